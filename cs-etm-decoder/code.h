@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where an engine reads instructions. A view is one address space at one time, and never changes. */
+#ifndef CS_ETM_DECODER_CODE_H
+#define CS_ETM_DECODER_CODE_H
+
+#include "cs-etm-decoder/packet.h"
+
+#define UNKNOWN_TICKS UINT64_MAX
+
+struct code_span {
+	uint64_t start, end;
+	const uint8_t *bytes; /* of @start; valid for as long as the view is */
+};
+
+struct code_source {
+	/*
+	 * Sets @context->view for a context that has just come. An engine first passes NULL for
+	 * @ticks. If that returns false, the view depends on the time: the engine calls again with
+	 * the next timestamp in the trace; failing that the last; failing that UNKNOWN_TICKS.
+	 */
+	bool (*select)(struct code_source *source, struct context *context, const uint64_t *ticks);
+	/*
+	 * Finds the readable bytes around @address. Returns 0, or why there are none as an enum
+	 * cs_etm_loss_cause, or a negative errno that the engine stops with.
+	 */
+	int (*find)(struct code_source *source, uint32_t view, uint64_t address,
+		    struct code_span *span);
+};
+
+#endif

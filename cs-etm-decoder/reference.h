@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The reference engine: OpenCSD, for the unframed bytes of one trace unit of any protocol. */
+#ifndef CS_ETM_DECODER_REFERENCE_H
+#define CS_ETM_DECODER_REFERENCE_H
+
+#include <cs-etm/report.h>
+
+#include "cs-etm-decoder/batch.h"
+#include "cs-etm-decoder/code.h"
+
+struct reference;
+
+int reference__new(const struct cs_etm_unit *unit, struct reference **reference);
+void reference__delete(struct reference *reference);
+
+/*
+ * Forgets everything, and starts on new bytes whose code is in @code. What the first @quiet of
+ * them yield is dropped, because the native engine has already given it.
+ */
+int reference__start(struct reference *reference, struct code_source *code, uint64_t quiet);
+
+/*
+ * Appends to @out what the next @size bytes yield. Packets may straddle calls. With @last set, the
+ * engine gives out all that it holds back. Damaged trace is a gap, not an error.
+ */
+int reference__decode(struct reference *reference, const uint8_t *bytes, size_t size, bool last,
+		      struct batch *out);
+
+#endif

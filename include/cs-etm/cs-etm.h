@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* libcs-etm: decodes Arm CoreSight instruction trace. See libcs-etm(3). */
+#ifndef CS_ETM_CS_ETM_H
+#define CS_ETM_CS_ETM_H
+
+#include <cs-etm/recording.h>
+#include <cs-etm/report.h>
+#include <cs-etm/session.h>
+
+#endif
