@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where a program's instructions came from: files, lines and inlined calls, out of DWARF. */
+#ifndef CS_ETM_TOOL_SYMBOLS_SOURCE_H
+#define CS_ETM_TOOL_SYMBOLS_SOURCE_H
+
+#include "cs-etm-tool/symbols/program.h"
+
+struct source_position {
+	const char *file; /* joined to the directory of compilation; never NULL */
+	uint32_t line;	  /* 0 for code that the compiler ties to no line */
+	uint32_t discriminator;
+};
+
+/* One copy of a function's code: out of line, or inlined at one place. */
+struct source_function {
+	const char *name;		      /* the linkage name, if it has one; never NULL */
+	struct source_position declared;      /* where its definition starts */
+	const struct source_function *caller; /* what it was inlined into; NULL if out of line */
+	struct source_position call;	      /* and where, in @caller */
+	uint64_t entry;			      /* out of line: the address that calls go to */
+};
+
+/* The instructions from @start up to, but without, @end all come from one place. */
+struct source_span {
+	uint64_t start, end;
+	struct source_position position;
+	const struct source_function *function; /* the innermost; NULL if DWARF names none */
+};
+
+/*
+ * Finds the debug information: in the program, or in a separate file by build ID, by debug link or
+ * through debuginfod. Fails with -ENODATA if there are no line tables. Calling it is optional.
+ */
+int program__load_source(struct program *program);
+
+/* The span that holds @address, or NULL. Only the compilation unit around it is read. */
+const struct source_span *program__source(struct program *program, uint64_t address);
+
+/* The first span that ends after @address, or NULL. Steps through all from address 0. */
+const struct source_span *program__next_source(struct program *program, uint64_t address);
+
+#endif
