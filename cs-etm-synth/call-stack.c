@@ -1,0 +1,518 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Calls push and returns pop. The rest of this file is about control that arrives where the top
+ * frame did not expect it: after a gap, an exception, a longjmp() or a throw.
+ */
+#include "cs-etm-synth/call-stack.h"
+
+#include <cs-etm/call-stack.h>
+#include <linux/perf_event.h>
+
+#include "cs-etm-base/array.h"
+#include "cs-etm-base/map.h"
+
+#define SEARCH_DEPTH 4096	/* frames that one surprise may look through */
+#define MAX_SITES 65536		/* call sites remembered for longjmp() */
+#define LANDING_PAD_REACH 32768 /* bytes between a call and the code that catches for it */
+#define MAX_INSN_SIZE 4
+#define NOT_FOUND SIZE_MAX
+
+#define EXCEPTION_FLAGS (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)
+
+struct frame {
+	struct cs_etm_frame shown;
+	uint32_t serial; /* tells apart the activations that have stood at one depth */
+	bool returned;	 /* SIGNAL: the handler has, and sigreturn must come next */
+};
+
+/* The latest activation to have made a call. A depth counts the frames up to and with its own. */
+struct site {
+	uint64_t entry;
+	uint32_t depth, serial;
+};
+
+struct call_stack {
+	ARRAY(struct frame) frames;
+	ARRAY(struct site) sites;
+	struct map site_index; /* return address -> 1 + index in @sites */
+	size_t kept;	       /* frames that the current sample has left alone */
+	uint32_t serial;
+
+	/* While trace is off. */
+	bool stopped;
+	bool in_unread_code;
+	uint32_t stop_flags;
+	uint64_t expected; /* where a return that trace stopped at should lead; or 0 */
+};
+
+struct call_stack *call_stack__new(void)
+{
+	return calloc(1, sizeof(struct call_stack));
+}
+
+void call_stack__delete(struct call_stack *stack)
+{
+	if (!stack)
+		return;
+	array__free(&stack->frames);
+	array__free(&stack->sites);
+	map__free(&stack->site_index);
+	free(stack);
+}
+
+static void unwind(struct call_stack *stack, size_t depth)
+{
+	stack->frames.nr = min_u64(stack->frames.nr, depth);
+	stack->kept = min_u64(stack->kept, depth);
+}
+
+static void pop(struct call_stack *stack)
+{
+	unwind(stack, stack->frames.nr - 1);
+}
+
+void call_stack__clear(struct call_stack *stack)
+{
+	unwind(stack, 0);
+	stack->stopped = false;
+	stack->sites.nr = 0;
+	map__free(&stack->site_index);
+}
+
+static bool top_is(const struct call_stack *stack, enum cs_etm_frame_type type)
+{
+	return stack->frames.nr && array__last(&stack->frames)->shown.type == type;
+}
+
+static bool in_exception(const struct call_stack *stack)
+{
+	return top_is(stack, CS_ETM_FRAME_SYSCALL) || top_is(stack, CS_ETM_FRAME_EXCEPTION);
+}
+
+static bool handler_has_returned(const struct call_stack *stack)
+{
+	return stack->frames.nr && array__last(&stack->frames)->returned;
+}
+
+static bool is_user(uint8_t cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_USER || cpumode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+	return a < b ? b - a : a - b;
+}
+
+static bool returns_to(const struct cs_etm_frame *frame, uint64_t address)
+{
+	if (frame->type == CS_ETM_FRAME_CALL)
+		return frame->return_address == address;
+	/* The kernel may restart a system call, or emulate an instruction and step over it. */
+	return frame->type != CS_ETM_FRAME_CALLBACK &&
+	       distance(frame->return_address, address) <= MAX_INSN_SIZE;
+}
+
+static bool top_returns_to(const struct call_stack *stack, uint64_t address)
+{
+	return stack->frames.nr && returns_to(&array__last(&stack->frames)->shown, address);
+}
+
+/* The activation that runs with @depth frames under it. Nothing is known of the outermost. */
+static struct site activation(const struct call_stack *stack, size_t depth)
+{
+	const struct frame *frame = depth ? &stack->frames.items[depth - 1] : NULL;
+
+	return frame ? (struct site){ frame->shown.entry, depth, frame->serial } : (struct site){};
+}
+
+static int push(struct call_stack *stack, enum cs_etm_frame_type type,
+		const struct cs_etm_sample *sample)
+{
+	struct frame frame = {
+		.shown = { .entry = sample->addr,
+			   .return_address = sample->ip ? sample->ip + sample->insn_size : 0,
+			   .space = sample->space,
+			   .cpumode = sample->cpumode,
+			   .type = type },
+		.serial = ++stack->serial,
+	};
+
+	if (unlikely(stack->frames.nr == CS_ETM_MAX_FRAMES)) {
+		stack->frames.nr /= 2;
+		stack->kept = 0;
+		memcpy(stack->frames.items, stack->frames.items + stack->frames.nr,
+		       stack->frames.nr * sizeof(frame));
+	}
+	return array__push(&stack->frames, frame);
+}
+
+/* Any call may be to setjmp(), so each site's latest caller is remembered. */
+static int remember_site(struct call_stack *stack, uint64_t return_address)
+{
+	struct map_entry *entry = map__find(&stack->site_index, return_address, 0);
+
+	if (unlikely(!entry)) {
+		if (stack->sites.nr == MAX_SITES)
+			return 0;
+		if (array__reserve(&stack->sites, 1))
+			return -ENOMEM;
+		entry = map__insert(&stack->site_index, return_address, 0);
+		if (!entry)
+			return -ENOMEM;
+		entry->value = ++stack->sites.nr;
+	}
+	stack->sites.items[entry->value - 1] = activation(stack, stack->frames.nr);
+	return 0;
+}
+
+static const struct site *find_site(const struct call_stack *stack, uint64_t return_address)
+{
+	const struct map_entry *entry = map__find(&stack->site_index, return_address, 0);
+
+	return entry ? &stack->sites.items[entry->value - 1] : NULL;
+}
+
+/* The searches below return the depth to unwind to, or NOT_FOUND. */
+static size_t search_floor(const struct call_stack *stack)
+{
+	return stack->frames.nr - min_u64(stack->frames.nr, SEARCH_DEPTH);
+}
+
+static size_t search_return(const struct call_stack *stack, uint64_t address)
+{
+	for (size_t i = stack->frames.nr; i-- > search_floor(stack);)
+		if (returns_to(&stack->frames.items[i].shown, address))
+			return i;
+	return NOT_FOUND;
+}
+
+/* The activation that last called from @site or, if it is over, the innermost of its function. */
+static size_t search_caller(const struct call_stack *stack, const struct site *site)
+{
+	if (site->depth <= stack->frames.nr &&
+	    activation(stack, site->depth).serial == site->serial)
+		return site->depth;
+	for (size_t i = stack->frames.nr; i > search_floor(stack); i--)
+		if (activation(stack, i).entry == site->entry)
+			return i;
+	return NOT_FOUND;
+}
+
+/*
+ * A landing pad lies in the function of one of the calls under way. Take the nearest call that no
+ * function's entry separates from it, and of that function the innermost activation.
+ */
+static size_t search_landing_pad(const struct call_stack *stack, uint64_t address)
+{
+	uint64_t low = 0, high = UINT64_MAX, nearest = LANDING_PAD_REACH;
+	size_t floor = search_floor(stack), found = NOT_FOUND;
+
+	for (size_t i = floor; i < stack->frames.nr; i++) {
+		uint64_t entry = stack->frames.items[i].shown.entry;
+
+		if (entry <= address)
+			low = max_u64(low, entry);
+		else
+			high = min_u64(high, entry);
+	}
+	for (size_t i = floor; i < stack->frames.nr; i++) {
+		uint64_t call = stack->frames.items[i].shown.return_address;
+
+		if (call <= low || call > high)
+			continue;
+		if (distance(call, address) <= nearest) {
+			nearest = distance(call, address);
+			found = i;
+		} else if (found != NOT_FOUND &&
+			   activation(stack, i).entry == activation(stack, found).entry) {
+			found = i;
+		}
+	}
+	return found;
+}
+
+static int follow_call(struct call_stack *stack, const struct cs_etm_sample *sample)
+{
+	uint64_t return_address = sample->ip + sample->insn_size;
+
+	if (sample->flags & CS_ETM_FLAG_SYSCALL)
+		return push(stack, CS_ETM_FRAME_SYSCALL, sample);
+	if (sample->flags & CS_ETM_FLAG_INTERRUPT)
+		return push(stack, CS_ETM_FRAME_EXCEPTION, sample);
+	return remember_site(stack, return_address) ?: push(stack, CS_ETM_FRAME_CALL, sample);
+}
+
+static void follow_return(struct call_stack *stack, uint64_t address)
+{
+	const struct site *site;
+	size_t depth;
+
+	if (likely(top_is(stack, CS_ETM_FRAME_CALL) && top_returns_to(stack, address))) {
+		pop(stack);
+		return;
+	}
+	if (top_is(stack, CS_ETM_FRAME_SIGNAL)) {
+		array__last(&stack->frames)->returned = true;
+		return;
+	}
+	depth = search_return(stack, address);
+	if (depth == NOT_FOUND) {
+		site = find_site(stack, address);
+		depth = site ? search_caller(stack, site) : search_landing_pad(stack, address);
+	}
+	/* What no frame explains, such as a switch of coroutines, leaves none to be trusted. */
+	unwind(stack, depth == NOT_FOUND ? 0 : depth);
+}
+
+static void follow_jump(struct call_stack *stack, uint32_t flags, uint8_t isa, uint64_t address)
+{
+	const struct site *site;
+	size_t depth;
+
+	/* AArch32 has no one instruction for returning. */
+	if (likely(!(flags & CS_ETM_FLAG_LINK_REGISTER)) &&
+	    (isa == CS_ETM_A64 || !(flags & CS_ETM_FLAG_INDIRECT)))
+		return;
+	if (top_is(stack, CS_ETM_FRAME_CALL) && top_returns_to(stack, address)) {
+		pop(stack);
+		return;
+	}
+	site = flags & CS_ETM_FLAG_LINK_REGISTER ? find_site(stack, address) : NULL;
+	if (site) {
+		depth = search_caller(stack, site);
+		unwind(stack, depth == NOT_FOUND ? 0 : depth);
+	}
+}
+
+/* The exception whose frame is on top goes back to @address. */
+static void finish_exception(struct call_stack *stack, uint64_t address)
+{
+	struct frame *frame = array__last(&stack->frames);
+
+	if (frame->shown.type == CS_ETM_FRAME_SYSCALL && stack->frames.nr > 1 &&
+	    frame[-1].returned) {
+		pop(stack); /* sigreturn: it is the interrupted code that goes on */
+		frame--;
+	}
+	/* In the kernel, another address is the fix-up of a fault. */
+	if (returns_to(&frame->shown, address) || !is_user(frame->shown.cpumode)) {
+		pop(stack);
+		return;
+	}
+	frame->shown.type = CS_ETM_FRAME_SIGNAL;
+	frame->shown.entry = address;
+	frame->serial = ++stack->serial;
+	frame->returned = false;
+	stack->kept = min_u64(stack->kept, stack->frames.nr - 1);
+}
+
+/* Drops the handler's calls, which an exception return abandons. */
+static void leave_handler(struct call_stack *stack)
+{
+	while (top_is(stack, CS_ETM_FRAME_CALL) &&
+	       !is_user(array__last(&stack->frames)->shown.cpumode))
+		pop(stack);
+	if (top_is(stack, CS_ETM_FRAME_CALLBACK))
+		pop(stack);
+}
+
+static void stop(struct call_stack *stack, uint32_t flags)
+{
+	stack->stopped = true;
+	stack->in_unread_code = false;
+	stack->stop_flags = flags;
+	stack->expected = 0;
+	if (!(flags & CS_ETM_FLAG_RETURN) || (flags & EXCEPTION_FLAGS) || !stack->frames.nr)
+		return;
+	if (top_is(stack, CS_ETM_FRAME_SIGNAL)) {
+		array__last(&stack->frames)->returned = true;
+	} else if (!in_exception(stack)) {
+		stack->expected = array__last(&stack->frames)->shown.return_address;
+		pop(stack);
+	}
+}
+
+/* Code that could not be read either returned to one of our calls, or made one of its own. */
+static int leave_unread_code(struct call_stack *stack, const struct cs_etm_sample *sample)
+{
+	const struct site *site = find_site(stack, sample->addr);
+	size_t depth = search_return(stack, sample->addr);
+
+	if (depth == NOT_FOUND && site)
+		depth = search_caller(stack, site);
+	if (depth != NOT_FOUND) {
+		unwind(stack, depth);
+		return 0;
+	}
+	if (top_is(stack, CS_ETM_FRAME_CALLBACK))
+		pop(stack);
+	return stack->frames.nr ? push(stack, CS_ETM_FRAME_CALLBACK, sample) : 0;
+}
+
+static int resume(struct call_stack *stack, const struct cs_etm_sample *sample)
+{
+	uint32_t flags = stack->stop_flags;
+
+	if (!stack->stopped) {
+		unwind(stack, 0);
+		return 0;
+	}
+	stack->stopped = false;
+	if (sample->addr == stack->expected)
+		return 0;
+	if (in_exception(stack) && ((flags & EXCEPTION_FLAGS) || stack->in_unread_code) &&
+	    (is_user(sample->cpumode) || top_returns_to(stack, sample->addr))) {
+		finish_exception(stack, sample->addr);
+	} else if (stack->in_unread_code) {
+		return leave_unread_code(stack, sample);
+	} else if (stack->expected) {
+		follow_return(stack, sample->addr);
+	} else if ((flags & (CS_ETM_FLAG_CALL | CS_ETM_FLAG_INDIRECT)) &&
+		   top_returns_to(stack, sample->addr)) {
+		pop(stack); /* an address filter hid the callee */
+	} else if (!(flags & CS_ETM_FLAG_CALL)) {
+		follow_jump(stack, flags, sample->isa, sample->addr);
+	} else if (stack->frames.nr) {
+		array__last(&stack->frames)->shown.entry = sample->addr;
+	}
+	return 0;
+}
+
+static void follow_loss(struct call_stack *stack, enum cs_etm_loss_cause cause)
+{
+	switch (cause) {
+	case CS_ETM_LOSS_NONE:
+		break;
+	/* The trace is whole, so decoding resumes as soon as control is back in known code. */
+	case CS_ETM_LOSS_MISSING_BINARY:
+	case CS_ETM_LOSS_WRONG_BUILD_ID:
+	case CS_ETM_LOSS_UNMAPPED:
+	case CS_ETM_LOSS_GUEST:
+		if (!stack->stopped)
+			stop(stack, 0);
+		stack->in_unread_code = true;
+		break;
+	default:
+		call_stack__clear(stack);
+	}
+}
+
+static int follow_branch(struct call_stack *stack, const struct cs_etm_sample *sample)
+{
+	uint32_t flags = sample->flags;
+	int err = 0;
+
+	stack->stopped = false;
+	/* Without a sigreturn it was no signal: the thread ran on unseen, to who knows where. */
+	if (unlikely(handler_has_returned(stack)) &&
+	    !(flags & (EXCEPTION_FLAGS | CS_ETM_FLAG_TRACE_END)))
+		unwind(stack, 0);
+
+	if (flags & CS_ETM_FLAG_CALL) {
+		err = follow_call(stack, sample);
+	} else if ((flags & CS_ETM_FLAG_RETURN) && (flags & EXCEPTION_FLAGS)) {
+		leave_handler(stack);
+		if (in_exception(stack) && !(flags & CS_ETM_FLAG_TRACE_END))
+			finish_exception(stack, sample->addr);
+	} else if (!(flags & CS_ETM_FLAG_TRACE_END)) {
+		if (flags & CS_ETM_FLAG_RETURN)
+			follow_return(stack, sample->addr);
+		else
+			follow_jump(stack, flags, sample->isa, sample->addr);
+	}
+	if (unlikely(flags & CS_ETM_FLAG_TRACE_END))
+		stop(stack, flags);
+	return err;
+}
+
+int call_stack__follow(struct call_stack *stack, const struct cs_etm_sample *sample)
+{
+	if (sample->type == CS_ETM_SAMPLE_LOSS)
+		follow_loss(stack, sample->loss);
+	if (sample->type != CS_ETM_SAMPLE_BRANCH)
+		return 0;
+	if (unlikely(sample->flags & CS_ETM_FLAG_TRACE_BEGIN))
+		return resume(stack, sample);
+	return follow_branch(stack, sample);
+}
+
+static uint64_t context_mark(uint8_t cpumode)
+{
+	switch (cpumode) {
+	case PERF_RECORD_MISC_KERNEL:
+		return PERF_CONTEXT_KERNEL;
+	case PERF_RECORD_MISC_HYPERVISOR:
+		return PERF_CONTEXT_HV;
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+		return PERF_CONTEXT_GUEST_KERNEL;
+	case PERF_RECORD_MISC_GUEST_USER:
+		return PERF_CONTEXT_GUEST_USER;
+	default:
+		return PERF_CONTEXT_USER;
+	}
+}
+
+size_t call_stack__chain(const struct call_stack *stack, const struct cs_etm_sample *sample,
+			 uint64_t *out, size_t depth)
+{
+	uint8_t cpumode = sample->cpumode;
+	size_t nr = 0;
+
+	if (!depth--)
+		return 0;
+	out[nr++] = context_mark(cpumode);
+	out[nr++] = sample->ip;
+	for (size_t i = stack->frames.nr; depth && i--;) {
+		const struct cs_etm_frame *frame = &stack->frames.items[i].shown;
+
+		if (frame->type == CS_ETM_FRAME_CALLBACK)
+			continue;
+		if (frame->cpumode != cpumode) {
+			cpumode = frame->cpumode;
+			out[nr++] = context_mark(cpumode);
+		}
+		out[nr++] = frame->return_address;
+		depth--;
+	}
+	return nr;
+}
+
+/* The public object is the same one, under a name that is ours to export. */
+struct cs_etm_call_stack {
+	struct call_stack inner;
+};
+
+int cs_etm_call_stack__new(struct cs_etm_call_stack **stack)
+{
+	*stack = calloc(1, sizeof(**stack));
+	return *stack ? 0 : -ENOMEM;
+}
+
+void cs_etm_call_stack__delete(struct cs_etm_call_stack *stack)
+{
+	if (stack)
+		call_stack__delete(&stack->inner);
+}
+
+int cs_etm_call_stack__follow(struct cs_etm_call_stack *stack, const struct cs_etm_sample *sample)
+{
+	stack->inner.kept = stack->inner.frames.nr;
+	return call_stack__follow(&stack->inner, sample) ?: (int)stack->inner.kept;
+}
+
+void cs_etm_call_stack__unwind(struct cs_etm_call_stack *stack, size_t depth)
+{
+	unwind(&stack->inner, depth);
+}
+
+size_t cs_etm_call_stack__depth(const struct cs_etm_call_stack *stack)
+{
+	return stack->inner.frames.nr;
+}
+
+const struct cs_etm_frame *cs_etm_call_stack__frame(const struct cs_etm_call_stack *stack,
+						    size_t index)
+{
+	return index < stack->inner.frames.nr ? &stack->inner.frames.items[index].shown : NULL;
+}
