@@ -20,6 +20,48 @@ struct cs_etm_recording_opts {
 	const char *const *binaries;
 };
 
+enum cs_etm_format {
+	CS_ETM_FORMAT_PERF,
+	CS_ETM_FORMAT_PERF_PIPE, /* as `perf record -o -` writes it */
+	CS_ETM_FORMAT_SIMPLEPERF,
+	CS_ETM_FORMAT_SNAPSHOT,
+};
+
+/* The feature sections that hold one string, by perf's numbers for them. */
+enum cs_etm_text {
+	CS_ETM_TEXT_HOSTNAME = 3,
+	CS_ETM_TEXT_OS_RELEASE = 4,
+	CS_ETM_TEXT_PERF_VERSION = 5,
+	CS_ETM_TEXT_ARCH = 6,
+	CS_ETM_TEXT_CPU_DESCRIPTION = 8,
+	CS_ETM_TEXT_CPU_ID = 9,
+};
+
+#define CS_ETM_MAX_FEATURES 256
+#define CS_ETM_MAX_ATTR_SIZE 4096
+
+/* An event that was recorded. It lives as long as its recording. */
+struct cs_etm_event {
+	size_t index;
+	const char *name; /* "" if unknown */
+	/* A struct perf_event_attr. Zeros follow it, so that any version of the struct can be read. */
+	const void *attr;
+	size_t attr_size;
+	const uint64_t *ids;
+	size_t nr_ids;
+};
+
+struct cs_etm_record {
+	const void *bytes; /* from its struct perf_event_header on; aligned to 8 */
+	uint32_t type, size;
+	/* PERF_RECORD_AUXTRACE: where as much of its payload lies as the recording holds. */
+	uint64_t aux_offset, aux_size;
+	int aux_fd;
+};
+
+/* @record is valid during the call. Any value but 0 stops the walk, and is returned. */
+typedef int (*cs_etm_record_fn)(void *context, const struct cs_etm_record *record);
+
 CS_ETM_BEGIN_DECLS
 
 /*
@@ -38,6 +80,35 @@ CS_ETM_API const char *cs_etm_recording__error(const struct cs_etm_recording *re
 /* What is wrong with a file that could still be read, such as a cut. NULL past the last. */
 CS_ETM_API const char *cs_etm_recording__warning(const struct cs_etm_recording *recording,
 						 size_t index);
+
+/* Whether a warning so far means that part of the recording is lost. */
+CS_ETM_API bool cs_etm_recording__damaged(const struct cs_etm_recording *recording);
+
+CS_ETM_API enum cs_etm_format cs_etm_recording__format(const struct cs_etm_recording *recording);
+
+/* NULL past the last. */
+CS_ETM_API const struct cs_etm_event *
+cs_etm_recording__event(const struct cs_etm_recording *recording, size_t index);
+
+/* The event that gave a record, such as a sample; NULL if that is not known. */
+CS_ETM_API const struct cs_etm_event *
+cs_etm_recording__event_of(const struct cs_etm_recording *recording, const void *record);
+
+/* The bytes of a feature section, by perf's HEADER_* number. NULL if the recording lacks it. */
+CS_ETM_API const void *cs_etm_recording__feature(const struct cs_etm_recording *recording,
+						 unsigned int feature, size_t *size);
+
+/* NULL if the recording does not say. */
+CS_ETM_API const char *cs_etm_recording__text(const struct cs_etm_recording *recording,
+					      enum cs_etm_text text);
+
+/*
+ * Visits the records in file order, with compressed ones unpacked. Those that stand in for a
+ * pipe's header are left out: they are the events and the features. Damage ends the walk with a
+ * warning, not an error.
+ */
+CS_ETM_API int cs_etm_recording__records(struct cs_etm_recording *recording, cs_etm_record_fn visit,
+					 void *context);
 
 /*
  * Makes a session with the whole recording added, ready for its second pass. Unless @opts has its

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the readers of every format fill in. Functions that can fail return a negative errno.
+ *
+ * A reader of a foreign format translates it while it is opened, with the recording__add_*()
+ * functions. Once it has added a record, the added records are the recording's only ones.
+ */
+#ifndef CS_ETM_INPUT_RECORDING_H
+#define CS_ETM_INPUT_RECORDING_H
+
+#include <cs-etm/recording.h>
+
+#include "cs-etm-base/array.h"
+#include "cs-etm-base/map.h"
+
+struct recorded_build_id {
+	char *path;
+	uint8_t size;
+	uint8_t id[CS_ETM_MAX_BUILD_ID];
+};
+
+/* A NUL follows the bytes. */
+struct feature {
+	uint8_t *bytes;
+	size_t size;
+};
+
+struct cs_etm_recording {
+	enum cs_etm_format format;
+	struct cs_etm_recording_opts opts; /* with its own copy of each string */
+	char *directory;		   /* the input, if it is one: --kcore, or a snapshot */
+	bool no_guests;			   /* for the session's options */
+
+	/* perf.data, or the copy of a pipe. */
+	int fd;
+	uint64_t file_size, data_start, data_end;
+
+	ARRAY(struct cs_etm_event *) events;
+	struct map events_by_id;
+	ARRAY(struct recorded_build_id) build_ids;
+	struct feature features[CS_ETM_MAX_FEATURES];
+	ARRAY(struct cs_etm_record) added_records;
+	ARRAY(int) fds;
+
+	struct image_finder *finder;
+
+	ARRAY(char *) warnings;
+	bool damaged;
+	char error[512];
+};
+
+/* Words the failure for cs_etm_recording__error(), without the input's name. Returns @error. */
+__attribute__((format(printf, 3, 4))) int recording__fail(struct cs_etm_recording *recording,
+							  int error, const char *format, ...);
+
+/* Adds a warning, unless it is there already. @damage says that part of the recording is lost. */
+__attribute__((format(printf, 3, 4))) void recording__warn(struct cs_etm_recording *recording,
+							   bool damage, const char *format, ...);
+
+/* These copy what they are given. */
+int recording__add_event(struct cs_etm_recording *recording, const void *attr, size_t attr_size,
+			 const uint64_t *ids, size_t nr_ids);
+int recording__name_event(struct cs_etm_recording *recording, size_t index, const char *name);
+int recording__add_build_id(struct cs_etm_recording *recording, const char *path, const uint8_t *id,
+			    size_t id_size);
+int recording__add_record(struct cs_etm_recording *recording, const void *record);
+
+/* Adds a PERF_RECORD_AUXTRACE. @fd is the recording's own, or one that it was given to keep. */
+int recording__add_aux(struct cs_etm_recording *recording, const void *record, int fd,
+		       uint64_t offset, uint64_t size);
+
+/* Replaces a feature section; NULL @bytes removes it. */
+int recording__set_feature(struct cs_etm_recording *recording, unsigned int feature,
+			   const void *bytes, size_t size);
+int recording__set_text(struct cs_etm_recording *recording, enum cs_etm_text feature,
+			const char *text);
+
+/* The recording closes @fd: when it is closed itself, or at once if this fails. */
+int recording__keep_fd(struct cs_etm_recording *recording, int fd);
+
+/* Visits the records in the file, as cs_etm_recording__records() does when none was added. */
+int recording__walk_file(struct cs_etm_recording *recording, cs_etm_record_fn visit, void *context);
+
+#endif

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-tool/decoding.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cs-etm-tool/message.h"
+#include "cs-etm-tool/progress.h"
+
+static void print_warnings(struct decoding *decoding)
+{
+	const char *warning;
+
+	while ((warning = cs_etm_recording__warning(decoding->recording, decoding->nr_warnings))) {
+		message("%s: warning: %s", decoding->name, warning);
+		decoding->nr_warnings++;
+	}
+}
+
+int decoding__check(struct decoding *decoding, int error)
+{
+	const char *reason = "";
+
+	if (decoding->recording)
+		print_warnings(decoding);
+	if (error >= 0 || error == ALREADY_REPORTED)
+		return error;
+	if (decoding->session)
+		reason = cs_etm_session__error(decoding->session);
+	if (!*reason)
+		reason = cs_etm_recording__error(decoding->recording);
+	return fail(error, "%s: %s", decoding->name, *reason ? reason : strerror(-error));
+}
+
+/* A mistyped path would otherwise show only as missing binaries. */
+static int check_path(const char *flag, const char *path)
+{
+	int error = path && *path && access(path, F_OK) ? errno : 0;
+
+	return error ? fail(-error, "%s %s: %s", flag, path, strerror(error)) : 0;
+}
+
+int decoding__open(struct decoding *decoding, const struct options *options, const char *path)
+{
+	const struct cs_etm_recording_opts *opts = &options->recording;
+
+	*decoding = (struct decoding){
+		.options = options,
+		.name = strcmp(path, "-") ? path : "standard input",
+		.start_time = seconds_now(),
+	};
+	if (check_path("--symfs", opts->symfs) || check_path("--vmlinux", opts->vmlinux))
+		return -ENOENT;
+	return decoding__check(decoding, cs_etm_recording__open(path, opts, &decoding->recording));
+}
+
+static void delete_session(struct decoding *decoding)
+{
+	progress__stop();
+	if (decoding->session)
+		cs_etm_session__delete(decoding->session);
+	decoding->session = NULL;
+}
+
+static uint64_t bytes_done(const void *session)
+{
+	return cs_etm_session__progress(session);
+}
+
+static bool stdout_is_file(void)
+{
+	struct stat status;
+
+	return !fstat(STDOUT_FILENO, &status) && S_ISREG(status.st_mode);
+}
+
+int decoding__start(struct decoding *decoding, const struct cs_etm_session_opts *opts)
+{
+	struct cs_etm_session_opts all = *opts;
+	int error;
+
+	all.size = sizeof(all);
+	all.engine = decoding->options->engine;
+	all.jobs = decoding->options->jobs;
+	delete_session(decoding);
+	error = cs_etm_recording__new_session(decoding->recording, &all, &decoding->session);
+	if (!decoding__check(decoding, error) && (!decoding->streams || stdout_is_file()))
+		progress__start(bytes_done, decoding->session,
+				cs_etm_session__totals(decoding->session)->aux_bytes);
+	return error;
+}
+
+int decoding__need_trace(struct decoding *decoding)
+{
+	if (cs_etm_session__unit(decoding->session, 0))
+		return 0;
+	return fail(-ENODATA, "%s holds no CoreSight trace; record with `perf record -e cs_etm//u`",
+		    decoding->name);
+}
+
+int decoding__flush(struct decoding *decoding)
+{
+	int error = cs_etm_session__flush(decoding->session, true);
+
+	progress__stop();
+	return decoding__check(decoding, error);
+}
+
+static bool anything_lost(struct decoding *decoding)
+{
+	const struct cs_etm_totals *totals = cs_etm_session__totals(decoding->session);
+	const struct cs_etm_loss *loss;
+
+	for (size_t i = CS_ETM_LOSS_NONE + 1; (loss = cs_etm_session__loss(decoding->session, i));
+	     i++)
+		if (loss->gaps || loss->bytes)
+			return true;
+	return totals->lost_records || totals->bad_records ||
+	       cs_etm_recording__damaged(decoding->recording);
+}
+
+int decoding__verdict(struct decoding *decoding)
+{
+	if (!cs_etm_session__totals(decoding->session)->instructions)
+		return -ENODATA;
+	return decoding->options->strict && anything_lost(decoding) ? -EBADMSG : 0;
+}
+
+static void print_summary(struct decoding *decoding)
+{
+	static const char prefix[] = "cs-etm: ";
+	size_t skip = sizeof(prefix) - 1;
+	char *text = NULL;
+
+	if (decoding__check(decoding, cs_etm_session__summary(decoding->session, &text)))
+		return;
+	/* message() brings its own prefix and newline. */
+	if (strlen(text) > skip)
+		message("%.*s", (int)(strlen(text) - skip - 1), text + skip);
+	free(text);
+}
+
+int decoding__report(struct decoding *decoding)
+{
+	const struct cs_etm_totals *totals = cs_etm_session__totals(decoding->session);
+	int verdict = decoding__verdict(decoding);
+
+	progress__stop();
+	if (decoding->options->verbose)
+		message("the native engine decoded %s bytes, and OpenCSD %s",
+			with_commas(totals->native_bytes).text,
+			with_commas(totals->opencsd_bytes).text);
+	print_summary(decoding);
+	if (verdict == -ENODATA)
+		return decoding__need_trace(decoding) ?:
+			       fail(verdict, "%s: no instruction could be decoded", decoding->name);
+	if (verdict)
+		message("%s: trace was lost, and --strict was given", decoding->name);
+	return verdict;
+}
+
+void decoding__close(struct decoding *decoding)
+{
+	delete_session(decoding);
+	cs_etm_recording__close(decoding->recording);
+	decoding->recording = NULL;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A file that appears under its name only when it is whole. Standard output, devices and FIFOs
+ * are written in place. Each function reports its own failure, and returns a negative errno.
+ * One output may be open at a time.
+ */
+#ifndef CS_ETM_TOOL_OUTPUT_H
+#define CS_ETM_TOOL_OUTPUT_H
+
+#include <stdio.h>
+
+#include "cs-etm-tool/options.h"
+
+enum output_flag {
+	OUTPUT_PRIVATE = 1 << 0, /* only its owner may read a new file, as with perf.data */
+	OUTPUT_LISTING = 1 << 1, /* a reader such as head(1) may leave: fail, but without a word */
+};
+
+/* A zeroed one is closed. Write through @file or through @fd, not both. */
+struct output {
+	FILE *file;
+	int fd;
+	const char *name; /* for messages */
+	char *final_path; /* NULL if it is written in place */
+	unsigned int flags;
+	int error; /* the first failure, which has been reported */
+};
+
+/* Opens @path, or standard output for "-". Refuses any file that @options names as an input. */
+int output__open(struct output *output, const char *path, const struct options *options,
+		 unsigned int flags);
+
+/* Writes all of @bytes to @fd. */
+int output__write(struct output *output, const void *bytes, size_t size);
+
+/* Fails if a write to @file has. Call it now and then, soon after writing, to stop early. */
+int output__check(struct output *output);
+
+/* Reports that writing failed with @error, a negative errno, unless a failure is known already. */
+int output__fail(struct output *output, int error);
+
+/*
+ * Closes @output. If @error is 0 and every write went well the file gets its name; otherwise it
+ * is removed. Returns @error, or else its own.
+ */
+int output__close(struct output *output, int error);
+
+#endif

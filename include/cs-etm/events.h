@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Samples as perf's events and records, chosen by an --itrace string. */
+#ifndef CS_ETM_EVENTS_H
+#define CS_ETM_EVENTS_H
+
+#include <cs-etm/session.h>
+
+/* The room that cs_etm_events__encode() needs. */
+#define CS_ETM_MAX_RECORD_SIZE 0x10000
+
+struct cs_etm_events;
+
+/* What an --itrace string asks of the host, not of the session. */
+struct cs_etm_itrace {
+	size_t size;
+	bool log;	  /* d: the host logs the trace's packets */
+	char ignored[64]; /* the letters that trace cannot serve, for a warning; "" if none */
+};
+
+struct cs_etm_events_opts {
+	size_t size;
+	/* The trace event's struct perf_event_attr. The new events lay out sample IDs as it does. */
+	const void *trace_attr;
+	size_t trace_attr_size;
+	uint64_t first_id; /* the events take a few sample IDs from here up */
+	/* Which events there are, and their period and stacks. */
+	const struct cs_etm_session_opts *session;
+	bool timed; /* samples have a time even if the trace event's records have none */
+};
+
+/* An event that stands for one type of sample. */
+struct cs_etm_synth_event {
+	enum cs_etm_sample_type type;
+	const char *name; /* such as "instructions" */
+	uint64_t id;
+	const void *attr; /* a struct perf_event_attr that perf 6.1 and later can read */
+	size_t attr_size;
+};
+
+CS_ETM_BEGIN_DECLS
+
+/*
+ * Sets those fields of @opts that an --itrace string decides: samples, period, period_unit,
+ * branch_filter, branch_depth, callchain_depth, skip_samples, ignore_timestamps and
+ * timestamps_as_time. NULL or "" asks for perf's default. @itrace may be NULL. Fails with -EINVAL
+ * for bad syntax, and -ERANGE for a number past a limit.
+ */
+CS_ETM_API int cs_etm_itrace__parse(const char *text, struct cs_etm_session_opts *opts,
+				    struct cs_etm_itrace *itrace);
+
+CS_ETM_API int cs_etm_events__new(const struct cs_etm_events_opts *opts,
+				  struct cs_etm_events **events);
+CS_ETM_API void cs_etm_events__delete(struct cs_etm_events *events);
+
+/* NULL past the last. */
+CS_ETM_API const struct cs_etm_synth_event *cs_etm_events__event(const struct cs_etm_events *events,
+								 size_t index);
+
+/*
+ * Writes @sample to @record, which is aligned to 8: a PERF_RECORD_SAMPLE, or for a loss a
+ * PERF_RECORD_AUXTRACE_ERROR. Returns its size; 0 if no event stands for the sample's type.
+ */
+CS_ETM_API size_t cs_etm_events__encode(const struct cs_etm_events *events,
+					const struct cs_etm_sample *sample, void *record);
+
+CS_ETM_END_DECLS
+
+#endif
