@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-decoder/batch.h"
+
+#include "cs-etm-decoder/step-cache.h"
+
+void batch__clear(struct batch *batch)
+{
+	batch->packets.nr = batch->stamps.nr = batch->log.nr = 0;
+	step_cache__put(batch->cache);
+	batch->cache = NULL;
+}
+
+void batch__free(struct batch *batch)
+{
+	batch__clear(batch);
+	array__free(&batch->packets);
+	array__free(&batch->stamps);
+	array__free(&batch->log);
+}

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-decoder/run.h"
+
+static inline uint32_t search(const struct batch *batch, struct run run, uint64_t nth,
+			      uint32_t (*measure)(const struct batch *, struct run))
+{
+	uint32_t low = run.first, high = run.end;
+
+	if (measure(batch, run) < nth)
+		return run.end;
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (measure(batch, (struct run){ run.first, middle + 1 }) < nth)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+uint32_t run__find_instruction(const struct batch *batch, struct run run, uint64_t nth)
+{
+	return search(batch, run, nth, run__instructions);
+}
+
+uint32_t run__find_taken(const struct batch *batch, struct run run, uint64_t nth)
+{
+	return search(batch, run, nth, run__taken);
+}

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-decoder/step-cache.h"
+
+#include <sys/mman.h>
+
+#include "cs-etm-decoder/etm4.h"
+#include "cs-etm-decoder/instruction.h"
+
+/* Address space, not memory: only what is used is ever touched. */
+#define ARENA_SIZE (256u << 20)
+#define ARENA_FULL (24u << 20)
+#define FIRST_SLOT_BITS 12
+#define MAX_SLOTS_FULL (1u << 18)
+
+/* No real code runs this far without a branch, and looking further could take for ever. */
+#define MAX_BLOCK (1u << 18)
+#define MAX_STEP_RANGES (4 * 24)
+
+static void *map_zeros(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static size_t slot_room(const struct step_cache *cache)
+{
+	return BIT(64 - cache->shift);
+}
+
+struct step_cache *step_cache__new(void)
+{
+	struct step_cache *cache = calloc(1, sizeof(*cache));
+
+	if (!cache)
+		return NULL;
+	atomic_init(&cache->references, 1);
+	cache->shift = 64 - FIRST_SLOT_BITS;
+	cache->slots = map_zeros(slot_room(cache) * sizeof(struct slot));
+	cache->arena = map_zeros(ARENA_SIZE);
+	if (cache->slots && cache->arena)
+		return cache;
+	step_cache__put(cache);
+	return NULL;
+}
+
+struct step_cache *step_cache__get(struct step_cache *cache)
+{
+	atomic_fetch_add_explicit(&cache->references, 1, memory_order_relaxed);
+	return cache;
+}
+
+void step_cache__put(struct step_cache *cache)
+{
+	if (!cache || atomic_fetch_sub(&cache->references, 1) != 1)
+		return;
+	if (cache->slots)
+		munmap(cache->slots, slot_room(cache) * sizeof(struct slot));
+	if (cache->arena)
+		munmap(cache->arena, ARENA_SIZE);
+	map__free(&cache->blocks);
+	free(cache);
+}
+
+bool step_cache__is_full(const struct step_cache *cache)
+{
+	return cache->arena_used > ARENA_FULL || cache->nr_slots > MAX_SLOTS_FULL;
+}
+
+/* Zeroed, and aligned for pointers. */
+static void *allocate(struct step_cache *cache, size_t size)
+{
+	if (size > ARENA_SIZE - cache->arena_used)
+		return NULL;
+	cache->arena_used += size;
+	return cache->arena + cache->arena_used - size;
+}
+
+/* Makes the cache's span hold the instruction at @address. Returns as code_source.find does. */
+static int reach(struct step_cache *cache, const struct code_key *key, uint64_t address)
+{
+	struct code_span span = cache->span;
+
+	if (cache->span_view != key->view || address < span.start || address >= span.end) {
+		int loss = key->source->find(key->source, key->view, address, &span);
+
+		if (loss)
+			return loss;
+		cache->span = span;
+		cache->span_view = key->view;
+	}
+	return span.end - address < 4 ? CS_ETM_LOSS_UNMAPPED : 0;
+}
+
+/* Moves @end past the next instruction that spends an atom. Returns as code_source.find does. */
+static int scan(struct step_cache *cache, const struct code_key *key, uint64_t *end,
+		struct a64_class *class)
+{
+	for (uint32_t left = MAX_BLOCK; left;) {
+		int loss = reach(cache, key, *end);
+		const uint8_t *code;
+		uint32_t count;
+
+		if (loss)
+			return loss;
+		code = cache->span.bytes + (*end - cache->span.start);
+		count = min_u64((cache->span.end - *end) / 4, left);
+		for (uint64_t i = 0; i < count; i++) {
+			uint32_t opcode = load_le32(code + 4 * i);
+
+			if (!a64__may_spend_atom(opcode))
+				continue;
+			*class = a64__classify(opcode, key->waits_are_traced);
+			if (class->spends_atom) {
+				*end += 4 * (i + 1);
+				return 0;
+			}
+		}
+		*end += 4ull * count;
+		left -= count;
+	}
+	return CS_ETM_LOSS_BAD_PACKET;
+}
+
+static void block__init(struct block *block, uint64_t start, uint64_t end, struct a64_class class)
+{
+	for (int atom = 0; atom < 2; atom++) {
+		block->ranges[atom] = (struct range){ .start = start,
+						      .end = end,
+						      .count = (end - start) / 4,
+						      .last_size = 4,
+						      .isa = CS_ETM_A64 };
+		block->after[atom] = end;
+	}
+	block->ranges[1].flags = class.flags;
+	block->unconditional = class.flags && !(class.flags & CS_ETM_FLAG_CONDITIONAL);
+	if (class.flags & CS_ETM_FLAG_INDIRECT)
+		block->after[1] = UNKNOWN_ADDRESS;
+	else if (class.flags)
+		block->after[1] = end - 4 + class.offset;
+}
+
+int step_cache__block(struct step_cache *cache, const struct code_key *key, uint64_t address,
+		      struct block **block)
+{
+	struct map_entry *entry = map__insert(&cache->blocks, address, code_key__tag(key, 0));
+
+	if (!entry)
+		return -ENOMEM;
+	if (!entry->pointer) {
+		struct a64_class class = {};
+		uint64_t end = address;
+		int loss = scan(cache, key, &end, &class);
+
+		if (loss < 0)
+			return loss;
+		*block = allocate(cache, sizeof(**block));
+		if (!*block)
+			return -ENOMEM;
+		block__init(*block, address, end, class);
+		(*block)->loss = loss;
+		entry->pointer = *block;
+	}
+	*block = entry->pointer;
+	return 0;
+}
+
+static struct step *new_step(struct step_cache *cache, uint32_t view,
+			     const struct range *const *ranges, uint32_t nr_ranges)
+{
+	struct step *step = allocate(cache, sizeof(*step) + nr_ranges * sizeof(void *));
+
+	if (!step)
+		return NULL;
+	step->start = ranges[0]->start;
+	step->view = view;
+	step->nr_ranges = nr_ranges;
+	for (uint32_t i = 0; i < nr_ranges; i++) {
+		step->ranges[i] = ranges[i];
+		if (!ranges[i]->flags)
+			continue;
+		step->first_taken = step->first_taken ?: ranges[i];
+		step->last_taken = ranges[i];
+		step->last_target = i + 1 < nr_ranges ? ranges[i + 1]->start : UNKNOWN_ADDRESS;
+	}
+	return step;
+}
+
+int step_cache__single_step(struct step_cache *cache, const struct code_key *key,
+			    struct block *block, bool executed, const struct step **step)
+{
+	const struct range *range = &block->ranges[executed];
+
+	if (!block->steps[executed])
+		block->steps[executed] = new_step(cache, key->view, &range, 1);
+	*step = block->steps[executed];
+	return *step ? 0 : -ENOMEM;
+}
+
+/* Fills in where @slot's packets lead, unless something on the way needs a closer look. */
+static int walk(struct step_cache *cache, const struct code_key *key, struct slot *slot)
+{
+	const struct range *ranges[MAX_STEP_RANGES];
+	uint32_t nr_ranges = 0, instructions = 0, taken = 0;
+	struct block *first = NULL, **link = &first;
+	uint64_t address = slot->address;
+	struct step *step;
+
+	for (uint32_t packets = slot->tag; packets; packets >>= 8) {
+		uint32_t atoms;
+
+		for (int left = etm4__atoms(packets, &atoms); left; left--, atoms >>= 1) {
+			bool executed = atoms & 1;
+			struct block *block;
+			int err;
+
+			if (address == UNKNOWN_ADDRESS)
+				return 0;
+			err = *link ? 0 : step_cache__block(cache, key, address, link);
+			if (err)
+				return err;
+			block = *link;
+			instructions += block->ranges[0].count;
+			if (block->loss || instructions > MAX_STEP_INSTRUCTIONS ||
+			    (block->unconditional && !executed))
+				return 0;
+			ranges[nr_ranges++] = &block->ranges[executed];
+			taken += !!block->ranges[executed].flags;
+			address = block->after[executed];
+			link = &block->next[executed];
+		}
+	}
+	if (!nr_ranges)
+		return 0;
+	step = new_step(cache, key->view, ranges, nr_ranges);
+	if (!step)
+		return -ENOMEM;
+	slot->next = address;
+	slot->instructions = instructions;
+	slot->taken = taken;
+	slot->step = (char *)step - cache->arena;
+	return 0;
+}
+
+/* The key's slot, or the free one where it belongs. No tag is 0: each has an atom packet. */
+static struct slot *probe(const struct step_cache *cache, uint64_t address, uint64_t tag)
+{
+	size_t i = slot__index(address, tag, cache->shift);
+
+	while (cache->slots[i].tag &&
+	       (cache->slots[i].tag != tag || cache->slots[i].address != address))
+		i = (i + 1) & (slot_room(cache) - 1);
+	return &cache->slots[i];
+}
+
+static int grow_slots(struct step_cache *cache)
+{
+	size_t old_room = slot_room(cache);
+	struct slot *old = cache->slots, *slots = map_zeros(4 * old_room * sizeof(*slots));
+
+	if (!slots)
+		return -ENOMEM;
+	cache->slots = slots;
+	cache->shift -= 2;
+	for (size_t i = 0; i < old_room; i++)
+		if (old[i].tag)
+			*probe(cache, old[i].address, old[i].tag) = old[i];
+	munmap(old, old_room * sizeof(*old));
+	return 0;
+}
+
+int step_cache__slot(struct step_cache *cache, const struct code_key *key, uint64_t address,
+		     uint32_t packets, const struct slot **slot)
+{
+	struct slot wanted = { .address = address, .tag = code_key__tag(key, packets) };
+	struct slot *found = probe(cache, address, wanted.tag), *home;
+
+	if (found->tag) {
+		wanted = *found;
+	} else {
+		int err = walk(cache, key, &wanted);
+
+		if (!err && 2 * cache->nr_slots >= slot_room(cache))
+			err = grow_slots(cache);
+		if (err)
+			return err;
+		found = probe(cache, address, wanted.tag);
+		cache->nr_slots++;
+	}
+	/* What was wanted last is likely to be wanted next, so it goes where the search starts. */
+	home = &cache->slots[slot__index(address, wanted.tag, cache->shift)];
+	*found = *home;
+	*home = wanted;
+	*slot = home;
+	return 0;
+}
