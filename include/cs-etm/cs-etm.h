@@ -3,6 +3,8 @@
 #ifndef CS_ETM_CS_ETM_H
 #define CS_ETM_CS_ETM_H
 
+#include <cs-etm/call-stack.h>
+#include <cs-etm/dump.h>
 #include <cs-etm/recording.h>
 #include <cs-etm/report.h>
 #include <cs-etm/session.h>

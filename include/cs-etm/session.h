@@ -76,6 +76,7 @@ struct cs_etm_count {
 	uint32_t flags; /* BRANCH: enum cs_etm_flag */
 	const struct cs_etm_binary *from_binary, *to_binary;
 	uint64_t from, to, count;
+	uint32_t instructions; /* RUN: in one pass through it */
 };
 
 typedef int (*cs_etm_count_fn)(void *context, const struct cs_etm_count *count);
