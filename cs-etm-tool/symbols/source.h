@@ -29,7 +29,8 @@ struct source_span {
 
 /*
  * Finds the debug information: in the program, or in a separate file by build ID, by debug link or
- * through debuginfod. Fails with -ENODATA if there are no line tables. Calling it is optional.
+ * through debuginfod. Fails with -ENODATA if there are no line tables. Calling it first is
+ * optional; calling it last tells whether a lookup ran out of memory.
  */
 int program__load_source(struct program *program);
 

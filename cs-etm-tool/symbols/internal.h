@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the parts of a program share. Private to this directory. */
+#ifndef CS_ETM_TOOL_SYMBOLS_INTERNAL_H
+#define CS_ETM_TOOL_SYMBOLS_INTERNAL_H
+
+#include "cs-etm-base/array.h"
+#include "cs-etm-tool/symbols/elf-file.h"
+#include "cs-etm-tool/symbols/program.h"
+
+struct segment {
+	uint64_t offset, address, size;
+	uint64_t file_offset; /* in the file that has the code */
+	const uint8_t *bytes; /* NULL if that file lacks them */
+	bool executable;
+};
+
+/* From @address on, 32-bit Arm code is of this kind. */
+struct isa_mark {
+	uint64_t address;
+	bool thumb;
+};
+
+struct program {
+	/* The twin or else the binary; the binary beside a twin; the separate debug file. */
+	struct elf_file main, original, debug;
+	const struct elf_file *image; /* the one of the first two that gives layout and code */
+	struct debug_paths paths;
+	enum cs_etm_binary_kind kind;
+	char *recorded_path;
+	ARRAY(struct segment) segments;
+	ARRAY(uint64_t) section_addresses; /* in a module, by section index */
+	ARRAY(struct symbol) symbols;
+	ARRAY(struct isa_mark) isa_marks;
+	ARRAY(char *) strings;
+	struct source *source;
+	int source_error;
+	bool symbols_loaded, debug_file_sought;
+};
+
+/* Hands @text, which may be NULL, to the program to free. Returns it, or NULL on failure. */
+const char *program__keep(struct program *program, char *text);
+
+/* Fills in the segments. @binary is NULL for a program that was opened by path. */
+int program__lay_out(struct program *program, const struct cs_etm_binary *binary);
+
+/* Where a section starts: as its header says, or as the layout of a module put it. */
+uint64_t program__section_address(const struct program *program, size_t index,
+				  const GElf_Shdr *header);
+
+bool program__is_executable(const struct program *program, uint64_t address);
+
+/* The best file that @has accepts, which may take a search for a debug file. NULL if none. */
+const struct elf_file *program__file_with(struct program *program,
+					  bool (*has)(const struct elf_file *file));
+
+/* Opens the debug file of build @id, locally or through debuginfod. False if there is none. */
+bool find_debug_file(const struct debug_paths *paths, struct build_id id, struct elf_file *file);
+
+void source__delete(struct source *source);
+
+/*
+ * Counts the first items that start at or before @address, in an array that is sorted by start.
+ * Each item's first member is its start.
+ */
+static inline size_t count_up_to(const void *items, size_t nr, size_t item_size, uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < nr) {
+		size_t middle = low + (nr - low) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
+			low = middle + 1;
+		else
+			nr = middle;
+	}
+	return low;
+}
+
+#define array__count_up_to(array, address) \
+	count_up_to((array)->items, (array)->nr, sizeof(*(array)->items), address)
+
+/* Sorts such an array. */
+static inline int compare_starts(const void *a, const void *b)
+{
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+#endif

@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A unit's code is cut wherever a line, a function or an inlined call starts or ends. Lines and
+ * then functions, outermost first, are painted onto the pieces, and equal neighbours are joined.
+ */
+#include <dwarf.h>
+#include <stdio.h>
+
+#include "cs-etm-base/map.h"
+#include "cs-etm-tool/symbols/source-unit.h"
+
+#define MAX_DIE_DEPTH 1024
+#define MAX_RANGES_OF_DIE BIT(24)
+
+struct function_range {
+	struct address_range range;
+	const struct source_function *function;
+};
+
+struct loader {
+	struct source_unit *unit;
+	struct program *program;
+	ARRAY(struct source_span) rows;
+	ARRAY(struct function_range) functions; /* callers come before what is inlined into them */
+	ARRAY(uint64_t) cuts;
+	struct map paths; /* whole ones, by libdw's pointers to a name and to its directory */
+	Dwarf_Off last_die;
+};
+
+bool die__next_range(Dwarf_Die *die, const struct program *program, struct range_cursor *cursor,
+		     struct address_range *range)
+{
+	/* Linkers move dropped code to address 0 or 1, where only a module has any. */
+	uint64_t lowest = program->main.header.e_type == ET_REL ? 0 : 2;
+
+	while (cursor->steps++ < MAX_RANGES_OF_DIE) {
+		cursor->offset = dwarf_ranges(die, cursor->offset, &cursor->base, &range->start,
+					      &range->end);
+		if (cursor->offset <= 0)
+			break;
+		if (range->start >= lowest && range->start < range->end &&
+		    program__is_executable(program, range->start))
+			return true;
+	}
+	return false;
+}
+
+static const char *die__string(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint32_t attribute__number(Dwarf_Attribute *attribute)
+{
+	Dwarf_Word value;
+
+	return dwarf_formudata(attribute, &value) ? 0 : value;
+}
+
+/* libdw has joined the directory to some names already. "" stands for an unknown file. */
+static const char *loader__path(struct loader *loader, const char *directory, const char *name)
+{
+	struct map_entry *entry;
+	char *path;
+
+	if (!name || name[0] == '/' || !directory || !*directory)
+		return name ?: "";
+	entry = map__insert(&loader->paths, (uintptr_t)name, (uintptr_t)directory);
+	if (!entry)
+		return name;
+	if (!entry->pointer) {
+		size_t length = strlen(directory);
+
+		if ((!strncmp(name, directory, length) && name[length] == '/') ||
+		    asprintf(&path, "%s/%s", directory, name) < 0)
+			entry->pointer = (void *)name;
+		else
+			entry->pointer = (void *)(program__keep(loader->program, path) ?: name);
+	}
+	return entry->pointer;
+}
+
+/* A file's number counts in the unit that holds the attribute, which need not be ours. */
+static const char *loader__file(struct loader *loader, Dwarf_Attribute *attribute)
+{
+	Dwarf_Files *files;
+	Dwarf_Die root;
+
+	if (!attribute || !dwarf_cu_die(attribute->cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&root, &files, NULL))
+		return "";
+	return loader__path(loader, die__string(&root, DW_AT_comp_dir),
+			    dwarf_filesrc(files, attribute__number(attribute), NULL, NULL));
+}
+
+/* Of several rows at one address, the last describes the instruction there. */
+static int loader__read_lines(struct loader *loader)
+{
+	const char *directory = die__string(&loader->unit->root, DW_AT_comp_dir);
+	Dwarf_Lines *lines;
+	size_t nr;
+
+	if (dwarf_getsrclines(&loader->unit->root, &lines, &nr))
+		return 0;
+	for (size_t i = 0; i + 1 < nr; i++) {
+		Dwarf_Line *line = dwarf_onesrcline(lines, i);
+		struct source_span row = {};
+		bool is_end;
+		int number;
+
+		if (dwarf_lineendsequence(line, &is_end) || is_end ||
+		    dwarf_lineaddr(line, &row.start) || dwarf_lineno(line, &number) ||
+		    dwarf_linediscriminator(line, &row.position.discriminator) ||
+		    dwarf_lineaddr(dwarf_onesrcline(lines, i + 1), &row.end) ||
+		    row.start >= row.end)
+			continue;
+		row.position.line = number;
+		row.position.file =
+			loader__path(loader, directory, dwarf_linesrc(line, NULL, NULL));
+		if (array__push(&loader->rows, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void loader__describe(struct loader *loader, Dwarf_Die *die,
+			     struct source_function *function)
+{
+	Dwarf_Attribute attribute;
+
+	function->name = die__string(die, DW_AT_linkage_name)		   ?:
+				 die__string(die, DW_AT_MIPS_linkage_name) ?:
+				 die__string(die, DW_AT_name)		   ?:
+									     "";
+	function->declared.file =
+		loader__file(loader, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
+	function->declared.line =
+		attribute__number(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+	function->call.file = loader__file(loader, dwarf_attr(die, DW_AT_call_file, &attribute));
+	function->call.line = attribute__number(dwarf_attr(die, DW_AT_call_line, &attribute));
+	function->call.discriminator =
+		attribute__number(dwarf_attr(die, DW_AT_GNU_discriminator, &attribute));
+}
+
+/* Sets @added to the function, or to NULL if it has no code. */
+static int loader__add_function(struct loader *loader, Dwarf_Die *die,
+				const struct source_function *caller,
+				const struct source_function **added)
+{
+	struct range_cursor cursor = {};
+	struct source_function *function;
+	struct function_range part;
+
+	*added = NULL;
+	if (!die__next_range(die, loader->program, &cursor, &part.range))
+		return 0;
+	function = calloc(1, sizeof(*function));
+	if (!function || array__push(&loader->unit->functions, function)) {
+		free(function);
+		return -ENOMEM;
+	}
+	loader__describe(loader, die, function);
+	function->caller = caller;
+	/* A function in several parts lists the one with its entry first. */
+	function->entry = caller ? 0 : part.range.start;
+	*added = part.function = function;
+	do {
+		if (array__push(&loader->functions, part))
+			return -ENOMEM;
+	} while (die__next_range(die, loader->program, &cursor, &part.range));
+	return 0;
+}
+
+/* Reads the functions below @parent, which lies in the code of @around if that is set. */
+// NOLINTNEXTLINE(misc-no-recursion): MAX_DIE_DEPTH bounds it
+static int loader__read_scope(struct loader *loader, Dwarf_Die *parent,
+			      const struct source_function *around, unsigned int depth)
+{
+	Dwarf_Die die;
+	int err = 0;
+
+	if (depth > MAX_DIE_DEPTH || dwarf_child(parent, &die))
+		return 0;
+	do {
+		const struct source_function *inside = around;
+		int tag = dwarf_tag(&die);
+
+		/* Damaged sibling links could lead through the same entries again and again. */
+		if (dwarf_dieoffset(&die) <= loader->last_die)
+			break;
+		loader->last_die = dwarf_dieoffset(&die);
+		if (tag == DW_TAG_subprogram)
+			err = loader__add_function(loader, &die, NULL, &inside);
+		else if (tag == DW_TAG_inlined_subroutine && around)
+			err = loader__add_function(loader, &die, around, &inside);
+		err = err ?: loader__read_scope(loader, &die, inside, depth + 1);
+	} while (!err && !dwarf_siblingof(&die, &die));
+	return err;
+}
+
+static int loader__cut(struct loader *loader)
+{
+	uint64_t *cuts;
+	size_t nr = 0;
+
+	if (array__reserve(&loader->cuts,
+			   2 * (loader->rows.nr + loader->functions.nr + loader->unit->ranges.nr)))
+		return -ENOMEM;
+	cuts = loader->cuts.items;
+	array_for_each(row, &loader->rows) {
+		cuts[nr++] = row->start;
+		cuts[nr++] = row->end;
+	}
+	array_for_each(part, &loader->functions) {
+		cuts[nr++] = part->range.start;
+		cuts[nr++] = part->range.end;
+	}
+	array_for_each(range, &loader->unit->ranges) {
+		cuts[nr++] = range->start;
+		cuts[nr++] = range->end;
+	}
+	loader->cuts.nr = nr;
+	array__sort(&loader->cuts, compare_starts);
+	return 0;
+}
+
+/* Makes a span of each piece that has a line and belongs to this unit. */
+static int loader__paint_lines(struct loader *loader)
+{
+	struct source_unit *unit = loader->unit;
+
+	for (size_t i = 1; i < loader->cuts.nr; i++) {
+		struct source_span piece = { .start = loader->cuts.items[i - 1],
+					     .end = loader->cuts.items[i] };
+		size_t row, range;
+
+		if (piece.start == piece.end)
+			continue;
+		row = array__count_up_to(&loader->rows, piece.start);
+		range = array__count_up_to(&unit->ranges, piece.start);
+		if (!row || loader->rows.items[row - 1].end <= piece.start || !range ||
+		    unit->ranges.items[range - 1].end <= piece.start)
+			continue;
+		piece.position = loader->rows.items[row - 1].position;
+		if (array__push(&unit->spans, piece))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void loader__paint_functions(struct loader *loader)
+{
+	struct source_span *spans = loader->unit->spans.items;
+	/* Functions nest, so each span takes a few coats, unless the DWARF is damaged. */
+	size_t coats = loader->unit->spans.nr * MAX_DIE_DEPTH;
+
+	array_for_each(part, &loader->functions)
+		for (size_t i = array__count_up_to(&loader->unit->spans, part->range.end - 1);
+		     coats && i-- && spans[i].start >= part->range.start; coats--)
+			spans[i].function = part->function;
+}
+
+static void source_unit__join_spans(struct source_unit *unit)
+{
+	struct source_span *last = NULL;
+	size_t nr = 0;
+
+	array_for_each(span, &unit->spans) {
+		if (last && last->end == span->start && last->function == span->function &&
+		    last->position.file == span->position.file &&
+		    last->position.line == span->position.line &&
+		    last->position.discriminator == span->position.discriminator) {
+			last->end = span->end;
+			continue;
+		}
+		last = &unit->spans.items[nr++];
+		*last = *span;
+	}
+	unit->spans.nr = nr;
+}
+
+int source_unit__load(struct source_unit *unit, struct program *program)
+{
+	struct loader loader = { .unit = unit, .program = program };
+	Dwarf_Die split = {};
+	int err;
+
+	unit->loaded = true;
+	/* With -gsplit-dwarf the functions are in a .dwo file. */
+	dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	err = loader__read_lines(&loader);
+	err = err ?: loader__read_scope(&loader, split.cu ? &split : &unit->root, NULL, 0);
+	err = err ?: loader__cut(&loader);
+	err = err ?: loader__paint_lines(&loader);
+	if (err)
+		array__free(&unit->spans);
+	loader__paint_functions(&loader);
+	source_unit__join_spans(unit);
+	array__free(&loader.rows);
+	array__free(&loader.functions);
+	array__free(&loader.cuts);
+	map__free(&loader.paths);
+	return err;
+}
+
+void source_unit__free(struct source_unit *unit)
+{
+	array_for_each(function, &unit->functions)
+		free(*function);
+	array__free(&unit->functions);
+	array__free(&unit->spans);
+	array__free(&unit->ranges);
+}
