@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <setjmp.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <libiberty/demangle.h>
 
-#include "cs-etm-base/base.h"
 #include "cs-etm-tool/symbols/demangle.h"
 
 #define MAX_DEMANGLED 16384

@@ -234,6 +234,14 @@ bool program__offset(const struct program *program, uint64_t address, uint64_t *
 	return segment;
 }
 
+uint64_t program__code_base(const struct program *program)
+{
+	array_for_each(segment, &program->segments)
+		if (segment->executable)
+			return segment->address;
+	return 0;
+}
+
 const uint8_t *program__code(const struct program *program, uint64_t address, size_t *size)
 {
 	const struct segment *segment = segment_at(program, address);

@@ -63,6 +63,9 @@ unsigned int program__machine(const struct program *program);
 bool program__address(const struct program *program, uint64_t offset, uint64_t *address);
 bool program__offset(const struct program *program, uint64_t address, uint64_t *offset);
 
+/* The address of the first executable segment; 0 if there is none. */
+uint64_t program__code_base(const struct program *program);
+
 /* The bytes at @address, and in @size how many follow. NULL if the file does not hold them. */
 const uint8_t *program__code(const struct program *program, uint64_t address, size_t *size);
 

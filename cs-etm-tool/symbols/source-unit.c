@@ -9,6 +9,7 @@
 #include "cs-etm-base/map.h"
 #include "cs-etm-tool/symbols/source-unit.h"
 
+#define AT_GNU_DISCRIMINATOR 0x2136 /* not in dwarf.h */
 #define MAX_DIE_DEPTH 1024
 #define MAX_RANGES_OF_DIE BIT(24)
 
@@ -141,7 +142,7 @@ static void loader__describe(struct loader *loader, Dwarf_Die *die,
 	function->call.file = loader__file(loader, dwarf_attr(die, DW_AT_call_file, &attribute));
 	function->call.line = attribute__number(dwarf_attr(die, DW_AT_call_line, &attribute));
 	function->call.discriminator =
-		attribute__number(dwarf_attr(die, DW_AT_GNU_discriminator, &attribute));
+		attribute__number(dwarf_attr(die, AT_GNU_DISCRIMINATOR, &attribute));
 }
 
 /* Sets @added to the function, or to NULL if it has no code. */
