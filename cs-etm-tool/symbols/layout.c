@@ -200,9 +200,9 @@ uint64_t program__section_address(const struct program *program, size_t index,
 
 static const struct segment *segment_at(const struct program *program, uint64_t address)
 {
-	array_for_each(segment, &program->segments)
-		if (address - segment->address < segment->size)
-			return segment;
+	for (size_t i = 0; i < program->segments.nr; i++)
+		if (address - program->segments.items[i].address < program->segments.items[i].size)
+			return &program->segments.items[i];
 	return NULL;
 }
 
@@ -217,9 +217,12 @@ bool program__address(const struct program *program, uint64_t offset, uint64_t *
 {
 	const struct segment *found = NULL;
 
-	array_for_each(segment, &program->segments)
+	for (size_t i = 0; i < program->segments.nr; i++) {
+		const struct segment *segment = &program->segments.items[i];
+
 		if (offset - segment->offset < segment->size && (!found || segment->executable))
 			found = segment;
+	}
 	if (found)
 		*address = offset - found->offset + found->address;
 	return found;
@@ -236,9 +239,9 @@ bool program__offset(const struct program *program, uint64_t address, uint64_t *
 
 uint64_t program__code_base(const struct program *program)
 {
-	array_for_each(segment, &program->segments)
-		if (segment->executable)
-			return segment->address;
+	for (size_t i = 0; i < program->segments.nr; i++)
+		if (program->segments.items[i].executable)
+			return program->segments.items[i].address;
 	return 0;
 }
 
