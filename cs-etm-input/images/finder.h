@@ -5,6 +5,12 @@
 
 #include <cs-etm/recording.h>
 
+/*
+ * A kernel mapping whose path is no module's is a memory dump: the bytes of that file, from its
+ * start or from the hexadecimal offset that follows this mark in the path.
+ */
+#define DUMP_OFFSET_MARK "@0x"
+
 struct image_finder;
 
 /* What a recording tells of itself. Any field may be NULL. */
@@ -15,7 +21,7 @@ struct image_hints {
 
 /* Touches no file yet. @opts is whole (see copy_opts()); all strings are copied. */
 int image_finder__new(const struct cs_etm_recording_opts *opts, const struct image_hints *hints,
-		      struct image_finder **finder);
+		      struct image_finder **result);
 
 /* Unmaps all the code that it supplied, so delete the sessions first. @finder may be NULL. */
 void image_finder__delete(struct image_finder *finder);

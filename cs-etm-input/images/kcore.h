@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel's memory, which holds its code as patched. A kcore directory has the files kcore,
+ * kallsyms and modules: it is /proc, or perf's copy of those three.
+ */
+#ifndef CS_ETM_INPUT_IMAGES_KCORE_H
+#define CS_ETM_INPUT_IMAGES_KCORE_H
+
+#include <cs-etm/binary.h>
+
+#include "cs-etm-input/images/code.h"
+
+/*
+ * Fills @code from @directory, if the kernel had @binary at its recorded address when that was made.
+ * A directory that is @from_recording need not prove it of the kernel itself. Returns 0, -ENOENT or
+ * -ENOMEM.
+ */
+int kcore__load(struct found_code *code, const struct cs_etm_binary *binary, const char *directory,
+		bool from_recording);
+
+/* Whether the kernel that runs here has the build ID of @binary. */
+bool is_running_kernel(const struct cs_etm_binary *binary);
+
+#endif

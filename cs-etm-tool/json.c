@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-tool/json.h"
+
+#include <inttypes.h>
+
+/* The bytes of the UTF-8 character at @text, which is not ASCII; 0 if it is not a valid one. */
+static size_t utf8_length(const uint8_t *text)
+{
+	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
+	uint32_t value = text[0] & (0x7f >> length);
+
+	if (text[0] < 0xc0 || text[0] >= 0xf8)
+		return 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		value = value << 6 | (text[i] & 0x3f);
+	}
+	if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+		return 0;
+	return length;
+}
+
+/* The bytes of the character at @text; 0 if it cannot stand in a string as it is. */
+static size_t plain_length(const uint8_t *text)
+{
+	if (*text >= 0x80)
+		return utf8_length(text);
+	return *text >= ' ' && *text != '"' && *text != '\\' && *text != 0x7f;
+}
+
+void json__write_string(FILE *out, const char *text)
+{
+	const uint8_t *at = (const uint8_t *)text;
+
+	fputc('"', out);
+	for (;; at++) {
+		const uint8_t *start = at;
+
+		for (size_t length; (length = plain_length(at));)
+			at += length;
+		fwrite(start, 1, at - start, out);
+		if (!*at)
+			break;
+		if (*at == '"' || *at == '\\')
+			fprintf(out, "\\%c", *at);
+		else if (*at < 0x80)
+			fprintf(out, "\\u%04x", *at);
+		else
+			fprintf(out, "\\\\x%02x", *at);
+	}
+	fputc('"', out);
+}
+
+static void json__new_line(const struct json *json)
+{
+	fprintf(json->out, "\n%*s", (int)(2 * json->depth), "");
+}
+
+static void json__start_value(struct json *json, const char *key)
+{
+	if (json->has_items)
+		fputc(',', json->out);
+	if (json->depth)
+		json__new_line(json);
+	if (key) {
+		json__write_string(json->out, key);
+		fputs(": ", json->out);
+	}
+	json->has_items = true;
+}
+
+void json__string(struct json *json, const char *key, const char *text)
+{
+	json__start_value(json, key);
+	if (text)
+		json__write_string(json->out, text);
+	else
+		fputs("null", json->out);
+}
+
+void json__unsigned(struct json *json, const char *key, uint64_t value)
+{
+	json__start_value(json, key);
+	fprintf(json->out, "%" PRIu64, value);
+}
+
+void json__signed(struct json *json, const char *key, int64_t value)
+{
+	json__start_value(json, key);
+	fprintf(json->out, "%" PRId64, value);
+}
+
+void json__fraction(struct json *json, const char *key, double value)
+{
+	json__start_value(json, key);
+	fprintf(json->out, "%.6g", value);
+}
+
+void json__bool(struct json *json, const char *key, bool value)
+{
+	json__start_value(json, key);
+	fputs(value ? "true" : "false", json->out);
+}
+
+void json__open(struct json *json, const char *key, char bracket)
+{
+	json__start_value(json, key);
+	fputc(bracket, json->out);
+	json->depth++;
+	json->has_items = false;
+}
+
+void json__close(struct json *json, char bracket)
+{
+	json->depth--;
+	if (json->has_items)
+		json__new_line(json);
+	fputc(bracket, json->out);
+	json->has_items = true;
+	if (!json->depth)
+		fputc('\n', json->out);
+}
