@@ -12,6 +12,7 @@
 
 #include "cs-etm-input/images/elf-code.h"
 #include "cs-etm-input/images/kcore.h"
+#include "cs-etm-input/images/loader.h"
 #include "cs-etm-input/images/module.h"
 
 #define BUILD_ID_TEXT_SIZE (2 * CS_ETM_MAX_BUILD_ID + 1)
@@ -19,9 +20,9 @@
 struct image_finder {
 	char *symfs; /* "" if there is none */
 	char *cache, *vmlinux, *release, *recorded_kcore;
-	char *kernel_kcore; /* the directory that served the kernel, and so may serve its modules */
+	char *kernel_kcore; /* the one that served the kernel, and so may serve its modules */
 	ARRAY(char *) named;
-	ARRAY(struct blob) in_use;
+	struct cs_etm_loader *loader;
 };
 
 /* The search for one binary. Once it is over, trying another place does nothing. */
@@ -54,52 +55,26 @@ static bool search__is_over(const struct search *search)
 	return search->result != -ENOENT && search->result != -ESTALE;
 }
 
-static int search__deliver(struct search *search, struct found_code *code, const char *path)
+/* Takes the outcome, @err, of filling @code from @path, and frees @code. */
+static void search__deliver(struct search *search, int err, struct found_code *code,
+			    const char *path)
 {
-	int err = array__push(&search->finder->in_use, code->memory);
-
-	if (err)
-		return err;
-	code->memory = (struct blob){};
-	array_for_each(piece, &code->pieces) {
-		err = cs_etm_image__add(search->image, piece->offset, piece->bytes, piece->size);
-		if (err)
-			return err;
-	}
-	return cs_etm_image__set_path(search->image, path);
-}
-
-/* Takes the outcome of loading @code from @path, and frees @code. */
-static void search__conclude(struct search *search, int err, struct found_code *code,
-			     const char *path, enum place place)
-{
-	if (!err)
-		search->result = search__deliver(search, code, path);
-	else if (err == -ENOMEM)
+	err = loader__deliver(search->finder->loader, err, code, path, search->image);
+	if (err != -ENOENT && err != -ESTALE)
 		search->result = err;
-	else if (err == -ESTALE && place == EXPECTED && search->result == -ENOENT)
-		search->result = cs_etm_image__set_path(search->image, path) ?: -ESTALE;
-	found_code__free(code);
 }
 
 static void search__try_file(struct search *search, enum place place, const char *path)
 {
-	struct found_code code = {};
-	struct blob file;
 	int err;
 
 	if (search__is_over(search) || (place == GUESSED && !search->binary->build_id_size))
 		return;
-	err = blob__load(&file, path);
-	if (!err && search->binary->kind != CS_ETM_BINARY_FILE)
-		err = blob__unpack(&file);
-	if (!err)
-		err = elf_code__load(&code, search->binary, file.bytes, file.size);
-	if (!err && !code.memory.bytes)
-		code.memory = file;
-	else
-		blob__free(&file);
-	search__conclude(search, err, &code, path, place);
+	err = loader__load_elf(search->finder->loader, search->binary, path, search->image);
+	if (err != -ENOENT && err != -ESTALE)
+		search->result = err;
+	else if (err == -ESTALE && place == EXPECTED && search->result == -ENOENT)
+		search->result = cs_etm_image__set_path(search->image, path) ?: -ESTALE;
 }
 
 #define search__try(search, place, ...)                         \
@@ -191,31 +166,29 @@ static void search__try_own_vdso(struct search *search)
 		return;
 	err = elf_code__load(&code, search->binary, (const uint8_t *)vdso,
 			     vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize);
-	search__conclude(search, err, &code, "[vdso]", GUESSED);
+	search__deliver(search, err, &code, "[vdso]");
 }
 
-static void search__try_kcore(struct search *search, const char *directory)
+static void search__try_kcore(struct search *search, const char *path)
 {
 	struct image_finder *finder = search->finder;
 	struct found_code code = {};
-	char path[PATH_MAX];
 	int err;
 
-	if (search__is_over(search) || !directory || search->binary->guest ||
-	    !format_path(path, "%s/kcore", directory))
+	if (search__is_over(search) || !path || search->binary->guest)
 		return;
-	err = kcore__load(&code, search->binary, directory, directory == finder->recorded_kcore);
-	if (!err && !finder->kernel_kcore && directory != finder->recorded_kcore) {
-		finder->kernel_kcore = strdup(directory);
+	err = kcore__load(&code, search->binary, path, path == finder->recorded_kcore);
+	if (!err && !finder->kernel_kcore && path != finder->recorded_kcore) {
+		finder->kernel_kcore = strdup(path);
 		err = finder->kernel_kcore ? 0 : -ENOMEM;
 	}
-	search__conclude(search, err, &code, path, GUESSED);
+	search__deliver(search, err, &code, path);
 }
 
 /* `perf buildid-cache --kcore` keeps a directory, named by its date, for each boot of a build. */
 static void search__try_cached_kcores(struct search *search)
 {
-	char id[BUILD_ID_TEXT_SIZE], parent[PATH_MAX], directory[PATH_MAX];
+	char id[BUILD_ID_TEXT_SIZE], parent[PATH_MAX], path[PATH_MAX];
 	struct dirent **entries;
 	int nr;
 
@@ -228,8 +201,8 @@ static void search__try_cached_kcores(struct search *search)
 		return;
 	while (nr--) {
 		if (entries[nr]->d_name[0] != '.' &&
-		    format_path(directory, "%s/%s", parent, entries[nr]->d_name))
-			search__try_kcore(search, directory);
+		    format_path(path, "%s/%s/kcore", parent, entries[nr]->d_name))
+			search__try_kcore(search, path);
 		free(entries[nr]);
 	}
 	free((void *)entries);
@@ -273,7 +246,7 @@ static void search__find_kernel(struct search *search)
 		return;
 	search__try_cached_kcores(search);
 	if (!search__is_over(search) && !*finder->symfs && is_running_kernel(binary))
-		search__try_kcore(search, "/proc");
+		search__try_kcore(search, "/proc/kcore");
 	search__try_cache(search);
 	if (!binary->guest)
 		search__try_installed_kernels(search);
@@ -333,7 +306,7 @@ static void search__find_dump(struct search *search)
 				      min_u64(size - offset, search->binary->size)) ?:
 			      found_code__add(&code, 0, code.memory.bytes, code.memory.size);
 	close(fd);
-	search__conclude(search, err, &code, path, EXPECTED);
+	search__deliver(search, err, &code, path);
 }
 
 int image_finder__open(void *context, const struct cs_etm_binary *binary,
@@ -384,10 +357,12 @@ int image_finder__new(const struct cs_etm_recording_opts *opts, const struct ima
 		      struct image_finder **result)
 {
 	struct image_finder *finder = calloc(1, sizeof(*finder));
-	bool ok = finder && keep(&finder->symfs, opts->symfs ?: "", "") &&
+	bool ok = finder && !cs_etm_loader__new(&finder->loader) &&
+		  keep(&finder->symfs, opts->symfs ?: "", "") &&
 		  keep(&finder->vmlinux, opts->vmlinux, "") &&
 		  keep(&finder->release, hints ? hints->release : NULL, "") &&
-		  keep(&finder->recorded_kcore, hints ? hints->directory : NULL, "/kcore_dir") &&
+		  keep(&finder->recorded_kcore, hints ? hints->directory : NULL,
+		       "/kcore_dir/kcore") &&
 		  image_finder__choose_cache(finder, opts->buildid_dir);
 
 	for (const char *const *path = opts->binaries; ok && path && *path; path++)
@@ -405,11 +380,9 @@ void image_finder__delete(struct image_finder *finder)
 {
 	if (!finder)
 		return;
-	array_for_each(blob, &finder->in_use)
-		blob__free(blob);
+	cs_etm_loader__delete(finder->loader);
 	array_for_each(path, &finder->named)
 		free(*path);
-	array__free(&finder->in_use);
 	array__free(&finder->named);
 	free(finder->symfs);
 	free(finder->cache);

@@ -17,13 +17,23 @@ enum listing {
 	LISTED_HERE,
 };
 
-static int open_in(const char *directory, const char *name, uint64_t *size)
+static FILE *open_beside(const char *kcore, const char *name)
 {
 	char path[PATH_MAX];
+	uint64_t size;
+	FILE *file;
+	int fd;
 
-	if (snprintf(path, sizeof(path), "%s/%s", directory, name) >= (int)sizeof(path))
-		return -ENAMETOOLONG;
-	return open_regular_file(path, size);
+	if (snprintf(path, sizeof(path), "%.*s%s", (int)(basename(kcore) - kcore), kcore, name) >=
+	    (int)sizeof(path))
+		return NULL;
+	fd = open_regular_file(path, &size);
+	if (fd < 0)
+		return NULL;
+	file = fdopen(fd, "r");
+	if (!file)
+		close(fd);
+	return file;
 }
 
 /* A line of kallsyms is "ADDRESS TYPE NAME [MODULE]". */
@@ -52,20 +62,15 @@ static enum listing match_module(char *line, const struct cs_etm_binary *binary)
 	return strtoull(address + 1, NULL, 16) == binary->address ? LISTED_HERE : LISTED_ELSEWHERE;
 }
 
-static enum listing kcore__look_up(const char *directory, const struct cs_etm_binary *binary)
+static enum listing kcore__look_up(const char *kcore, const struct cs_etm_binary *binary)
 {
 	bool is_module = binary->kind == CS_ETM_BINARY_MODULE;
 	enum listing best = NOT_LISTED;
 	char line[MAX_LINE];
-	uint64_t size;
-	int fd = open_in(directory, is_module ? "modules" : "kallsyms", &size);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	FILE *file = open_beside(kcore, is_module ? "modules" : "kallsyms");
 
-	if (!file) {
-		if (fd >= 0)
-			close(fd);
+	if (!file)
 		return NOT_LISTED;
-	}
 	while (best != LISTED_HERE && fgets(line, sizeof(line), file))
 		best = max_u64(best, (is_module ? match_module : match_symbol)(line, binary));
 	fclose(file);
@@ -101,27 +106,25 @@ static bool find_segment(int fd, uint64_t file_size, const struct cs_etm_binary 
 	return best->p_filesz;
 }
 
-int kcore__load(struct found_code *code, const struct cs_etm_binary *binary, const char *directory,
-		bool from_recording)
+int kcore__load(struct found_code *code, const struct cs_etm_binary *binary, const char *path,
+		bool vouched_for)
 {
-	bool trusted = from_recording && binary->kind == CS_ETM_BINARY_KERNEL;
+	bool trusted = vouched_for && binary->kind == CS_ETM_BINARY_KERNEL;
 	uint64_t size = 0;
-	int fd = open_in(directory, "kcore", &size), err = -ENOENT;
+	int fd = open_regular_file(path, &size), err = -ENOENT;
 	enum listing listing;
 	GElf_Phdr part;
 
 	if (fd < 0)
 		return -ENOENT;
-	listing = kcore__look_up(directory, binary);
+	listing = kcore__look_up(path, binary);
 	if ((listing == LISTED_HERE || (listing == NOT_LISTED && trusted)) &&
 	    find_segment(fd, size, binary, &part))
 		err = blob__load_part(&code->memory, fd, part.p_offset, part.p_filesz) ?:
 			      found_code__add(code, part.p_vaddr - binary->address,
 					      code->memory.bytes, code->memory.size);
 	close(fd);
-	if (err)
-		found_code__free(code);
-	return err && err != -ENOMEM ? -ENOENT : err;
+	return err;
 }
 
 bool is_running_kernel(const struct cs_etm_binary *binary)

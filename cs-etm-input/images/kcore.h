@@ -11,12 +11,12 @@
 #include "cs-etm-input/images/code.h"
 
 /*
- * Fills @code from @directory, if the kernel had @binary at its recorded address when that was made.
- * A directory that is @from_recording need not prove it of the kernel itself. Returns 0, -ENOENT or
- * -ENOMEM.
+ * Fills @code from the kcore at @path, if the kernel had @binary at its recorded address when that
+ * was made. One that is @vouched_for need not prove it of the kernel itself. Returns 0 or an error;
+ * the caller frees @code either way.
  */
-int kcore__load(struct found_code *code, const struct cs_etm_binary *binary, const char *directory,
-		bool from_recording);
+int kcore__load(struct found_code *code, const struct cs_etm_binary *binary, const char *path,
+		bool vouched_for);
 
 /* Whether the kernel that runs here has the build ID of @binary. */
 bool is_running_kernel(const struct cs_etm_binary *binary);

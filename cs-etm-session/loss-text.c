@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-session/loss-text.h"
+
+#include "cs-etm-base/base.h"
+
+struct loss_text {
+	const char *name, *description, *remedy;
+};
+
+/* clang-format off */
+static const struct loss_text texts[] = {
+	[CS_ETM_LOSS_NONE] = {
+		"none",
+		"trace stopped, as it does at a filter or a context switch",
+		"Nothing was lost.",
+	},
+	[CS_ETM_LOSS_OVERFLOW] = {
+		"overflow",
+		"the trace unit overflowed",
+		"Trace less: add an address filter, or turn off timestamps and cycle counts.",
+	},
+	[CS_ETM_LOSS_TRUNCATED] = {
+		"truncated",
+		"a trace buffer filled up",
+		"Record with a bigger buffer (perf record -m,64M), or trace less with --filter.",
+	},
+	[CS_ETM_LOSS_COLLISION] = {
+		"collision",
+		"the sink stopped collecting while the CPU ran on",
+		"Record with a bigger buffer (perf record -m,64M), so that it fills less often.",
+	},
+	[CS_ETM_LOSS_MISSING_DATA] = {
+		"missing_data",
+		"the file lacks trace that its records name",
+		"If the file was cut short, copy it again; otherwise record with a bigger buffer.",
+	},
+	[CS_ETM_LOSS_MISSING_BINARY] = {
+		"missing_binary",
+		"the code of a binary was not found",
+		"Copy the files from the traced machine and pass --symfs, or use `perf archive` there.",
+	},
+	[CS_ETM_LOSS_WRONG_BUILD_ID] = {
+		"wrong_build_id",
+		"only another build of a binary was found",
+		"Put the build that was traced under --symfs, or use `perf archive` on the traced machine.",
+	},
+	[CS_ETM_LOSS_UNMAPPED] = {
+		"unmapped",
+		"code ran at an address that no known binary covers",
+		"For kernel code record with --kcore; for a JIT's, run `perf inject --jit` first.",
+	},
+	[CS_ETM_LOSS_GUEST] = {
+		"guest",
+		"a virtual machine ran code that is not known",
+		"To leave guests out, record with the H modifier (-e cs_etm//H).",
+	},
+	[CS_ETM_LOSS_BAD_PACKET] = {
+		"bad_packet",
+		"the trace is damaged, or contradicts the code",
+		"Check that the binaries are the ones that ran; for kernel code record with --kcore.",
+	},
+	[CS_ETM_LOSS_NO_SYNC] = {
+		"no_sync",
+		"trace came before the first sync point of its buffer",
+		"A little is normal where a buffer wrapped; a bigger one (perf record -m,64M) loses less.",
+	},
+	[CS_ETM_LOSS_UNKNOWN_SOURCE] = {
+		"unknown_source",
+		"trace came from a source that the recording does not describe",
+		"Let nothing else trace into the sink, and record with a perf as new as the kernel.",
+	},
+	[CS_ETM_LOSS_UNTRACED_PATH] = {
+		"untraced_path",
+		"the trace unit counted instructions without tracing their path",
+		"Turn Q elements off in the trace unit (TRCCONFIGR.QE).",
+	},
+};
+/* clang-format on */
+
+void loss__describe(struct cs_etm_loss *loss)
+{
+	static const struct loss_text unknown = { "unknown", "trace was lost", "" };
+	const struct loss_text *text =
+		loss->cause < ARRAY_SIZE(texts) ? &texts[loss->cause] : &unknown;
+
+	loss->name = text->name;
+	loss->description = text->description;
+	loss->remedy = text->remedy;
+}

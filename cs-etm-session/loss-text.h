@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The words for each cause of loss. */
+#ifndef CS_ETM_SESSION_LOSS_TEXT_H
+#define CS_ETM_SESSION_LOSS_TEXT_H
+
+#include <cs-etm/report.h>
+
+/* Sets the name, description and remedy of @loss from its cause. They are constants. */
+void loss__describe(struct cs_etm_loss *loss);
+
+#endif
