@@ -13,6 +13,8 @@
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
 
+#define MAX_SAMPLE_IDS (1 << 21)
+
 struct recorded_build_id {
 	char *path;
 	uint8_t size;
@@ -27,16 +29,18 @@ struct feature {
 
 struct cs_etm_recording {
 	enum cs_etm_format format;
-	struct cs_etm_recording_opts opts; /* with its own copy of each string */
+	struct cs_etm_recording_opts opts; /* the caller's; valid only while it is opened */
 	char *directory;		   /* the input, if it is one: --kcore, or a snapshot */
 	bool no_guests;			   /* for the session's options */
 
 	/* perf.data, or the copy of a pipe. */
 	int fd;
 	uint64_t file_size, data_start, data_end;
+	bool cut_short; /* the records stop at the end of the file, not where they were meant to */
 
 	ARRAY(struct cs_etm_event *) events;
 	struct map events_by_id;
+	size_t nr_ids;
 	ARRAY(struct recorded_build_id) build_ids;
 	struct feature features[CS_ETM_MAX_FEATURES];
 	ARRAY(struct cs_etm_record) added_records;
@@ -68,6 +72,10 @@ int recording__add_record(struct cs_etm_recording *recording, const void *record
 /* Adds a PERF_RECORD_AUXTRACE. @fd is the recording's own, or one that it was given to keep. */
 int recording__add_aux(struct cs_etm_recording *recording, const void *record, int fd,
 		       uint64_t offset, uint64_t size);
+
+/* Replaces a feature section with @size zeros, for the caller to fill. NULL: no memory. */
+uint8_t *recording__new_feature(struct cs_etm_recording *recording, unsigned int feature,
+				size_t size);
 
 /* Replaces a feature section; NULL @bytes removes it. */
 int recording__set_feature(struct cs_etm_recording *recording, unsigned int feature,

@@ -19,10 +19,10 @@ struct cs_etm_itrace {
 
 struct cs_etm_events_opts {
 	size_t size;
-	/* The trace event's struct perf_event_attr. The new events lay out sample IDs as it does. */
+	/* The trace event's struct perf_event_attr. The new events have times and CPUs if it has. */
 	const void *trace_attr;
 	size_t trace_attr_size;
-	uint64_t first_id; /* the events take a few sample IDs from here up */
+	uint64_t first_id; /* they take a few sample IDs from here up, as PERF_SAMPLE_IDENTIFIER */
 	/* Which events there are, and their period and stacks. */
 	const struct cs_etm_session_opts *session;
 	bool timed; /* samples have a time even if the trace event's records have none */

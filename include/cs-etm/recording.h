@@ -104,8 +104,8 @@ CS_ETM_API const char *cs_etm_recording__text(const struct cs_etm_recording *rec
 
 /*
  * Visits the records in file order, with compressed ones unpacked. Those that stand in for a
- * pipe's header are left out: they are the events and the features. Damage ends the walk with a
- * warning, not an error.
+ * pipe's header are left out: they are the events and the features. Damage is skipped with a
+ * warning; it is not an error.
  */
 CS_ETM_API int cs_etm_recording__records(struct cs_etm_recording *recording, cs_etm_record_fn visit,
 					 void *context);

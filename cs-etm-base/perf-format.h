@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parts of perf.data that are perf's own, and so are not in the kernel's headers. */
+#ifndef CS_ETM_BASE_PERF_FORMAT_H
+#define CS_ETM_BASE_PERF_FORMAT_H
+
+#include <linux/perf_event.h>
+
+#include "cs-etm-base/base.h"
+
+#define PERF_MAGIC "PERFILE2"
+#define PERF_MAGIC_SIZE 8
+#define PERF_PIPE_HEADER_SIZE 16 /* the magic, and this number */
+#define PERF_MAX_RECORD_SIZE 0xfff8
+
+enum perf_user_record {
+	PERF_RECORD_HEADER_ATTR = 64,
+	PERF_RECORD_HEADER_EVENT_TYPE = 65,
+	PERF_RECORD_HEADER_TRACING_DATA = 66,
+	PERF_RECORD_HEADER_BUILD_ID = 67,
+	PERF_RECORD_FINISHED_ROUND = 68,
+	PERF_RECORD_ID_INDEX = 69,
+	PERF_RECORD_AUXTRACE_INFO = 70,
+	PERF_RECORD_AUXTRACE = 71,
+	PERF_RECORD_AUXTRACE_ERROR = 72,
+	PERF_RECORD_EVENT_UPDATE = 78,
+	PERF_RECORD_TIME_CONV = 79,
+	PERF_RECORD_HEADER_FEATURE = 80,
+	PERF_RECORD_COMPRESSED = 81,
+	PERF_RECORD_FINISHED_INIT = 82,
+	PERF_RECORD_COMPRESSED2 = 83,
+};
+
+#define PERF_EVENT_UPDATE_NAME 2
+
+enum perf_feature {
+	PERF_FEATURE_TRACING_DATA = 1,
+	PERF_FEATURE_BUILD_ID = 2,
+	PERF_FEATURE_EVENT_DESC = 12,
+	PERF_FEATURE_BRANCH_STACK = 15,
+	PERF_FEATURE_AUXTRACE = 18,
+	PERF_FEATURE_SAMPLE_TIME = 21,
+	PERF_FEATURE_DIR_FORMAT = 24,
+	PERF_FEATURE_COMPRESSED = 27,
+};
+
+struct perf_section {
+	uint64_t offset, size;
+};
+
+struct perf_file_header {
+	char magic[PERF_MAGIC_SIZE];
+	uint64_t size;
+	uint64_t attr_size; /* of an entry in @attrs: an attr, then the section of its IDs */
+	struct perf_section attrs, data, event_types;
+	uint64_t features[4]; /* a bitmap; their sections are listed right after @data */
+};
+
+/* An entry of the BUILD_ID feature, or a PERF_RECORD_HEADER_BUILD_ID. */
+struct perf_build_id {
+	struct perf_event_header header;
+	int32_t pid;
+	uint8_t id[20];
+	uint8_t size; /* if misc has PERF_BUILD_ID_HAS_SIZE */
+	uint8_t reserved[3];
+	char path[];
+};
+
+#define PERF_BUILD_ID_HAS_SIZE (1 << 15)
+
+static inline size_t align_to_8(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+/* The first word of a record. */
+static inline uint64_t perf_record_header(uint32_t type, uint16_t misc, size_t size)
+{
+	return type | (uint64_t)misc << 32 | (uint64_t)size << 48;
+}
+
+#endif

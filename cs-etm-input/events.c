@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The perf events that stand for samples, and the samples' records. */
+#include <cs-etm/events.h>
+
+#include "cs-etm-base/perf-format.h"
+
+#define ITRACE_ERROR 1	       /* the type of a PERF_RECORD_AUXTRACE_ERROR */
+#define ERROR_HAS_TIME 1       /* and its format */
+#define MAX_CONTEXT_MARKS 1024 /* at worst, one before each address of a call chain */
+
+static const struct kind {
+	enum cs_etm_sample_type type;
+	const char *name;
+	uint64_t config, fields;
+	bool periodic; /* it has the session's period, and stacks */
+} kinds[] = {
+	{ CS_ETM_SAMPLE_BRANCH, "branches", PERF_COUNT_HW_BRANCH_INSTRUCTIONS, PERF_SAMPLE_ADDR,
+	  false },
+	{ CS_ETM_SAMPLE_INSTRUCTIONS, "instructions", PERF_COUNT_HW_INSTRUCTIONS, 0, true },
+	{ CS_ETM_SAMPLE_CYCLES, "cycles", PERF_COUNT_HW_CPU_CYCLES, 0, true },
+	{ CS_ETM_SAMPLE_TRANSACTION, "transactions", PERF_COUNT_HW_INSTRUCTIONS,
+	  PERF_SAMPLE_TRANSACTION, false },
+};
+
+struct event {
+	struct cs_etm_synth_event public;
+	struct perf_event_attr attr;
+	bool periodic;
+};
+
+struct cs_etm_events {
+	struct event events[ARRAY_SIZE(kinds)];
+	size_t nr;
+};
+
+/* Two dozen words is more than the fixed fields take. */
+_Static_assert(CS_ETM_MAX_BRANCHES * sizeof(struct cs_etm_branch) +
+			       (CS_ETM_MAX_CALLCHAIN + MAX_CONTEXT_MARKS + 24) * sizeof(uint64_t) <=
+		       PERF_MAX_RECORD_SIZE,
+	       "the largest sample must fit in a record");
+
+static struct perf_event_attr make_attr(const struct kind *kind,
+					const struct perf_event_attr *trace,
+					const struct cs_etm_session_opts *session, bool timed)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.size = PERF_ATTR_SIZE_VER7,
+		.config = kind->config,
+		.sample_period = kind->periodic && session->period ? session->period : 1,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+			       PERF_SAMPLE_PERIOD | kind->fields | (timed ? PERF_SAMPLE_TIME : 0) |
+			       (trace->sample_type & (PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)),
+		.read_format = trace->read_format,
+		.exclude_user = trace->exclude_user,
+		.exclude_kernel = trace->exclude_kernel,
+		.exclude_hv = trace->exclude_hv,
+		.exclude_host = trace->exclude_host,
+		.exclude_guest = trace->exclude_guest,
+		.sample_id_all = trace->sample_id_all,
+	};
+
+	if (kind->periodic && session->callchain_depth)
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (kind->periodic && session->branch_depth) {
+		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		/* No HW_INDEX: it would mean nothing, and create_gcov refuses files that have it. */
+		attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE;
+	}
+	return attr;
+}
+
+int cs_etm_events__new(const struct cs_etm_events_opts *opts, struct cs_etm_events **events)
+{
+	struct cs_etm_session_opts session;
+	struct perf_event_attr trace = {};
+	struct cs_etm_events_opts ours;
+	int error = copy_opts(&ours, sizeof(ours), opts) ?:
+			    copy_opts(&session, sizeof(session), ours.session);
+
+	*events = NULL;
+	if (error || !ours.trace_attr)
+		return error ?: -EINVAL;
+	*events = calloc(1, sizeof(**events));
+	if (!*events)
+		return -ENOMEM;
+	memcpy(&trace, ours.trace_attr, min_u64(ours.trace_attr_size, sizeof(trace)));
+
+	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
+		struct event *event = &(*events)->events[(*events)->nr];
+
+		if (!(session.samples & kind->type))
+			continue;
+		event->attr = make_attr(kind, &trace, &session, ours.timed);
+		event->periodic = kind->periodic;
+		event->public = (struct cs_etm_synth_event){
+			.type = kind->type,
+			.name = kind->name,
+			.id = ours.first_id + (*events)->nr++,
+			.attr = &event->attr,
+			.attr_size = event->attr.size,
+		};
+	}
+	return 0;
+}
+
+void cs_etm_events__delete(struct cs_etm_events *events)
+{
+	free(events);
+}
+
+const struct cs_etm_synth_event *cs_etm_events__event(const struct cs_etm_events *events,
+						      size_t index)
+{
+	return index < events->nr ? &events->events[index].public : NULL;
+}
+
+static uint64_t pair(uint32_t low, uint32_t high)
+{
+	return low | (uint64_t)high << 32;
+}
+
+static size_t finish_record(uint64_t *record, const uint64_t *end, uint32_t type, uint16_t misc)
+{
+	size_t size = (end - record) * sizeof(*record);
+
+	record[0] = perf_record_header(type, misc, size);
+	return size;
+}
+
+/* A count, then that many items of @words each. */
+static uint64_t *put_list(uint64_t *out, const void *items, size_t nr, size_t words)
+{
+	*out++ = nr;
+	if (nr)
+		memcpy(out, items, nr * words * sizeof(*out));
+	return out + nr * words;
+}
+
+static size_t encode_sample(const struct event *event, const struct cs_etm_sample *sample,
+			    uint64_t *record)
+{
+	uint64_t fields = event->attr.sample_type, *out = record + 1;
+
+	*out++ = event->public.id;
+	*out++ = sample->ip;
+	*out++ = pair(sample->pid, sample->tid);
+	if (fields & PERF_SAMPLE_TIME)
+		*out++ = sample->time;
+	if (fields & PERF_SAMPLE_ADDR)
+		*out++ = sample->addr;
+	if (fields & PERF_SAMPLE_CPU)
+		*out++ = pair(sample->cpu, 0);
+	*out++ = event->periodic ? sample->period : 1;
+	if (fields & PERF_SAMPLE_CALLCHAIN)
+		out = put_list(
+			out, sample->callchain,
+			min_u64(sample->nr_callchain, CS_ETM_MAX_CALLCHAIN + MAX_CONTEXT_MARKS), 1);
+	if (fields & PERF_SAMPLE_BRANCH_STACK)
+		out = put_list(out, sample->branches,
+			       min_u64(sample->nr_branches, CS_ETM_MAX_BRANCHES),
+			       sizeof(*sample->branches) / sizeof(*out));
+	if (fields & PERF_SAMPLE_TRANSACTION)
+		*out++ = sample->flags & CS_ETM_FLAG_TX_ABORT ? PERF_TXN_TRANSACTION : 0;
+	return finish_record(record, out, PERF_RECORD_SAMPLE, sample->cpumode);
+}
+
+/* perf has room for 63 characters. */
+static const char *loss_message(unsigned int cause)
+{
+	static const char *const messages[] = {
+		[CS_ETM_LOSS_OVERFLOW] = "Trace unit overflowed",
+		[CS_ETM_LOSS_TRUNCATED] = "Trace buffer filled or wrapped",
+		[CS_ETM_LOSS_COLLISION] = "Trace buffer collided",
+		[CS_ETM_LOSS_MISSING_DATA] = "Trace data is not in the file",
+		[CS_ETM_LOSS_MISSING_BINARY] = "Binary not found",
+		[CS_ETM_LOSS_WRONG_BUILD_ID] = "Binary has the wrong build ID",
+		[CS_ETM_LOSS_UNMAPPED] = "Address is in no mapping",
+		[CS_ETM_LOSS_GUEST] = "Guest code is not known",
+		[CS_ETM_LOSS_BAD_PACKET] = "Bad packet",
+		[CS_ETM_LOSS_NO_SYNC] = "Trace before the first sync point",
+		[CS_ETM_LOSS_UNKNOWN_SOURCE] = "Unknown trace ID",
+		[CS_ETM_LOSS_UNTRACED_PATH] = "Instructions counted without their path",
+	};
+
+	return cause < ARRAY_SIZE(messages) && messages[cause] ? messages[cause] : "Trace was lost";
+}
+
+static size_t encode_loss(const struct cs_etm_sample *sample, uint64_t *record)
+{
+	const char *message = loss_message(sample->loss);
+	size_t words = strlen(message) / sizeof(*record) + 1;
+	uint64_t *out = record + 1;
+
+	*out++ = pair(ITRACE_ERROR, sample->loss);
+	*out++ = pair(sample->cpu, sample->pid);
+	*out++ = pair(sample->tid, ERROR_HAS_TIME);
+	*out++ = sample->ip;
+	*out++ = sample->time;
+	out[words - 1] = 0;
+	memcpy(out, message, strlen(message) + 1);
+	return finish_record(record, out + words, PERF_RECORD_AUXTRACE_ERROR, 0);
+}
+
+size_t cs_etm_events__encode(const struct cs_etm_events *events, const struct cs_etm_sample *sample,
+			     void *record)
+{
+	for (size_t i = 0; i < events->nr; i++)
+		if (events->events[i].public.type == sample->type)
+			return encode_sample(&events->events[i], sample, record);
+	return sample->type == CS_ETM_SAMPLE_LOSS ? encode_loss(sample, record) : 0;
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A recording's life: which reader takes it, its sessions, and its end. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cs-etm-input/images/finder.h"
+#include "cs-etm-input/perf-data.h"
+
+static int read_perf_data(struct cs_etm_recording *recording, int fd)
+{
+	int error = perf_file__attach(recording, fd) ?: perf_header__read(recording);
+
+	if (error)
+		return error;
+	perf_header__read_event_names(recording);
+	return perf_header__read_build_ids(recording);
+}
+
+static int read_directory(struct cs_etm_recording *recording, const char *path, int directory)
+{
+	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+	int fd;
+
+	recording->directory = strdup(path);
+	if (!recording->directory)
+		return -ENOMEM;
+	if (!faccessat(directory, "data.0", F_OK, 0))
+		return recording__fail(recording, -ENOTSUP,
+				       "it was recorded with --threads, which is not supported");
+	/* The first is `perf record --kcore`'s name for it, and the second perf-with-kcore's. */
+	fd = openat(directory, "data", flags);
+	if (fd < 0 && errno == ENOENT)
+		fd = openat(directory, "perf.data", flags);
+	if (fd >= 0)
+		return read_perf_data(recording, fd);
+	if (errno != ENOENT)
+		return -errno;
+	return recording__fail(
+		recording, -EISDIR,
+		"it is a directory, but has neither perf's `data` nor a snapshot.ini");
+}
+
+static int read_path(struct cs_etm_recording *recording, const char *path)
+{
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) :
+				     fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	struct stat status;
+	int error;
+
+	if (fd < 0)
+		return -errno;
+	if (fstat(fd, &status) || !S_ISDIR(status.st_mode))
+		return read_perf_data(recording, fd);
+	error = read_directory(recording, path, fd);
+	close(fd);
+	return error;
+}
+
+static int make_finder(struct cs_etm_recording *recording)
+{
+	struct image_hints hints = {
+		.directory = recording->directory,
+		.release = cs_etm_recording__text(recording, CS_ETM_TEXT_OS_RELEASE),
+	};
+
+	return image_finder__new(&recording->opts, &hints, &recording->finder);
+}
+
+/* Words a failure that nothing has explained. */
+static int explain(struct cs_etm_recording *recording, int error)
+{
+	if (error && !recording->error[0])
+		recording__fail(recording, error, "%s", strerror(-error));
+	return error;
+}
+
+int cs_etm_recording__open(const char *path, const struct cs_etm_recording_opts *opts,
+			   struct cs_etm_recording **recording)
+{
+	struct cs_etm_recording *made = calloc(1, sizeof(*made));
+	int error;
+
+	*recording = made;
+	if (!made)
+		return -ENOMEM;
+	made->fd = -1;
+	error = copy_opts(&made->opts, sizeof(made->opts), opts) ?:
+			read_path(made, path)			 ?:
+								   make_finder(made);
+	made->opts = (struct cs_etm_recording_opts){};
+	return explain(made, error);
+}
+
+void cs_etm_recording__close(struct cs_etm_recording *recording)
+{
+	if (!recording)
+		return;
+	image_finder__delete(recording->finder);
+	array_for_each(fd, &recording->fds)
+		close(*fd);
+	array_for_each(event, &recording->events)
+		free(*event);
+	array_for_each(build_id, &recording->build_ids)
+		free(build_id->path);
+	array_for_each(record, &recording->added_records)
+		free((void *)record->bytes);
+	array_for_each(warning, &recording->warnings)
+		free(*warning);
+	for (size_t i = 0; i < ARRAY_SIZE(recording->features); i++)
+		free(recording->features[i].bytes);
+	array__free(&recording->fds);
+	array__free(&recording->events);
+	array__free(&recording->build_ids);
+	array__free(&recording->added_records);
+	array__free(&recording->warnings);
+	map__free(&recording->events_by_id);
+	free(recording->directory);
+	free(recording);
+}
+
+static int add_to_session(void *session, const struct cs_etm_record *record)
+{
+	if (record->type != PERF_RECORD_AUXTRACE)
+		return cs_etm_session__add_record(session, record->bytes);
+	return cs_etm_session__add_aux(session, record->bytes, record->aux_fd, record->aux_offset,
+				       record->aux_size);
+}
+
+static int fill_session(struct cs_etm_recording *recording, struct cs_etm_session *session)
+{
+	int error = 0;
+
+	for (size_t i = 0; !error && i < recording->events.nr; i++) {
+		const struct cs_etm_event *event = recording->events.items[i];
+
+		error = cs_etm_session__add_event(session, event->attr, event->attr_size,
+						  event->ids, event->nr_ids);
+	}
+	for (size_t i = 0; !error && i < recording->build_ids.nr; i++) {
+		const struct recorded_build_id *entry = &recording->build_ids.items[i];
+
+		error = cs_etm_session__add_build_id(session, entry->path, entry->id, entry->size);
+	}
+	return error ?: cs_etm_recording__records(recording, add_to_session, session);
+}
+
+int cs_etm_recording__new_session(struct cs_etm_recording *recording,
+				  const struct cs_etm_session_opts *opts,
+				  struct cs_etm_session **session)
+{
+	struct cs_etm_session_opts ours;
+	int error = copy_opts(&ours, sizeof(ours), opts);
+
+	*session = NULL;
+	recording->error[0] = '\0';
+	ours.size = sizeof(ours);
+	ours.no_guests |= recording->no_guests;
+	if (!ours.open_image) {
+		ours.open_image = image_finder__open;
+		ours.image_context = recording->finder;
+	}
+	error = error ?: cs_etm_session__new(&ours, session);
+	if (error)
+		return explain(recording, error);
+
+	error = fill_session(recording, *session);
+	if (error) {
+		if (!recording->error[0])
+			recording__fail(recording, error, "%s", cs_etm_session__error(*session));
+		cs_etm_session__delete(*session);
+		*session = NULL;
+	}
+	return explain(recording, error);
+}

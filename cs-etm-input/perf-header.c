@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Everything in perf.data but its records: a file's header, or what stands in for it in a pipe. */
+#include <inttypes.h>
+
+#include "cs-etm-input/perf-data.h"
+
+#define MAX_FEATURE_BYTES (256 << 20)
+
+static bool in_file(const struct cs_etm_recording *recording, struct perf_section section)
+{
+	return section.offset <= recording->file_size &&
+	       section.size <= recording->file_size - section.offset;
+}
+
+static int bad_header(struct cs_etm_recording *recording, const char *part)
+{
+	return recording__fail(recording, -EINVAL, "it is cut short or damaged in its %s", part);
+}
+
+static int read_event(struct cs_etm_recording *recording, uint64_t offset, size_t attr_size)
+{
+	uint8_t entry[CS_ETM_MAX_ATTR_SIZE + sizeof(struct perf_section)];
+	struct perf_section section;
+	uint64_t *ids;
+	int error = perf_file__read(recording, entry, attr_size + sizeof(section), offset);
+
+	if (error)
+		return error;
+	memcpy(&section, entry + attr_size, sizeof(section));
+	if (!in_file(recording, section) || section.size / sizeof(*ids) > MAX_SAMPLE_IDS)
+		return bad_header(recording, "list of sample IDs");
+	ids = malloc(section.size + 1);
+	if (!ids)
+		return -ENOMEM;
+	error = perf_file__read(recording, ids, section.size, section.offset) ?:
+			recording__add_event(recording, entry, attr_size, ids,
+					     section.size / sizeof(*ids));
+	free(ids);
+	return error;
+}
+
+static int read_events(struct cs_etm_recording *recording, const struct perf_file_header *header)
+{
+	uint64_t attr_size = header->attr_size - sizeof(struct perf_section);
+	int error = 0;
+
+	if (attr_size > CS_ETM_MAX_ATTR_SIZE || !in_file(recording, header->attrs))
+		return bad_header(recording, "list of events");
+	for (uint64_t i = 0; !error && i < header->attrs.size / header->attr_size; i++)
+		error = read_event(recording, header->attrs.offset + i * header->attr_size,
+				   attr_size);
+	return error;
+}
+
+static int read_feature(struct cs_etm_recording *recording, unsigned int feature,
+			struct perf_section section)
+{
+	uint8_t *bytes = recording__new_feature(recording, feature, section.size);
+
+	return bytes ? perf_file__read(recording, bytes, section.size, section.offset) : -ENOMEM;
+}
+
+static int read_features(struct cs_etm_recording *recording, const struct perf_file_header *header)
+{
+	struct perf_section table[CS_ETM_MAX_FEATURES];
+	uint64_t after_data = recording->file_size - recording->data_end;
+	uint64_t room = min_u64(after_data, MAX_FEATURE_BYTES);
+	size_t listed = min_u64(ARRAY_SIZE(table), after_data / sizeof(*table)), nr = 0;
+	int error = perf_file__read(recording, table, listed * sizeof(*table), recording->data_end);
+
+	for (unsigned int feature = 0; !error && feature < CS_ETM_MAX_FEATURES; feature++) {
+		if (!(header->features[feature / 64] & BIT(feature % 64)))
+			continue;
+		if (nr < listed && in_file(recording, table[nr]) && table[nr].size <= room) {
+			room -= table[nr].size;
+			error = read_feature(recording, feature, table[nr]);
+		} else {
+			recording__warn(
+				recording, true,
+				"the sections after its records are cut short or damaged, so build IDs may go unchecked");
+		}
+		nr++;
+	}
+	return error;
+}
+
+static int find_data(struct cs_etm_recording *recording, const struct perf_file_header *header)
+{
+	if (header->data.offset < sizeof(*header) || header->data.offset > recording->file_size)
+		return bad_header(recording, "header");
+	recording->data_start = header->data.offset;
+	recording->data_end = recording->file_size;
+
+	if (!header->data.size) {
+		recording->cut_short = true;
+		recording__warn(
+			recording, true,
+			"`perf record` did not finish it; reading what it holds, without the build IDs at its end");
+	} else if (!in_file(recording, header->data)) {
+		recording->cut_short = true;
+		recording__warn(
+			recording, true,
+			"it is cut short, with %" PRIu64 " of its %" PRIu64
+			" bytes of records; reading those, without the build IDs at its end",
+			recording->file_size - header->data.offset, header->data.size);
+	} else {
+		recording->data_end = header->data.offset + header->data.size;
+		return read_features(recording, header);
+	}
+	return 0;
+}
+
+struct pipe_header {
+	struct cs_etm_recording *recording;
+	ARRAY(uint8_t) build_ids;
+};
+
+static int take_attr(struct cs_etm_recording *recording, const uint8_t *body, size_t size)
+{
+	size_t attr_size = 0;
+
+	if (size >= PERF_ATTR_SIZE_VER0)
+		attr_size = load_le32(body + offsetof(struct perf_event_attr, size));
+	if (!attr_size || attr_size > size || attr_size % sizeof(uint64_t))
+		return bad_header(recording, "list of events");
+	return recording__add_event(recording, body, attr_size, (const void *)(body + attr_size),
+				    (size - attr_size) / sizeof(uint64_t));
+}
+
+static void take_event_name(struct cs_etm_recording *recording, const uint8_t *body, size_t size)
+{
+	const size_t name_at = 2 * sizeof(uint64_t); /* after the kind of update, and an ID */
+	const struct map_entry *entry;
+
+	if (size <= name_at || load_le64(body) != PERF_EVENT_UPDATE_NAME ||
+	    !memchr(body + name_at, 0, size - name_at))
+		return;
+	entry = map__find(&recording->events_by_id, load_le64(body + sizeof(uint64_t)), 0);
+	if (entry)
+		recording__name_event(recording, ((struct cs_etm_event *)entry->pointer)->index,
+				      (const char *)body + name_at);
+}
+
+static int take_header_record(void *context, const struct cs_etm_record *record)
+{
+	struct pipe_header *header = context;
+	struct cs_etm_recording *recording = header->recording;
+	const uint8_t *body = (const uint8_t *)record->bytes + sizeof(struct perf_event_header);
+	size_t size = record->size - sizeof(struct perf_event_header);
+
+	switch (record->type) {
+	case PERF_RECORD_HEADER_ATTR:
+		return take_attr(recording, body, size);
+	case PERF_RECORD_EVENT_UPDATE:
+		take_event_name(recording, body, size);
+		return 0;
+	case PERF_RECORD_HEADER_FEATURE:
+		/* An empty one is perf's mark for the end of the features. */
+		if (size <= sizeof(uint64_t) || load_le64(body) >= CS_ETM_MAX_FEATURES)
+			return 0;
+		return recording__set_feature(recording, load_le64(body), body + sizeof(uint64_t),
+					      size - sizeof(uint64_t));
+	case PERF_RECORD_HEADER_TRACING_DATA:
+		if (!record->aux_size || record->aux_size > MAX_FEATURE_BYTES)
+			return 0;
+		return read_feature(recording, PERF_FEATURE_TRACING_DATA,
+				    (struct perf_section){ record->aux_offset, record->aux_size });
+	case PERF_RECORD_HEADER_BUILD_ID:
+		if (array__reserve(&header->build_ids, record->size))
+			return -ENOMEM;
+		memcpy(header->build_ids.items + header->build_ids.nr, record->bytes, record->size);
+		header->build_ids.nr += record->size;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int read_pipe_header(struct cs_etm_recording *recording)
+{
+	struct pipe_header header = { .recording = recording };
+	int error;
+
+	recording->format = CS_ETM_FORMAT_PERF_PIPE;
+	recording->data_start = PERF_PIPE_HEADER_SIZE;
+	recording->data_end = recording->file_size;
+	error = perf_records__walk(recording, true, take_header_record, &header);
+	if (!error && header.build_ids.nr)
+		error = recording__set_feature(recording, PERF_FEATURE_BUILD_ID,
+					       header.build_ids.items, header.build_ids.nr);
+	array__free(&header.build_ids);
+	return error;
+}
+
+static int check_magic(struct cs_etm_recording *recording, const char *magic)
+{
+	static const struct {
+		const char *magic, *reason;
+	} others[] = {
+		{ "2ELIFREP", "it was recorded on a big-endian machine, which is not supported" },
+		{ "PERFFILE", "it is in perf's first format, from before CoreSight trace" },
+		{ "\x1f\x8b", "it is compressed with gzip; unpack it, or pipe zcat into `-i -`" },
+		{ "\xfd"
+		  "7zXZ",
+		  "it is compressed with xz; unpack it, or pipe xzcat into `-i -`" },
+		{ "\x28\xb5\x2f\xfd",
+		  "it is compressed with zstd; unpack it, or pipe zstdcat into `-i -`" },
+	};
+
+	if (!recording->file_size)
+		return recording__fail(recording, -EINVAL, "it is empty");
+	if (!memcmp(magic, PERF_MAGIC, min_u64(recording->file_size, PERF_MAGIC_SIZE)))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (!memcmp(magic, others[i].magic, strlen(others[i].magic)))
+			return recording__fail(recording, -ENOTSUP, "%s", others[i].reason);
+	return recording__fail(recording, -EINVAL, "it is not a perf.data file");
+}
+
+int perf_header__read(struct cs_etm_recording *recording)
+{
+	struct perf_file_header header = {};
+	size_t size = min_u64(sizeof(header), recording->file_size);
+	int error = perf_file__read(recording, &header, size, 0) ?:
+			    check_magic(recording, header.magic);
+
+	if (error)
+		return error;
+	if (size >= PERF_PIPE_HEADER_SIZE && header.size == PERF_PIPE_HEADER_SIZE)
+		error = read_pipe_header(recording);
+	else if (size == sizeof(header) && header.size >= sizeof(header))
+		error = read_events(recording, &header) ?: find_data(recording, &header);
+	else
+		error = bad_header(recording, "header");
+	return error ?: recording->events.nr ? 0 : bad_header(recording, "list of events");
+}
+
+static size_t build_id_size(const struct perf_build_id *entry)
+{
+	size_t size = sizeof(entry->id);
+
+	if (entry->header.misc & PERF_BUILD_ID_HAS_SIZE)
+		return entry->size;
+	/* Before perf 5.11 a shorter ID was padded with zeros. */
+	while (size && !load_le32(entry->id + size - sizeof(uint32_t)))
+		size -= sizeof(uint32_t);
+	return size;
+}
+
+int perf_header__read_build_ids(struct cs_etm_recording *recording)
+{
+	struct feature *section = &recording->features[PERF_FEATURE_BUILD_ID];
+	struct perf_build_id entry;
+	size_t at = 0;
+	int error = 0;
+
+	for (; !error && section->size - at > sizeof(entry); at += entry.header.size) {
+		const char *path = (const char *)section->bytes + at + sizeof(entry);
+
+		memcpy(&entry, section->bytes + at, sizeof(entry));
+		if (entry.header.size <= sizeof(entry) || entry.header.size > section->size - at ||
+		    !memchr(path, 0, entry.header.size - sizeof(entry)))
+			break;
+		if (build_id_size(&entry))
+			error = recording__add_build_id(recording, path, entry.id,
+							build_id_size(&entry));
+	}
+	if (!error && at < section->size) {
+		recording__warn(recording, true, "its list of build IDs is damaged");
+		section->size = at;
+	}
+	return error;
+}
+
+/* The section: a count and an attr size; then per event its attr, a count, its name and its IDs. */
+void perf_header__read_event_names(struct cs_etm_recording *recording)
+{
+	const struct feature *section = &recording->features[PERF_FEATURE_EVENT_DESC];
+	const size_t two_counts = 2 * sizeof(uint32_t);
+	uint64_t at = two_counts;
+
+	if (section->size < at)
+		return;
+	for (size_t i = 0; i < min_u64(load_le32(section->bytes), recording->events.nr); i++) {
+		at += load_le32(section->bytes + sizeof(uint32_t)) + (uint64_t)two_counts;
+		if (at > section->size)
+			return;
+		if (!*recording->events.items[i]->name)
+			recording__name_event(recording, i, (const char *)section->bytes + at);
+		at += (uint64_t)load_le32(section->bytes + at - two_counts) * sizeof(uint64_t) +
+		      load_le32(section->bytes + at - sizeof(uint32_t));
+	}
+}
