@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-decoder/instruction.h"
+#include "cs-etm-decoder/reference-state.h"
+
+#define OPCODE_SIZE 4
+#define MAX_READ 256 /* more would mostly be copied for nothing */
+
+#define EXCEPTION_RETURN \
+	(CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_RETURN | CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_INDIRECT)
+
+/* These tell indirect branches apart, and no other instructions. T32 has its first half on top. */
+static const struct encoding {
+	ocsd_isa isa;
+	uint32_t mask, value;
+} exception_returns[] = {
+	{ ocsd_isa_arm, 0x0fffffff, 0x0160006e },    /* ERET */
+	{ ocsd_isa_arm, 0xfe50ffff, 0xf8100a00 },    /* RFE */
+	{ ocsd_isa_arm, 0x0c10f000, 0x0010f000 },    /* MOVS PC, SUBS PC and their kin */
+	{ ocsd_isa_arm, 0x0e508000, 0x08508000 },    /* LDM {PC}^ */
+	{ ocsd_isa_thumb2, 0xfff0ff00, 0xf3d08f00 }, /* ERET, SUBS PC, LR */
+	{ ocsd_isa_thumb2, 0xffd0ffff, 0xe810c000 }, /* RFEDB */
+	{ ocsd_isa_thumb2, 0xffd0ffff, 0xe990c000 }, /* RFEIA */
+};
+
+/* Makes the span hold @address, or returns why it cannot. */
+static int find(struct reference *reference, uint64_t address)
+{
+	struct progress *now = &reference->now;
+	int cause;
+
+	if (likely(address >= now->span.start && address < now->span.end))
+		return 0;
+	if (!now->has_context)
+		return CS_ETM_LOSS_UNMAPPED;
+	cause = now->code->find(now->code, now->context.view, address, &now->span);
+	if (cause)
+		now->span = (struct code_span){};
+	if (cause < 0)
+		reference__fail(reference, cause);
+	return cause;
+}
+
+/* Copies from one span. */
+static size_t copy(struct reference *reference, uint64_t address, void *buffer, size_t size)
+{
+	const struct code_span *span = &reference->now.span;
+
+	if (find(reference, address))
+		return 0;
+	size = min_u64(size, span->end - address);
+	memcpy(buffer, span->bytes + (address - span->start), size);
+	return size;
+}
+
+/* OpenCSD reads four bytes for any instruction, also for a short one at the end of a span. */
+static size_t complete_t32(struct reference *reference, uint64_t address, uint8_t *buffer)
+{
+	if (t32__size(load_le16(buffer)) == OPCODE_SIZE)
+		return 2 + copy(reference, address + 2, buffer + 2, 2);
+	memset(buffer + 2, 0, 2);
+	return OPCODE_SIZE;
+}
+
+uint32_t reference__read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+			      uint32_t size, uint8_t *buffer)
+{
+	struct reference *reference = (struct reference *)context;
+	size_t copied;
+
+	(void)space;
+	if (!reference__is_live(reference) || size < OPCODE_SIZE)
+		return 0;
+	copied = copy(reference, address, buffer, min_u64(size, MAX_READ));
+	if (copied == 2 && !reference->now.is_a64)
+		return complete_t32(reference, address, buffer);
+	return copied;
+}
+
+enum cs_etm_loss_cause reference__why_unreadable(struct reference *reference, uint64_t address)
+{
+	int cause = find(reference, address);
+
+	return cause > 0 ? cause : CS_ETM_LOSS_UNMAPPED;
+}
+
+static uint32_t opcode_at(struct reference *reference, uint64_t address)
+{
+	const struct code_span *span = &reference->now.span;
+
+	if (find(reference, address) || span->end - address < OPCODE_SIZE)
+		return 0;
+	return load_le32(span->bytes + (address - span->start));
+}
+
+static bool is_exception_return(ocsd_isa isa, uint32_t opcode)
+{
+	if (isa == ocsd_isa_thumb2)
+		opcode = opcode << 16 | opcode >> 16;
+	for (size_t i = 0; i < ARRAY_SIZE(exception_returns); i++)
+		if (exception_returns[i].isa == isa &&
+		    (opcode & exception_returns[i].mask) == exception_returns[i].value)
+			return true;
+	return false;
+}
+
+static uint32_t aarch32_flags(struct reference *reference, const ocsd_generic_trace_elem *element)
+{
+	bool indirect = element->last_i_type == OCSD_INSTR_BR_INDIRECT;
+	uint32_t flags = CS_ETM_FLAG_BRANCH;
+
+	if (indirect && element->last_instr_sz == OPCODE_SIZE &&
+	    is_exception_return(element->isa, opcode_at(reference, element->en_addr - OPCODE_SIZE)))
+		return EXCEPTION_RETURN;
+	if (indirect)
+		flags |= CS_ETM_FLAG_INDIRECT;
+	if (element->last_i_subtype == OCSD_S_INSTR_BR_LINK)
+		return flags | CS_ETM_FLAG_CALL;
+	if (element->last_i_subtype == OCSD_S_INSTR_V7_IMPLIED_RET)
+		return flags | CS_ETM_FLAG_RETURN;
+	return flags | (element->last_instr_cond ? CS_ETM_FLAG_CONDITIONAL : 0);
+}
+
+uint32_t reference__branch_flags(struct reference *reference,
+				 const ocsd_generic_trace_elem *element, uint64_t *target)
+{
+	uint64_t source = element->en_addr - OPCODE_SIZE;
+	bool direct = element->last_i_type == OCSD_INSTR_BR;
+	struct a64_class class;
+
+	*target = UNKNOWN_ADDRESS;
+	if (element->isa != ocsd_isa_aarch64)
+		return aarch32_flags(reference, element);
+	class = a64__classify(opcode_at(reference, source), false);
+	if (!class.flags)
+		return CS_ETM_FLAG_BRANCH | (direct ? 0 : CS_ETM_FLAG_INDIRECT);
+	if (direct)
+		*target = source + class.offset;
+	return class.flags;
+}
+
+bool reference__spends_atom(struct reference *reference, uint64_t start, uint64_t end)
+{
+	for (uint64_t address = start; address < end; address += OPCODE_SIZE) {
+		uint32_t opcode = opcode_at(reference, address);
+
+		if (a64__may_spend_atom(opcode) &&
+		    a64__classify(opcode, reference->config.waits_are_traced).spends_atom)
+			return true;
+	}
+	return false;
+}

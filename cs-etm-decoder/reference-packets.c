@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-decoder/reference-state.h"
+
+#define RETURN_IS_TARGET 2 /* an exception packet's E1:E0 */
+
+uint64_t reference__next_ticks(struct reference *reference)
+{
+	const struct progress *now = &reference->now;
+	uint64_t ticks = now->watch.ticks, from = now->watch.end;
+
+	for (size_t i = now->next_mark; i < reference->marks.nr; i++)
+		if (reference->marks.items[i].type == MARK_TIMESTAMP)
+			return reference->marks.items[i].value;
+	if (reference->etm4 && from >= now->base)
+		etm4__peek_timestamp(&reference->config, reference__held_at(reference, from),
+				     reference__held_end(reference) - from, &ticks);
+	return ticks ?: UNKNOWN_TICKS;
+}
+
+static void stop(struct reference *reference, enum cs_etm_loss_cause cause)
+{
+	reference__give_gap(reference, cause, UNKNOWN_ADDRESS);
+	reference->now.running = false;
+}
+
+/* A kernel patches itself, so there the code is the likely culprit, and the next address is good. */
+void reference__contradict(struct reference *reference)
+{
+	if (reference->now.context.level)
+		reference__give_gap(reference, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
+	else
+		stop(reference, CS_ETM_LOSS_BAD_PACKET);
+}
+
+static void arrive(struct reference *reference, const struct mark *mark)
+{
+	struct progress *now = &reference->now;
+
+	if (reference->speculates) {
+		/* The address may have been cancelled, and with it the branch that led there. */
+		now->position = POSITION_TRACKED;
+		return;
+	}
+	if (now->position == POSITION_WALKED && now->address != mark->value) {
+		if (mark->with_context)
+			reference__give_gap(reference, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
+		else
+			reference__contradict(reference);
+	}
+	now->position = POSITION_GIVEN;
+	now->address = mark->value;
+}
+
+static void take_context(struct reference *reference, const struct mark *mark)
+{
+	reference->now.is_a64 = mark->is_a64;
+	/* OpenCSD empties its cache for every context but the one in an exception's address. */
+	if (reference__give_context(reference, &mark->context) && mark->in_exception)
+		reference__fail(reference, tree__forget_code(&reference->tree));
+}
+
+static void take_mark(struct reference *reference, const struct mark *mark)
+{
+	reference->now.offset = mark->offset;
+	switch (mark->type) {
+	case MARK_TRACE_INFO:
+		reference->now.returns = 0;
+		break;
+	case MARK_TRACE_ON:
+		reference__give_gap(reference, CS_ETM_LOSS_NONE, UNKNOWN_ADDRESS);
+		break;
+	case MARK_ADDRESS:
+		arrive(reference, mark);
+		break;
+	case MARK_CONTEXT:
+		take_context(reference, mark);
+		break;
+	case MARK_TIMESTAMP:
+		reference__give_ticks(reference, mark->value);
+		break;
+	case MARK_CYCLES:
+		reference__give_cycles(reference, mark->value);
+		break;
+	case MARK_EXCEPTION:
+	case MARK_Q:
+		break;
+	}
+}
+
+const struct mark *reference__take_marks(struct reference *reference, uint64_t offset)
+{
+	size_t *next = &reference->now.next_mark;
+
+	for (; *next < reference->marks.nr; ++*next) {
+		const struct mark *mark = &reference->marks.items[*next];
+
+		if (mark->offset > offset)
+			return NULL;
+		if (mark->offset == offset && mark->type >= MARK_EXCEPTION)
+			return mark;
+		take_mark(reference, mark);
+	}
+	reference->marks.nr = *next = 0;
+	return NULL;
+}
+
+void reference__stop(struct reference *reference, uint64_t offset, enum cs_etm_loss_cause cause)
+{
+	reference__take_marks(reference, offset);
+	reference->now.offset = offset;
+	stop(reference, cause);
+}
+
+void reference__give_up(struct reference *reference, uint64_t offset)
+{
+	bool no_return =
+		reference->unit.return_stack && reference->now.position == POSITION_AWAITED;
+
+	reference__stop(reference, offset,
+			no_return ? CS_ETM_LOSS_UNTRACED_PATH : CS_ETM_LOSS_BAD_PACKET);
+}
+
+void reference__check_atoms(struct reference *reference)
+{
+	struct progress *now = &reference->now;
+
+	if (now->watch.atoms && now->position == POSITION_AWAITED) {
+		now->offset = now->watch.end - 1;
+		reference__contradict(reference);
+	}
+	now->watch.atoms = 0;
+}
+
+/* Drops the marks that were taken, once they are most of the queue. */
+static void compact_marks(struct reference *reference)
+{
+	struct mark *marks = reference->marks.items;
+	size_t *next = &reference->now.next_mark;
+
+	if (2 * *next <= reference->marks.nr)
+		return;
+	reference->marks.nr -= *next;
+	memmove(marks, marks + *next, reference->marks.nr * sizeof(*marks));
+	*next = 0;
+}
+
+static void add_mark(struct reference *reference, const struct mark *mark)
+{
+	compact_marks(reference);
+	reference__fail(reference, array__push(&reference->marks, *mark));
+	if (!reference->speculates)
+		reference__take_marks(reference, mark->offset);
+}
+
+static void add_value(struct reference *reference, enum mark_type type, uint64_t offset,
+		      uint64_t value)
+{
+	add_mark(reference, &(struct mark){ .type = type, .offset = offset, .value = value });
+}
+
+static void add_context(struct reference *reference, uint64_t offset, const etmv4_context_t *from)
+{
+	struct watch *watch = &reference->now.watch;
+	struct mark mark = {
+		.type = MARK_CONTEXT,
+		.offset = watch->has_open ? watch->open.offset : offset,
+		.context = { .context_id = from->ctxtID,
+			     .vmid = from->VMID,
+			     .has_context_id = from->updated_c,
+			     .has_vmid = from->updated_v,
+			     .level = from->EL },
+		.in_exception = watch->has_open,
+		.is_a64 = from->SF,
+	};
+
+	if (!from->updated)
+		return;
+	watch->has_context = true;
+	add_mark(reference, &mark);
+}
+
+static void add_address(struct reference *reference, uint64_t offset, uint64_t address,
+			bool with_context)
+{
+	struct watch *watch = &reference->now.watch;
+	struct mark mark = { .type = MARK_ADDRESS, .offset = offset, .with_context = with_context };
+
+	if (watch->has_open)
+		mark = watch->open;
+	if (watch->has_open && !watch->has_context)
+		reference->now.position = POSITION_LOST;
+	watch->has_open = false;
+	mark.value = address;
+	add_mark(reference, &mark);
+}
+
+static void open_mark(struct watch *watch, enum mark_type type, uint64_t offset, bool is_target)
+{
+	watch->open = (struct mark){ .type = type, .offset = offset, .is_target = is_target };
+	watch->has_open = true;
+}
+
+static bool has_context(ocsd_etmv4_i_pkt_type type)
+{
+	return type >= ETM4_PKT_I_CTXT && type <= ETM4_PKT_I_ADDR_CTXT_L_64IS1;
+}
+
+static bool is_address(ocsd_etmv4_i_pkt_type type)
+{
+	return (has_context(type) && type != ETM4_PKT_I_CTXT) ||
+	       (type >= ETM4_PKT_I_ADDR_MATCH && type <= ETM4_PKT_I_ADDR_L_64IS1);
+}
+
+/* OpenCSD also takes some packets that the unit was not set up to emit. */
+static bool is_damaged(const struct reference *reference, ocsd_etmv4_i_pkt_type type)
+{
+	if (reference->now.watch.has_open)
+		return !is_address(type) && !has_context(type) && type != ETM4_PKT_I_OVERFLOW &&
+		       type != ETM4_PKT_I_DISCARD;
+	if (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3)
+		return !reference->config.cycle_counts;
+	if ((type >= ETM4_PKT_I_COMMIT && type <= ETM4_PKT_I_CANCEL_F3) || type == ETM4_PKT_I_Q)
+		return reference->config.plain;
+	return type >= ETM4_PKT_I_BAD_SEQUENCE && type <= ETM4_PKT_I_RESERVED_CFG;
+}
+
+static void watch_atoms(struct reference *reference, unsigned int atoms)
+{
+	struct progress *now = &reference->now;
+
+	if (reference->speculates)
+		return;
+	now->watch.atoms = atoms;
+	if (!now->watch.has_context)
+		now->position = POSITION_LOST;
+}
+
+static void watch_packet(struct reference *reference, uint64_t offset,
+			 const ocsd_etmv4_i_pkt *packet)
+{
+	struct watch *watch = &reference->now.watch;
+
+	switch (packet->type) {
+	case ETM4_PKT_I_TRACE_INFO:
+		watch->has_info = true;
+		watch->ticks = 0;
+		add_value(reference, MARK_TRACE_INFO, offset, 0);
+		break;
+	case ETM4_PKT_I_TRACE_ON:
+		add_value(reference, MARK_TRACE_ON, offset, 0);
+		break;
+	case ETM4_PKT_I_TIMESTAMP:
+		if (!reference->unit.timestamps)
+			break;
+		watch->ticks = packet->ts.timestamp;
+		add_value(reference, MARK_TIMESTAMP, offset, packet->ts.timestamp);
+		break;
+	case ETM4_PKT_I_CCNT_F1:
+	case ETM4_PKT_I_CCNT_F2:
+	case ETM4_PKT_I_CCNT_F3:
+		add_value(reference, MARK_CYCLES, offset, packet->cycle_count);
+		break;
+	case ETM4_PKT_I_EXCEPT:
+		open_mark(watch, MARK_EXCEPTION, offset,
+			  packet->exception_info.addr_interp == RETURN_IS_TARGET);
+		break;
+	case ETM4_PKT_I_Q:
+		open_mark(watch, MARK_Q, offset, false);
+		if (packet->Q_pkt.addr_present)
+			add_address(reference, offset, packet->v_addr.val, false);
+		break;
+	case ETM4_PKT_I_OVERFLOW:
+		reference__stop(reference, offset, CS_ETM_LOSS_OVERFLOW);
+		break;
+	case ETM4_PKT_I_DISCARD: /* OpenCSD wants a sync point after it */
+		reference__stop(reference, offset, CS_ETM_LOSS_NONE);
+		break;
+	default:
+		if (has_context(packet->type))
+			add_context(reference, offset, &packet->context);
+		if (is_address(packet->type))
+			add_address(reference, offset, packet->v_addr.val,
+				    has_context(packet->type));
+	}
+}
+
+void reference__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			  const void *data, uint32_t size, const uint8_t *bytes)
+{
+	struct reference *reference = (struct reference *)context;
+	const ocsd_etmv4_i_pkt *packet = data;
+	struct progress *now = &reference->now;
+	uint64_t offset = tree__widen(index, now->fed);
+
+	(void)bytes;
+	if (op != OCSD_OP_DATA || !reference__is_live(reference) ||
+	    packet->type == ETM4_PKT_I_INCOMPLETE_EOT)
+		return;
+	reference__check_atoms(reference);
+	now->watch.end = offset + size;
+	if (!now->running)
+		return;
+	if (is_damaged(reference, packet->type))
+		reference__stop(reference, offset, CS_ETM_LOSS_BAD_PACKET);
+	else if (packet->type >= ETM4_PKT_I_ATOM_F6 && packet->type <= ETM4_PKT_I_ATOM_F3)
+		watch_atoms(reference, packet->atom.num);
+	else if (now->watch.has_info || packet->type == ETM4_PKT_I_TRACE_INFO)
+		watch_packet(reference, offset, packet);
+}
+
+void reference__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			      const void *data, uint32_t size, const uint8_t *bytes)
+{
+	struct progress *now = &((struct reference *)context)->now;
+	const ocsd_ptm_pkt *packet = data;
+
+	(void)index, (void)size, (void)bytes;
+	if (op != OCSD_OP_DATA)
+		return;
+	/* A packet's address applies only after the range that it ends. */
+	if (now->watch.gave_address)
+		now->position = POSITION_TRACKED;
+	if (packet->type == PTM_PKT_I_SYNC)
+		now->returns = 0;
+	now->watch.gave_address =
+		packet->type == PTM_PKT_I_SYNC || packet->type == PTM_PKT_BRANCH_ADDRESS;
+}

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The parts of the reference engine:
+ *
+ *   reference.c           feeds OpenCSD from one sync point to the next
+ *   reference-packets.c   watches the packets on their way to its decoder
+ *   reference-elements.c  turns what that decoder gives into ranges and exceptions
+ *   reference-code.c      reads code for it, and classifies branches
+ *   reference-output.c    fills the batch, and accounts for what was lost
+ *
+ * OpenCSD holds back all that is not an instruction until the next instruction comes, drops it at
+ * an error or at the end, and walks code from addresses that it does not know. So only its ranges
+ * and exceptions are used, and only while the packets show that it is on track.
+ */
+#ifndef CS_ETM_DECODER_REFERENCE_STATE_H
+#define CS_ETM_DECODER_REFERENCE_STATE_H
+
+#include "cs-etm-decoder/etm4.h"
+#include "cs-etm-decoder/reference-tree.h"
+#include "cs-etm-decoder/reference.h"
+
+enum mark_type {
+	MARK_TRACE_INFO,
+	MARK_TRACE_ON,
+	MARK_ADDRESS,
+	MARK_CONTEXT,
+	MARK_TIMESTAMP,
+	MARK_CYCLES,
+	MARK_EXCEPTION, /* @value is the return address */
+	MARK_Q,		/* @value is where execution goes on */
+};
+
+/* A packet that waits for the speculative ones before it to be committed. */
+struct mark {
+	enum mark_type type;
+	uint64_t offset;
+	union {
+		uint64_t value;
+		struct context context;
+	};
+	bool is_target;	   /* EXCEPTION: the last branch led straight to the return address */
+	bool with_context; /* ADDRESS */
+	bool is_a64, in_exception; /* CONTEXT */
+};
+
+/* What is known of the address that execution has reached. */
+enum position {
+	POSITION_LOST,	  /* whatever OpenCSD makes of atoms is a guess */
+	POSITION_AWAITED, /* after an indirect branch: an address comes, or the return stack has it */
+	POSITION_TRACKED, /* OpenCSD knows it */
+	POSITION_GIVEN,	  /* and so do we, from a packet */
+	POSITION_WALKED,  /* or from following the code */
+};
+
+/* What the packets have said since the last restart of OpenCSD. */
+struct watch {
+	uint64_t end;	    /* of the last packet */
+	uint64_t ticks;	    /* 0 until the first timestamp after trace info */
+	bool has_info;	    /* nothing counts before a trace-info packet */
+	bool has_context;   /* nor do atoms before a context */
+	bool gave_address;  /* PTM: the last packet did */
+	unsigned int atoms; /* of the last packet that have given no range */
+	bool has_open;
+	struct mark open; /* an exception or Q element that waits for its address */
+};
+
+/* All that reference__start() clears. */
+struct progress {
+	struct code_source *code;
+	uint64_t quiet;
+	int error;
+
+	uint64_t base;	  /* the offset of the first held byte */
+	uint64_t fed;	  /* of the first that OpenCSD will not have after this feed */
+	uint64_t restart; /* of the sync point where it last started */
+	uint64_t offset;  /* of the packet being turned into output */
+	bool running;	  /* or else we skip to the next sync point */
+
+	struct watch watch;
+	size_t next_mark;
+
+	enum position position;
+	uint64_t address;
+	unsigned int returns; /* how many entries of OpenCSD's return stack are right */
+
+	struct context context;
+	bool has_context, is_a64;
+	struct code_span span; /* the last that was found in the context's view */
+
+	/* Bytes from @lost_from on are lost for the reason in @gap, if that has a cause. */
+	struct gap gap;
+	uint64_t lost_from;
+	bool gap_given;
+	size_t gap_packet; /* 1 + its index in the batch, or 0 if it is in an earlier one */
+};
+
+struct reference {
+	struct tree tree;
+	struct cs_etm_unit unit;
+	struct etm4_config config;
+	bool etm4, speculates;
+	ARRAY(uint8_t) held;
+	ARRAY(struct mark) marks;
+	struct batch *out;
+	struct progress now;
+};
+
+/* Whether what OpenCSD says is of interest. */
+static inline bool reference__is_live(const struct reference *reference)
+{
+	return reference->now.running && !reference->now.error;
+}
+
+static inline uint64_t reference__held_end(const struct reference *reference)
+{
+	return reference->now.base + reference->held.nr;
+}
+
+static inline const uint8_t *reference__held_at(const struct reference *reference, uint64_t offset)
+{
+	return reference->held.items + (offset - reference->now.base);
+}
+
+/* reference-packets.c */
+/* The next timestamp, or else the last, or else UNKNOWN_TICKS. */
+uint64_t reference__next_ticks(struct reference *reference);
+void reference__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			  const void *packet, uint32_t size, const uint8_t *bytes);
+void reference__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			      const void *packet, uint32_t size, const uint8_t *bytes);
+/* Acts on the marks up to @offset. Returns the exception or Q element there, if there is one. */
+const struct mark *reference__take_marks(struct reference *reference, uint64_t offset);
+/* Gives a gap at @offset, after what came before it, and skips to the next sync point. */
+void reference__stop(struct reference *reference, uint64_t offset, enum cs_etm_loss_cause cause);
+/* The same, because OpenCSD has lost its way. */
+void reference__give_up(struct reference *reference, uint64_t offset);
+/* The trace contradicts the code. */
+void reference__contradict(struct reference *reference);
+/* Call it once OpenCSD is through with a packet: notices atoms that had no address to run from. */
+void reference__check_atoms(struct reference *reference);
+
+/* reference-elements.c */
+ocsd_datapath_resp_t reference__on_element(const void *context, ocsd_trc_index_t index,
+					   uint8_t trace_id,
+					   const ocsd_generic_trace_elem *element);
+
+/* reference-code.c */
+uint32_t reference__read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+			      uint32_t size, uint8_t *buffer);
+enum cs_etm_loss_cause reference__why_unreadable(struct reference *reference, uint64_t address);
+/* The flags of the taken branch that ends @element. @target is UNKNOWN_ADDRESS if not known. */
+uint32_t reference__branch_flags(struct reference *reference,
+				 const ocsd_generic_trace_elem *element, uint64_t *target);
+/* Whether an atom would have been spent on any of the A64 code from @start to @end. */
+bool reference__spends_atom(struct reference *reference, uint64_t start, uint64_t end);
+
+/* reference-output.c. All is dated by @now.offset, and the first error is kept in @now.error. */
+void reference__fail(struct reference *reference, int err);
+void reference__give(struct reference *reference, const struct packet *packet);
+void reference__give_ticks(struct reference *reference, uint64_t ticks);
+void reference__give_cycles(struct reference *reference, uint64_t cycles);
+/* Takes the IDs and the level from @context. Returns whether the view has changed. */
+bool reference__give_context(struct reference *reference, const struct context *context);
+/* Trace stops. With a cause, the bytes from here are lost until reference__end_loss(). */
+void reference__give_gap(struct reference *reference, enum cs_etm_loss_cause cause,
+			 uint64_t address);
+/* Gives out the count of the bytes lost so far. */
+void reference__count_loss(struct reference *reference);
+void reference__end_loss(struct reference *reference);
+
+#endif

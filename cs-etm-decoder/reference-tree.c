@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-decoder/reference-tree.h"
+
+#include <pthread.h>
+
+#include "cs-etm-base/base.h"
+
+#define MAX_FEED BIT(30)
+
+/* OpenCSD keeps global lists of trees and callbacks. Decoding itself needs no lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t logger_once = PTHREAD_ONCE_INIT;
+
+union config {
+	ocsd_etmv3_cfg etm3;
+	ocsd_ptm_cfg ptm;
+	ocsd_etmv4_cfg etm4;
+};
+
+#define ETM3_REGISTERS(unit)                                                           \
+	.reg_idr = (unit)->idr1, .reg_ctrl = (unit)->config, .reg_ccer = (unit)->idr0, \
+	.reg_trc_id = 1, .arch_ver = ARCH_V7, .core_prof = profile_CortexA
+
+const char *cs_etm_opencsd_version(void)
+{
+	return ocsd_get_version_str();
+}
+
+/* The logger is shared by all trees, and stores each error even if it prints none. */
+static void silence_logger(void)
+{
+	ocsd_def_errlog_init(OCSD_ERR_SEV_NONE, 0);
+}
+
+/*
+ * The C API has no packet callbacks for the ETE decoder, but that is the ETMv4 one with a version
+ * from TRCDEVARCH. The architecture is always the newest: its new branches were undefined before.
+ */
+static void configure_etm4(const struct cs_etm_unit *unit, ocsd_etmv4_cfg *config)
+{
+	uint32_t ete_version = ETE_ARCH_VERSION << 8 | ((unit->devarch >> 16) & 0xf) << 4;
+
+	*config = (ocsd_etmv4_cfg){
+		.reg_idr0 = unit->idr0,
+		.reg_idr1 = unit->protocol == CS_ETM_PROTOCOL_ETE ? ete_version : unit->idr1,
+		.reg_idr2 = unit->idr2,
+		.reg_idr8 = unit->idr8,
+		.reg_configr = unit->config,
+		.reg_traceidr = 1,
+		.arch_ver = ARCH_AA64,
+		.core_prof = profile_CortexA,
+	};
+}
+
+/* Returns the name of the decoder. */
+static const char *configure(const struct cs_etm_unit *unit, union config *config)
+{
+	switch (unit->protocol) {
+	case CS_ETM_PROTOCOL_ETM3:
+		config->etm3 = (ocsd_etmv3_cfg){ ETM3_REGISTERS(unit) };
+		return OCSD_BUILTIN_DCD_ETMV3;
+	case CS_ETM_PROTOCOL_PTM:
+		config->ptm = (ocsd_ptm_cfg){ ETM3_REGISTERS(unit) };
+		return OCSD_BUILTIN_DCD_PTM;
+	default:
+		configure_etm4(unit, &config->etm4);
+		return OCSD_BUILTIN_DCD_ETMV4I;
+	}
+}
+
+static ocsd_err_t add_code_reader(struct tree *tree)
+{
+	return ocsd_dt_add_callback_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+					    tree->callbacks.read_code, tree->callbacks.context);
+}
+
+static ocsd_err_t populate(struct tree *tree, const struct cs_etm_unit *unit)
+{
+	const struct tree_callbacks *with = &tree->callbacks;
+	int flags = with->sink ? OCSD_CREATE_FLG_PACKET_PROC : OCSD_CREATE_FLG_FULL_DECODER;
+	union config config;
+	const char *name = configure(unit, &config);
+	unsigned char id;
+	ocsd_err_t err = ocsd_dt_create_decoder(tree->handle, name, flags, &config, &id);
+
+	if (!err && with->on_packet)
+		err = ocsd_dt_attach_packet_callback(tree->handle, 0, OCSD_C_API_CB_PKT_MON,
+						     (void *)with->on_packet, with->context);
+	if (err)
+		return err;
+	if (with->sink)
+		return ocsd_dt_attach_packet_callback(tree->handle, 0, OCSD_C_API_CB_PKT_SINK,
+						      (void *)with->sink, with->context);
+	return ocsd_dt_set_gen_elem_outfn(tree->handle, with->on_element, with->context) ?:
+		       add_code_reader(tree);
+}
+
+int tree__init(struct tree *tree, const struct cs_etm_unit *unit,
+	       const struct tree_callbacks *callbacks)
+{
+	ocsd_err_t err;
+
+	pthread_once(&logger_once, silence_logger);
+	tree->callbacks = *callbacks;
+	pthread_mutex_lock(&lock);
+	tree->handle = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	err = tree->handle ? populate(tree, unit) : OCSD_ERR_MEM;
+	pthread_mutex_unlock(&lock);
+	if (!err)
+		return 0;
+	tree__exit(tree);
+	return err == OCSD_ERR_MEM ? -ENOMEM : -EOPNOTSUPP;
+}
+
+void tree__exit(struct tree *tree)
+{
+	pthread_mutex_lock(&lock);
+	ocsd_destroy_dcd_tree(tree->handle);
+	pthread_mutex_unlock(&lock);
+	tree->handle = NULL;
+}
+
+int tree__forget_code(struct tree *tree)
+{
+	ocsd_dt_remove_mem_acc(tree->handle, 0, OCSD_MEM_SPACE_ANY);
+	return add_code_reader(tree) ? -ENOMEM : 0;
+}
+
+size_t tree__feed(struct tree *tree, uint64_t offset, const uint8_t *bytes, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		uint32_t taken = 0;
+		ocsd_datapath_resp_t response =
+			ocsd_dt_process_data(tree->handle, OCSD_OP_DATA, offset + done,
+					     min_u64(size - done, MAX_FEED), bytes + done, &taken);
+
+		if (!OCSD_DATA_RESP_IS_CONT(response) || !taken)
+			return done + taken - !!taken;
+		done += taken;
+	}
+	return done;
+}
+
+void tree__signal(struct tree *tree, ocsd_datapath_op_t op)
+{
+	ocsd_dt_process_data(tree->handle, op, 0, 0, NULL, NULL);
+}
