@@ -23,10 +23,13 @@ static void stop(struct reference *reference, enum cs_etm_loss_cause cause)
 	reference->now.running = false;
 }
 
-/* A kernel patches itself, so there the code is the likely culprit, and the next address is good. */
+/*
+ * A kernel patches itself, and OpenCSD can mistake AArch32's instruction set. There the code is the
+ * likely culprit, and the next address is good. Elsewhere it is the trace, address history and all.
+ */
 void reference__contradict(struct reference *reference)
 {
-	if (reference->now.context.level)
+	if (reference->now.context.level || !reference->now.is_a64)
 		reference__give_gap(reference, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
 	else
 		stop(reference, CS_ETM_LOSS_BAD_PACKET);
