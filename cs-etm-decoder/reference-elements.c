@@ -102,20 +102,6 @@ static bool leads_to(struct reference *reference, const ocsd_generic_trace_elem 
 	       !reference__spends_atom(reference, element->st_addr, element->en_addr - 4);
 }
 
-static void on_atom(struct reference *reference, const ocsd_generic_trace_elem *element)
-{
-	if (likely(!skips_sure_branch(element))) {
-		give_range(reference, element, element->last_instr_exec);
-	} else if (reference->now.context.level) {
-		/* A kernel patches its branches. The gap tells of the doubt, and we go straight on. */
-		give_range(reference, element, false);
-		reference__contradict(reference);
-		reference->now.position = POSITION_WALKED;
-	} else {
-		reference__contradict(reference);
-	}
-}
-
 static void on_range(struct reference *reference, const ocsd_generic_trace_elem *element,
 		     const struct mark *mark)
 {
@@ -124,11 +110,11 @@ static void on_range(struct reference *reference, const ocsd_generic_trace_elem 
 	now->watch.atoms -= !!now->watch.atoms;
 	if (!is_on_track(reference) || !element->num_instr_range)
 		return;
-	if (likely(!mark))
-		on_atom(reference, element);
-	else if (mark->type == MARK_Q)
+	if (likely(!mark) && !skips_sure_branch(element))
+		give_range(reference, element, element->last_instr_exec);
+	else if (mark && mark->type == MARK_Q)
 		give_range(reference, element, mark->value != element->en_addr);
-	else if (leads_to(reference, element, mark->value))
+	else if (mark && leads_to(reference, element, mark->value))
 		give_range(reference, element, false);
 	else
 		reference__contradict(reference);
