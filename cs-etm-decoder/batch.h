@@ -30,6 +30,7 @@ struct batch {
 	ARRAY(struct stamp) stamps;
 	ARRAY(struct log_entry) log;
 	struct step_cache *cache; /* a reference that keeps the log's steps alive, or NULL */
+	struct batch *next;	  /* in whatever list it waits */
 };
 
 static inline int batch__add(struct batch *batch, const struct packet *packet)

@@ -40,9 +40,7 @@ void native__init(struct native *native, const struct cs_etm_unit *unit, struct 
 /* The previous level is left out: a fresh start cannot know it, and it acts only through the view. */
 static bool context__equal(const struct context *a, const struct context *b)
 {
-	return a->context_id == b->context_id && a->vmid == b->vmid &&
-	       a->has_context_id == b->has_context_id && a->has_vmid == b->has_vmid &&
-	       a->level == b->level && a->view == b->view;
+	return context__same_ids(a, b) && a->level == b->level && a->view == b->view;
 }
 
 bool native_state__equal(const struct native_state *a, const struct native_state *b)

@@ -54,6 +54,12 @@ struct context {
 	uint32_t view;		       /* what code.h selected for it */
 };
 
+static inline bool context__same_ids(const struct context *a, const struct context *b)
+{
+	return a->context_id == b->context_id && a->vmid == b->vmid &&
+	       a->has_context_id == b->has_context_id && a->has_vmid == b->has_vmid;
+}
+
 /*
  * Trace stops here. Trace On gives CS_ETM_LOSS_NONE. The end of the bytes and a periodic sync
  * give no gap, and the bytes before the first sync give CS_ETM_LOSS_NO_SYNC. While code cannot be

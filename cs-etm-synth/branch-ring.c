@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The entries slide down a buffer of twice the depth, and jump back up when they reach its start.
+ * That way a sample's stack is always in one piece and in order, and need not be copied.
+ */
+#include "cs-etm-synth/branch-ring.h"
+
+/* perf's PERF_BR_*, which old kernel headers lack some of. */
+enum branch_type {
+	TYPE_CONDITIONAL = 1,
+	TYPE_JUMP,
+	TYPE_INDIRECT_JUMP,
+	TYPE_CALL,
+	TYPE_INDIRECT_CALL,
+	TYPE_RETURN,
+	TYPE_SYSCALL,
+	TYPE_CONDITIONAL_CALL = 9,
+	TYPE_CONDITIONAL_RETURN,
+	TYPE_EXCEPTION_RETURN,
+	TYPE_INTERRUPT,
+};
+
+static enum branch_type branch_type(uint32_t flags)
+{
+	/* By CALL, RETURN and CONDITIONAL, and then by INDIRECT. */
+	static const uint8_t types[8][2] = {
+		{ TYPE_JUMP, TYPE_INDIRECT_JUMP },
+		{ TYPE_CALL, TYPE_INDIRECT_CALL },
+		{ TYPE_RETURN, TYPE_RETURN },
+		[4] = { TYPE_CONDITIONAL, TYPE_CONDITIONAL },
+		{ TYPE_CONDITIONAL_CALL, TYPE_CONDITIONAL_CALL },
+		{ TYPE_CONDITIONAL_RETURN, TYPE_CONDITIONAL_RETURN },
+	};
+
+	if (likely(!(flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT))))
+		return types[(flags >> 1) & 7][!!(flags & CS_ETM_FLAG_INDIRECT)];
+	if (flags & CS_ETM_FLAG_RETURN)
+		return TYPE_EXCEPTION_RETURN;
+	return flags & CS_ETM_FLAG_SYSCALL ? TYPE_SYSCALL : TYPE_INTERRUPT;
+}
+
+int branch_ring__init(struct branch_ring *ring, uint32_t depth)
+{
+	*ring = (struct branch_ring){ .depth = depth };
+	branch_ring__clear(ring);
+	ring->entries = reallocarray(NULL, 2 * depth + 1, sizeof(*ring->entries));
+	return ring->entries ? 0 : -ENOMEM;
+}
+
+void branch_ring__exit(struct branch_ring *ring)
+{
+	free(ring->entries);
+}
+
+void branch_ring__clear(struct branch_ring *ring)
+{
+	ring->newest = 2 * ring->depth;
+	ring->nr = 0;
+	ring->batch = NULL;
+}
+
+static inline void push(struct branch_ring *ring, uint64_t from, uint64_t to, uint32_t flags)
+{
+	if (unlikely(!ring->newest)) {
+		memcpy(ring->entries + ring->depth, ring->entries,
+		       ring->depth * sizeof(*ring->entries));
+		ring->newest = ring->depth;
+	}
+	ring->entries[--ring->newest] =
+		(struct cs_etm_branch){ from, to,
+					(uint64_t)branch_type(flags) << CS_ETM_BRANCH_TYPE_SHIFT };
+	ring->nr += ring->nr < ring->depth;
+}
+
+void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uint32_t flags)
+{
+	if (!ring->depth)
+		return;
+	branch_ring__settle(ring);
+	push(ring, from, to, flags);
+}
+
+void branch_ring__push_run(struct branch_ring *ring, const struct batch *batch, struct run run)
+{
+	if (!ring->depth)
+		return;
+	if (run__taken(batch, run) > ring->depth)
+		branch_ring__clear(ring);
+	else
+		branch_ring__settle(ring);
+	ring->batch = batch;
+	ring->deferred = run;
+}
+
+uint32_t branch_ring__settle(struct branch_ring *ring)
+{
+	const struct batch *batch = ring->batch;
+	const struct range *previous = NULL;
+	struct run run = ring->deferred;
+	uint32_t taken;
+
+	if (!batch)
+		return ring->nr;
+	ring->batch = NULL;
+	taken = run__taken(batch, run);
+	if (taken > ring->depth)
+		run.first = run__find_taken(batch, run, taken - ring->depth);
+	for (uint32_t i = run.first; i < run.end; i++)
+		__builtin_prefetch(&batch->log.items[i].step->nr_ranges);
+	for (uint32_t i = run.first; i < run.end; i++) {
+		const struct step *step = batch->log.items[i].step;
+
+		for (uint32_t j = 0; j < step->nr_ranges; previous = step->ranges[j++])
+			if (previous && previous->flags)
+				push(ring, previous->end - previous->last_size,
+				     step->ranges[j]->start, previous->flags);
+	}
+	return ring->nr;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The latest taken branches of a stretch. */
+#ifndef CS_ETM_SYNTH_BRANCH_RING_H
+#define CS_ETM_SYNTH_BRANCH_RING_H
+
+#include "cs-etm-decoder/run.h"
+
+struct branch_ring {
+	struct cs_etm_branch *entries; /* twice @depth, filled from the end towards the start */
+	uint32_t depth, newest, nr;
+	/* A run whose branches are newer than the entries. Most are never asked for. */
+	const struct batch *batch;
+	struct run deferred;
+};
+
+int branch_ring__init(struct branch_ring *ring, uint32_t depth);
+void branch_ring__exit(struct branch_ring *ring);
+void branch_ring__clear(struct branch_ring *ring);
+
+/* @flags are enum cs_etm_flag. */
+void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uint32_t flags);
+
+/*
+ * Pushes the branches of @run but for its last range's, whose target lies beyond it. Call
+ * branch_ring__settle() before @batch goes away.
+ */
+void branch_ring__push_run(struct branch_ring *ring, const struct batch *batch, struct run run);
+
+/* Works out the deferred branches. Returns how many entries there are: at most the depth. */
+uint32_t branch_ring__settle(struct branch_ring *ring);
+
+/* The entries of a settled ring, newest first. Valid until the next push. */
+static inline const struct cs_etm_branch *branch_ring__entries(const struct branch_ring *ring)
+{
+	return ring->entries + ring->newest;
+}
+
+#endif

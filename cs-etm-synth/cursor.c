@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-synth/cursor.h"
+
+/* A timestamp that is further off than this is not waited for. */
+#define MAX_BATCHES_AHEAD 4
+
+void cursor__add(struct cursor *cursor, struct batch *batch)
+{
+	batch->next = NULL;
+	if (cursor->oldest)
+		cursor->newest->next = batch;
+	else
+		cursor->oldest = batch;
+	cursor->newest = batch;
+}
+
+struct batch *cursor__drop(struct cursor *cursor)
+{
+	struct batch *batch = cursor->oldest;
+
+	if (batch) {
+		cursor->oldest = batch->next;
+		cursor->packet = cursor->entry = cursor->stamp = cursor->barrier = 0;
+	}
+	return batch;
+}
+
+static bool ends_stretch(const struct cursor *cursor, const struct packet *packet)
+{
+	return (packet->type == PACKET_GAP && !packet->gap.continued) ||
+	       (packet->type == PACKET_CONTEXT &&
+		!context__same_ids(&packet->context, &cursor->queue->context));
+}
+
+/* The first packet from @index on that ends the current stretch, or the number of packets. */
+static uint32_t find_barrier(const struct cursor *cursor, const struct batch *batch, uint32_t index)
+{
+	while (index < batch->packets.nr && !ends_stretch(cursor, &batch->packets.items[index]))
+		index++;
+	return index;
+}
+
+/* Passes the timestamps that came before the current packet, or before @entry of the log. */
+static void pass_stamps(struct cursor *cursor, uint32_t entry)
+{
+	const struct batch *batch = cursor->oldest;
+	uint32_t low = cursor->stamp, high = batch->stamps.nr;
+
+	/* Most often none is to be passed, or hundreds are. */
+	for (uint32_t middle = low; low < high; middle = low + (high - low) / 2) {
+		const struct stamp *stamp = &batch->stamps.items[middle];
+
+		if (stamp->packets <= cursor->packet && stamp->steps <= entry)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low > cursor->stamp)
+		cursor->passed_ticks = batch->stamps.items[low - 1].ticks;
+	cursor->stamp = low;
+}
+
+/*
+ * Dates the current packet by the next timestamp of its stretch; failing that by its last; failing
+ * that by the next of all. Returns false if that takes another batch.
+ */
+static bool find_date(struct cursor *cursor, uint64_t *ticks)
+{
+	const struct batch *batch = cursor->oldest;
+	uint32_t stamp = cursor->stamp, barrier;
+	bool in_stretch = true;
+
+	if (cursor->barrier <= cursor->packet)
+		cursor->barrier = find_barrier(cursor, batch, cursor->packet + 1);
+	barrier = cursor->barrier;
+	*ticks = cursor->passed_ticks;
+	for (int ahead = 0; ahead < MAX_BATCHES_AHEAD; ahead++, stamp = 0) {
+		if (stamp < batch->stamps.nr) {
+			if (!*ticks ||
+			    (in_stretch && batch->stamps.items[stamp].packets <= barrier))
+				*ticks = batch->stamps.items[stamp].ticks;
+			break;
+		}
+		in_stretch &= barrier == batch->packets.nr;
+		if (!in_stretch && *ticks)
+			break;
+		batch = batch->next;
+		if (!batch)
+			return cursor->ended;
+		barrier = find_barrier(cursor, batch, 0);
+	}
+	return true;
+}
+
+/* Other packets take the date of what they follow. */
+static bool needs_date(const struct cursor *cursor, const struct packet *packet)
+{
+	return packet->type == PACKET_RANGE || packet->type == PACKET_RUN ||
+	       (packet->type == PACKET_GAP && packet->gap.cause && !cursor->queue->ticks);
+}
+
+enum cursor_state cursor__plan(struct cursor *cursor)
+{
+	const struct batch *batch = cursor->oldest;
+	const struct packet *packet;
+	uint32_t entry = cursor->entry;
+	uint64_t ticks = 0;
+
+	if (!batch)
+		return cursor->ended ? CURSOR_DONE : CURSOR_HUNGRY;
+	if (cursor->packet == batch->packets.nr) {
+		pass_stamps(cursor, UINT32_MAX);
+		queue__settle(cursor->queue);
+		return CURSOR_SPENT;
+	}
+	packet = &batch->packets.items[cursor->packet];
+	if (packet->type == PACKET_RUN) {
+		struct run rest = { cursor->entry, packet->run.end };
+
+		cursor->sampled_entry = queue__find_sample(cursor->queue, batch, rest);
+		entry = min_u64(cursor->sampled_entry, rest.end - 1);
+	}
+	if (cursor->dated) {
+		pass_stamps(cursor, entry);
+		if (needs_date(cursor, packet) && !find_date(cursor, &ticks))
+			return CURSOR_HUNGRY;
+	}
+	cursor->ticks = ticks ?: cursor->queue->ticks;
+	return CURSOR_READY;
+}
+
+static int move_in_run(struct cursor *cursor, uint32_t end)
+{
+	struct run skipped = { cursor->entry, cursor->sampled_entry };
+	int err = 0;
+
+	if (skipped.first < skipped.end)
+		err = queue__skip(cursor->queue, cursor->oldest, skipped);
+	cursor->entry = skipped.end;
+	if (!err && cursor->entry < end)
+		err = queue__take_step(cursor->queue,
+				       cursor->oldest->log.items[cursor->entry++].step);
+	cursor->packet += cursor->entry == end;
+	return err;
+}
+
+int cursor__move(struct cursor *cursor)
+{
+	const struct packet *packet = &cursor->oldest->packets.items[cursor->packet];
+
+	cursor->queue->ticks = cursor->ticks;
+	if (packet->type == PACKET_RUN)
+		return move_in_run(cursor, packet->run.end);
+	if (ends_stretch(cursor, packet))
+		cursor->passed_ticks = 0;
+	cursor->packet++;
+	return queue__take(cursor->queue, packet);
+}

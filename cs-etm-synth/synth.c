@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-synth/synth.h"
+
+#include "cs-etm-synth/call-stack.h"
+
+#define PERIODIC_SAMPLES (CS_ETM_SAMPLE_INSTRUCTIONS | CS_ETM_SAMPLE_CYCLES)
+
+void synth__init(struct synth *synth, const struct cs_etm_session_opts *opts, struct tally *tally)
+{
+	struct cs_etm_session_opts *ours = &synth->opts;
+
+	*ours = *opts;
+	ours->period = opts->period ?: 1;
+	if (opts->count || !opts->on_sample)
+		ours->samples = ours->skip_instructions = 0;
+	if (!(ours->samples & PERIODIC_SAMPLES))
+		ours->branch_depth = ours->callchain_depth = 0;
+	if (!(ours->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
+		ours->window = CS_ETM_WINDOW_LAST;
+	synth->tally = opts->count ? tally : NULL;
+	synth->follows_branches = (ours->samples & CS_ETM_SAMPLE_BRANCH) || ours->callchain_depth;
+}
+
+static void mark_exec(const struct owner *owner, struct cs_etm_sample *sample)
+{
+	struct synth_thread *thread = owner->thread;
+
+	if (!owner->program || owner->program == thread->program)
+		return;
+	if (thread->program)
+		sample->flags |= CS_ETM_FLAG_EXEC;
+	thread->program = owner->program;
+}
+
+static int follow_calls(struct synth *synth, struct synth_thread *thread,
+			struct cs_etm_sample *sample)
+{
+	thread->calls = thread->calls ?: call_stack__new();
+	if (!thread->calls)
+		return -ENOMEM;
+	if (sample->type & (CS_ETM_SAMPLE_BRANCH | CS_ETM_SAMPLE_LOSS))
+		return call_stack__follow(thread->calls, sample);
+	if (sample->type & PERIODIC_SAMPLES) {
+		sample->callchain = synth->callchain;
+		sample->nr_callchain = call_stack__chain(thread->calls, sample, synth->callchain,
+							 synth->opts.callchain_depth);
+	}
+	return 0;
+}
+
+int synth__emit(struct synth *synth, const struct owner *owner, struct cs_etm_sample *sample)
+{
+	struct cs_etm_session_opts *opts = &synth->opts;
+	struct synth_thread *thread = owner->thread;
+
+	if (!owner->wanted || opts->skip_instructions)
+		return 0;
+	sample->pid = owner->pid;
+	sample->tid = owner->tid;
+	sample->cpu = owner->cpu;
+	sample->cpumode = owner->cpumode;
+	sample->space = owner->view;
+	sample->time = max_u64(min_u64(sample->time, owner->latest_time), thread->time);
+	thread->time = sample->time;
+	if (sample->type == CS_ETM_SAMPLE_BRANCH)
+		mark_exec(owner, sample);
+	if (opts->callchain_depth && follow_calls(synth, thread, sample))
+		return -ENOMEM;
+
+	if (!(sample->type & opts->samples) ||
+	    (sample->type == CS_ETM_SAMPLE_BRANCH && opts->branch_filter &&
+	     !(sample->flags & opts->branch_filter)))
+		return 0;
+	if (opts->skip_samples && sample->type != CS_ETM_SAMPLE_LOSS) {
+		opts->skip_samples--;
+		return 0;
+	}
+	return opts->on_sample(opts->context, sample);
+}
+
+void synth_thread__exit(struct synth_thread *thread)
+{
+	if (thread->calls)
+		call_stack__delete(thread->calls);
+}
