@@ -107,7 +107,7 @@ int decoding__flush(struct decoding *decoding)
 	return decoding__check(decoding, error);
 }
 
-static bool anything_lost(struct decoding *decoding)
+bool decoding__lost(struct decoding *decoding)
 {
 	const struct cs_etm_totals *totals = cs_etm_session__totals(decoding->session);
 	const struct cs_etm_loss *loss;
@@ -124,7 +124,7 @@ int decoding__verdict(struct decoding *decoding)
 {
 	if (!cs_etm_session__totals(decoding->session)->instructions)
 		return -ENODATA;
-	return decoding->options->strict && anything_lost(decoding) ? -EBADMSG : 0;
+	return decoding->options->strict && decoding__lost(decoding) ? -EBADMSG : 0;
 }
 
 static void print_summary(struct decoding *decoding)

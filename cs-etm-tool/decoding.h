@@ -40,6 +40,9 @@ int decoding__check(struct decoding *decoding, int error);
 /* Decodes all that is left and stops the progress line. Returns what a callback stopped it with. */
 int decoding__flush(struct decoding *decoding);
 
+/* Whether any trace or record was lost. */
+bool decoding__lost(struct decoding *decoding);
+
 /* Fails, silently, if nothing could be decoded, or if anything was lost under --strict. */
 int decoding__verdict(struct decoding *decoding);
 

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* perf.data holds each CPU's records in turn. This merges them again. */
+#ifndef CS_ETM_TOOL_TIME_ORDER_H
+#define CS_ETM_TOOL_TIME_ORDER_H
+
+#include "cs-etm-tool/decoding.h"
+
+/*
+ * Visits the records in time order where they have times, and otherwise in file order, advancing
+ * the session to each first. Returns what stopped the walk, unreported.
+ */
+int decoding__replay(struct decoding *decoding, bool with_samples, cs_etm_record_fn visit,
+		     void *context);
+
+#endif
