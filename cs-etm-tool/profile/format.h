@@ -17,6 +17,7 @@
 #include <cs-etm/session.h>
 
 #include "cs-etm-tool/profile/profile.h"
+#include "cs-etm-tool/symbols/program.h"
 
 enum format_source {
 	FORMAT_ONE_BINARY,   /* the counts of the binary that --binary picks, or of the only one */
@@ -30,7 +31,8 @@ struct format_job {
 	FILE *out; /* write errors are caught when it is closed; a failed job leaves no file */
 	const struct profile *profile;	     /* settled; NULL for FORMAT_SAMPLES */
 	const struct profile_binary *binary; /* the one picked, which ran; NULL if there is none */
-	const struct profile_inputs *inputs;
+	const struct debug_paths *paths;
+	struct profile_inputs *inputs;
 	/* For the closing message, if the format has a better one than instructions and edges. */
 	char result[128];
 };
@@ -53,6 +55,13 @@ struct format {
 	static const struct format *const format_entry_##id                       \
 		__attribute__((used, section("profile_formats"))) = &format_##id; \
 	static const struct format format_##id
+
+/* All formats, by name: how many there are, and each in turn. */
+size_t format__count(void);
+const struct format *format__at(size_t index);
+
+/* Opens the file of @job->binary, or its twin. Tells the user of a failure. */
+int format_job__open_program(const struct format_job *job, struct program **program);
 
 /* What a FORMAT_SAMPLES format does with each recording. Either call may be NULL. */
 struct format_decoder {

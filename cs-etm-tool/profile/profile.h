@@ -58,6 +58,7 @@ struct profile_binary {
 struct profile {
 	ARRAY(struct profile_binary *) binaries;
 	struct map by_key;
+	size_t settled_size;
 };
 
 void profile__free(struct profile *profile);
@@ -72,10 +73,25 @@ int profile__add_branch(struct profile_binary *from, struct profile_binary *to,
 /* Sorts the binaries and their lists, and adds up repeats. The order of inputs leaves no mark. */
 void profile__settle(struct profile *profile);
 
+/* Settles it if it has doubled since the last time, so that repeats take no memory for long. */
+void profile__compact(struct profile *profile);
+
+/* Frees the runs and branches. */
+void profile_binary__clear(struct profile_binary *binary);
+
+/* Notes that the file @path holds the right build. */
+int profile_binary__found_at(struct profile_binary *binary, const char *path);
+
 /* Whether anything was counted in @binary. If not, it is only named, or is the end of a branch. */
 bool profile_binary__ran(const struct profile_binary *binary);
 
-/* The instructions that were counted in @binary; for sampled x86 code, an estimate. */
+/* How many branches it lists: inside it, into it and out of it. */
+size_t profile_binary__edges(const struct profile_binary *binary);
+
+/* The instructions in one pass of @run; estimated from its bytes if they are unknown. */
+uint64_t profile_run__length(const struct profile_run *run);
+
+/* The instructions in all passes of all its runs. */
 uint64_t profile_binary__instructions(const struct profile_binary *binary);
 
 /* Counts stick at their maximum rather than wrap. */
