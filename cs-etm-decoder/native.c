@@ -149,6 +149,12 @@ static int emit_range(struct pass *pass, struct range range)
 				emit(pass, &(struct packet){ .type = PACKET_RANGE, .range = range });
 }
 
+static bool is_unreadable_code(enum cs_etm_loss_cause cause)
+{
+	return cause == CS_ETM_LOSS_MISSING_BINARY || cause == CS_ETM_LOSS_WRONG_BUILD_ID ||
+	       cause == CS_ETM_LOSS_UNMAPPED || cause == CS_ETM_LOSS_GUEST;
+}
+
 /* What could be read of @block did run, and then the code ends. */
 static int run_off_code(struct pass *pass, const struct block *block)
 {
@@ -159,7 +165,7 @@ static int run_off_code(struct pass *pass, const struct block *block)
 		return contradiction(pass);
 	if (range->count)
 		err = emit_range(pass, *range);
-	if (!err && !pass->state->loss)
+	if (!err && !is_unreadable_code(pass->state->loss))
 		return open_gap(pass, block->loss, range->end);
 	go_to(pass, UNKNOWN_ADDRESS);
 	return err;
@@ -208,8 +214,11 @@ static int imply_target(struct pass *pass)
 {
 	struct native_state *state = pass->state;
 
-	if (!state->nr_returns)
+	if (!pass->native->config.return_stack)
 		return contradiction(pass);
+	/* The call may have been made before a gap. */
+	if (!state->nr_returns)
+		return open_gap(pass, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
 	go_to(pass, state->returns[--state->nr_returns]);
 	return 0;
 }

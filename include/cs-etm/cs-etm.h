@@ -5,6 +5,8 @@
 
 #include <cs-etm/call-stack.h>
 #include <cs-etm/dump.h>
+#include <cs-etm/events.h>
+#include <cs-etm/loader.h>
 #include <cs-etm/recording.h>
 #include <cs-etm/report.h>
 #include <cs-etm/session.h>
