@@ -27,7 +27,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from tracelab import cache, checks, flow, perfdata, programs, scenarios  # noqa: E402
+from tracelab import aarch32, cache, checks, flow, perfdata, programs, scenarios  # noqa: E402
 
 BUILD = (ROOT / os.environ.get("CS_ETM_BUILD", "build")).resolve()
 COMMAND = BUILD / "cs-etm"
@@ -61,13 +61,16 @@ instruction_samples = perfdata.instruction_samples
 
 @skipping
 def run_program(program, *arguments, stdin=""):
-    """Runs a program under QEMU. Returns its tracelab.flow.Flow, the true instruction log."""
-    return flow.Flow(Path(program), *arguments, stdin=stdin)
+    """Runs a program under QEMU. Returns the true instruction log: a tracelab.flow.Flow, or for an
+    armhf program, which must be static, a tracelab.walk.Walk.
+    """
+    run = flow.Flow(Path(program), *arguments, stdin=stdin)
+    return aarch32.walk(run) if programs.is_aarch32(program) else run
 
 
 @skipping
 def record(run, blocks=100_000, **options):
-    """A --per-thread recording of an A64 run, which changes CPU about every `blocks` blocks.
+    """A --per-thread recording of a run, which changes CPU about every `blocks` blocks.
 
     The options are those of tracelab.machines.System, such as core=, stamp_period= and
     fault_period=.
@@ -77,7 +80,7 @@ def record(run, blocks=100_000, **options):
 
 @skipping
 def record_cpus(*runs, blocks=20_000, **options):
-    """A per-CPU recording of A64 runs, each a process, with pids from 4100."""
+    """A per-CPU recording of runs, each a process, with pids from 4100."""
     return scenarios.many_cpus([scenarios.Task([run]) for run in runs], blocks, **options)
 
 

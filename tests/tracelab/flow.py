@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator
 from ctypes import byref, c_uint64, c_void_p
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ class Slice(ctypes.Structure):
     _fields_ = [(name, c_uint64) for name in
                 ("first", "skip", "last", "stop", "context_id", "vhe", "return_stack",
                  "fault_period", "stamp_period", "ticks", "tick_rate", "lost", "n_gaps", "resync",
-                 "unseen")]
+                 "unseen", "ete", "kernel", "cycle_counts")]  # the last three are for a Walk
 
 
 def mapped(path: Path) -> mmap.mmap:
@@ -90,14 +91,9 @@ class Flow:
 
     @functools.cached_property
     def blocks(self) -> list[list[Instruction]]:
-        code = struct.iter_unpack("<II", (self._log / "code").read_bytes())
-        blocks: list[list[Instruction]] = []
-        for address, count, _ in struct.iter_unpack("<QII", self._blocks):
-            blocks.append([])
-            for encoding, size in itertools.islice(code, count):
-                blocks[-1].append(Instruction(address, encoding, size))
-                address += size
-        return blocks
+        code = map(Instruction._make, struct.iter_unpack("<QII", (self._log / "code").read_bytes()))
+        return [list(itertools.islice(code, count))
+                for _, count, _ in struct.iter_unpack("<QII", self._blocks)]
 
     def instructions(self) -> Iterator[Instruction]:
         """Every instruction, in the order that it ran."""
@@ -128,7 +124,7 @@ class Flow:
         blocks = [(hole.start <= start < hole.end, count)
                   for start, count, _ in struct.iter_unpack("<QII", self._blocks)]
         spans, done = [], 0
-        for inside, group in itertools.groupby(map(blocks.__getitem__, self.ids), lambda b: b[0]):
+        for inside, group in itertools.groupby(map(blocks.__getitem__, self.ids), itemgetter(0)):
             before, done = done, done + sum(count for _, count in group)
             if not inside:
                 spans.append((before + 1, done))
