@@ -9,6 +9,12 @@
 /* Makes @fd the recording's file, and takes it over. What cannot seek is first copied to disk. */
 int perf_file__attach(struct cs_etm_recording *recording, int fd);
 
+/* Returns the descriptor of a nameless scratch file, which the recording closes. */
+int perf_file__open_spool(struct cs_etm_recording *recording);
+
+/* Unlike the rest, this leaves its failure unworded. */
+int write_all(int fd, const void *bytes, size_t size);
+
 /* Reads exactly @size bytes. */
 int perf_file__read(struct cs_etm_recording *recording, void *buffer, size_t size, uint64_t offset);
 

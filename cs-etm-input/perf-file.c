@@ -36,31 +36,44 @@ int perf_file__read(struct cs_etm_recording *recording, void *buffer, size_t siz
 	return 0;
 }
 
-/* Returns a descriptor or a negative errno. /var/tmp comes first, as /tmp is often in memory. */
-static int open_spool(const char **directory)
+/* /var/tmp comes first, as /tmp is often in memory. */
+static const char *spool_directory(void)
+{
+	const char *directory = secure_getenv("TMPDIR");
+
+	if (directory && *directory)
+		return directory;
+	return access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
+}
+
+static int fail_to_spool(struct cs_etm_recording *recording, int error)
+{
+	return recording__fail(recording, error,
+			       "cannot keep a copy of it in %s: %s (TMPDIR names another place)",
+			       spool_directory(), strerror(-error));
+}
+
+int perf_file__open_spool(struct cs_etm_recording *recording)
 {
 	char path[PATH_MAX];
 	int fd;
 
-	*directory = secure_getenv("TMPDIR");
-	if (!*directory || !**directory)
-		*directory = access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
-	snprintf(path, sizeof(path), "%s/cs-etm-XXXXXX", *directory);
+	snprintf(path, sizeof(path), "%s/cs-etm-XXXXXX", spool_directory());
 	fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0)
-		return -errno;
+		return fail_to_spool(recording, -errno);
 	unlink(path);
-	return fd;
+	return recording__keep_fd(recording, fd) ?: fd;
 }
 
-static int write_all(int fd, const uint8_t *bytes, size_t size)
+int write_all(int fd, const void *bytes, size_t size)
 {
 	while (size) {
 		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, size));
 
 		if (written <= 0)
 			return written ? -errno : -EIO;
-		bytes += written;
+		bytes = (const uint8_t *)bytes + written;
 		size -= written;
 	}
 	return 0;
@@ -69,11 +82,11 @@ static int write_all(int fd, const uint8_t *bytes, size_t size)
 static int spool(struct cs_etm_recording *recording, int pipe_fd, uint8_t *buffer)
 {
 	char magic[PERF_MAGIC_SIZE] = {};
-	const char *directory;
-	int error;
+	int error = 0;
 
-	recording->fd = open_spool(&directory);
-	error = recording->fd < 0 ? recording->fd : recording__keep_fd(recording, recording->fd);
+	recording->fd = perf_file__open_spool(recording);
+	if (recording->fd < 0)
+		return recording->fd;
 	while (!error) {
 		size_t known = min_u64(recording->file_size, sizeof(magic));
 		ssize_t got;
@@ -88,9 +101,7 @@ static int spool(struct cs_etm_recording *recording, int pipe_fd, uint8_t *buffe
 		recording->file_size += got;
 		error = write_all(recording->fd, buffer, got);
 	}
-	return recording__fail(recording, error,
-			       "cannot keep a copy of it in %s: %s (TMPDIR names another place)",
-			       directory, strerror(-error));
+	return fail_to_spool(recording, error);
 }
 
 int perf_file__attach(struct cs_etm_recording *recording, int fd)
