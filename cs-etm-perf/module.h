@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of the perf module share. They are compiled by perf's build, with its headers. */
+#ifndef CS_ETM_PERF_MODULE_H
+#define CS_ETM_PERF_MODULE_H
+
+#include <errno.h>
+#include <linux/kernel.h>
+
+#include "util/auxtrace.h"
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/session.h"
+
+#include <cs-etm/events.h>
+#include <cs-etm/loader.h>
+#include <cs-etm/session.h>
+
+struct etm_module {
+	struct auxtrace auxtrace;
+	struct perf_session *perf;
+	uint32_t pmu_type;
+
+	struct itrace_synth_opts synth;
+	struct cs_etm_session_opts opts;
+	uint32_t branch_filter; /* as asked for; the session's may be wider */
+
+	struct cs_etm_session *session;
+	struct cs_etm_loader *loader;
+	struct cs_etm_events *events;
+	struct evsel *evsels[8];  /* by the bit number of the sample type */
+	union perf_event *record; /* CS_ETM_MAX_RECORD_SIZE bytes, for the sample in hand */
+	bool perf_failed;	  /* the error in hand is perf's, not the session's */
+};
+
+/* Sets @synth, @opts and @branch_filter from --itrace and perf's config. Says what is wrong. */
+int etm_module__configure(struct etm_module *etm);
+
+/*
+ * Adds the whole recording to the session, ahead of perf, which has just read @info. perf then
+ * reads on as if nothing had happened.
+ */
+int etm_module__look_ahead(struct etm_module *etm, const union perf_event *info);
+
+/* Moves perf's piped input on by @size bytes. Only valid after looking ahead. */
+int etm_module__skip_payload(struct etm_module *etm, u64 size);
+
+/* A cs_etm_open_image_fn. */
+int etm_module__open_image(void *context, const struct cs_etm_binary *binary,
+			   struct cs_etm_image *image);
+
+/* Tells perf of the events whose samples etm_module__deliver() gives it. */
+int etm_module__add_events(struct etm_module *etm);
+
+/* A cs_etm_sample_fn. Returns -EINTR once perf has been interrupted. */
+int etm_module__deliver(void *context, const struct cs_etm_sample *sample);
+
+#endif

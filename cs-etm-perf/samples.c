@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Hands a session's samples to perf. */
+#include "cs-etm-perf/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/callchain.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/symbol.h"
+#include "util/thread.h"
+#include "util/thread-stack.h"
+#include "util/time-utils.h"
+
+/* Keeps our sample IDs clear of the kernel's, as every auxtrace module does. */
+#define ID_OFFSET 1000000000
+
+#ifndef HAVE_SAMPLE_INIT
+#define perf_sample__exit(sample) ((void)(sample))
+#endif
+
+static struct evsel **evsel_of(struct etm_module *etm, enum cs_etm_sample_type type)
+{
+	return &etm->evsels[__builtin_ctz(type)];
+}
+
+static int add_event(struct etm_module *etm, const struct cs_etm_synth_event *event)
+{
+	struct perf_event_attr attr = {};
+	int err;
+
+	memcpy(&attr, event->attr, min(event->attr_size, sizeof(attr)));
+	attr.size = sizeof(attr);
+	err = perf_session__deliver_synth_attr_event(etm->perf, &attr, event->id);
+	if (err)
+		return err;
+
+	*evsel_of(etm, event->type) = evlist__last(etm->perf->evlist);
+	if (event->type == CS_ETM_SAMPLE_TRANSACTION) {
+		free(evlist__last(etm->perf->evlist)->name);
+		evlist__last(etm->perf->evlist)->name = strdup(event->name);
+	}
+	return 0;
+}
+
+static struct evsel *find_trace_event(const struct etm_module *etm)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(etm->perf->evlist, evsel)
+		if (evsel->core.attr.type == etm->pmu_type)
+			return evsel;
+	return NULL;
+}
+
+/* The tools looked at the recording's events for these before ours existed. */
+static int announce_stacks(struct etm_module *etm)
+{
+	if (etm->opts.branch_depth && etm->synth.inject)
+		perf_header__set_feat(&etm->perf->header, HEADER_BRANCH_STACK);
+	if (!etm->opts.callchain_depth || symbol_conf.use_callchain)
+		return 0;
+	symbol_conf.use_callchain = true;
+	return callchain_register_param(&callchain_param) < 0 ? -EINVAL : 0;
+}
+
+int etm_module__add_events(struct etm_module *etm)
+{
+	struct cs_etm_events_opts opts = { .size = sizeof(opts), .session = &etm->opts };
+	const struct cs_etm_synth_event *event;
+	struct evsel *trace = find_trace_event(etm);
+	int err;
+
+	if (!trace) {
+		pr_err("cs-etm: none of the recording's events is the trace event\n");
+		return -EINVAL;
+	}
+	opts.trace_attr = &trace->core.attr;
+	opts.trace_attr_size = sizeof(trace->core.attr);
+	opts.first_id = (trace->core.ids ? trace->core.id[0] : 0) + ID_OFFSET;
+	opts.timed = etm->opts.timestamps_as_time;
+
+	etm->record = malloc(CS_ETM_MAX_RECORD_SIZE);
+	err = etm->record ? cs_etm_events__new(&opts, &etm->events) : -ENOMEM;
+	for (size_t i = 0; !err && (event = cs_etm_events__event(etm->events, i)); i++)
+		err = add_event(etm, event);
+	return err ?: announce_stacks(etm);
+}
+
+/* For -F +callindent. The trace number stays, since a stack outlives the gaps in a trace. */
+static int feed_thread_stack(struct etm_module *etm, const struct cs_etm_sample *s)
+{
+	struct thread *thread = machine__findnew_thread(&etm->perf->machines.host, s->pid, s->tid);
+	int err;
+
+	if (!thread)
+		return -ENOMEM;
+	err = thread_stack__event(thread, s->cpu, s->flags & CS_ETM_PERF_FLAGS, s->ip, s->addr,
+				  s->insn_size, 1, true, 0, false);
+	thread__put(thread);
+	return err;
+}
+
+static bool is_wanted(const struct etm_module *etm, const struct cs_etm_sample *s)
+{
+	if (s->type == CS_ETM_SAMPLE_BRANCH && etm->branch_filter &&
+	    !(s->flags & etm->branch_filter))
+		return false;
+	return !etm->synth.range_num ||
+	       !perf_time__ranges_skip_sample(etm->synth.ptime_range, etm->synth.range_num,
+					      s->time);
+}
+
+/* Adds what the tools can show but a record has no room for. */
+static void complete_sample(struct etm_module *etm, const struct cs_etm_sample *s,
+			    struct perf_sample *sample)
+{
+	sample->cpu = s->cpu;
+	sample->time = s->time;
+	sample->flags = s->flags & CS_ETM_PERF_FLAGS;
+	sample->insn_cnt = s->ipc_instructions;
+	sample->cyc_cnt = s->ipc_cycles;
+	sample->insn_len = cs_etm_session__read_code(etm->session, s->space, s->ip, sample->insn,
+						     s->insn_size);
+}
+
+static int deliver_sample(struct etm_module *etm, const struct cs_etm_sample *s)
+{
+	struct evsel *evsel = *evsel_of(etm, s->type);
+	struct perf_sample sample;
+	int err = evsel__parse_sample(evsel, etm->record, &sample);
+
+	if (!err) {
+		sample.id = evsel->core.id[0];
+		if (!etm->synth.inject)
+			complete_sample(etm, s, &sample);
+		err = perf_session__deliver_synth_event(etm->perf, etm->record, &sample);
+	}
+	perf_sample__exit(&sample);
+	return err;
+}
+
+int etm_module__deliver(void *context, const struct cs_etm_sample *sample)
+{
+	struct etm_module *etm = context;
+	int err = 0;
+
+	if (session_done())
+		return -EINTR;
+	if (sample->type == CS_ETM_SAMPLE_BRANCH && etm->synth.thread_stack)
+		err = feed_thread_stack(etm, sample);
+	if (err || !is_wanted(etm, sample) ||
+	    !cs_etm_events__encode(etm->events, sample, etm->record))
+		return err;
+
+	if (sample->type == CS_ETM_SAMPLE_LOSS)
+		err = perf_session__deliver_synth_event(etm->perf, etm->record, NULL);
+	else
+		err = deliver_sample(etm, sample);
+	etm->perf_failed = err;
+	return err;
+}
