@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-tool/profile/report.h"
+
+#include "cs-etm-tool/message.h"
+#include "cs-etm-tool/profile/choice.h"
+#include "cs-etm-tool/symbols/program.h"
+
+#define TOP_FUNCTIONS 25
+#define NAME_COLUMNS 32
+#define SHORT_BUILD_ID 6
+
+struct hot_function {
+	const struct profile_binary *binary;
+	char *name;
+	uint64_t instructions;
+};
+
+/* The hottest so far, hottest first. */
+struct top {
+	struct hot_function functions[TOP_FUNCTIONS + 1];
+	size_t nr;
+};
+
+static int compare_ranks(const void *a, const void *b)
+{
+	const struct rank *x = a, *y = b;
+
+	return compare_u64(y->instructions, x->instructions) ?:
+		       compare_u64(x->binary->id.index, y->binary->id.index);
+}
+
+int rank_binaries(const struct profile *profile, ranking *ranks)
+{
+	if (array__reserve(ranks, profile->binaries.nr))
+		return -ENOMEM;
+	array_for_each(binary, &profile->binaries)
+		if (profile_binary__ran(*binary))
+			ranks->items[ranks->nr++] =
+				(struct rank){ *binary, profile_binary__instructions(*binary) };
+	array__sort(ranks, compare_ranks);
+	return 0;
+}
+
+static bool top__admits(const struct top *top, uint64_t instructions)
+{
+	return instructions >
+	       (top->nr < TOP_FUNCTIONS ? 0 : top->functions[top->nr - 1].instructions);
+}
+
+static int top__add(struct top *top, const struct profile_binary *binary, const char *name,
+		    uint64_t instructions)
+{
+	struct hot_function function = { binary, strdup(name), instructions };
+	size_t i;
+
+	if (!function.name)
+		return -ENOMEM;
+	for (i = top->nr; i && top->functions[i - 1].instructions < instructions; i--)
+		top->functions[i] = top->functions[i - 1];
+	top->functions[i] = function;
+	if (top->nr < TOP_FUNCTIONS)
+		top->nr++;
+	else
+		free(top->functions[TOP_FUNCTIONS].name);
+	return 0;
+}
+
+/* @sums has a slot for each of the @nr symbols, and then one for code that none holds. */
+static void add_run(struct program *program, const struct symbol *symbols, size_t nr,
+		    const struct profile_run *run, uint64_t *sums)
+{
+	uint64_t left = profile_run__length(run), bytes = run->to - run->from, address = 0;
+	bool placed = program && program__address(program, run->from, &address);
+
+	while (left) {
+		const struct symbol *symbol = placed ? program__symbol(program, address) : NULL;
+		uint64_t inside = symbol ? symbol->address + symbol->size - address : UINT64_MAX;
+		uint64_t *sum = &sums[symbol ? (size_t)(symbol - symbols) : nr];
+		uint64_t part = left;
+
+		/* Hand-written code may run on into the next function. */
+		if (inside && inside <= bytes) {
+			part = inside * (left - 1) / bytes;
+			address += inside;
+			bytes -= inside;
+		}
+		*sum = count_add(*sum, count_multiply(run->count, part));
+		left -= part;
+	}
+}
+
+/* @program may be NULL. */
+static int add_functions(struct top *top, const struct profile_binary *binary,
+			 struct program *program)
+{
+	const struct symbol *symbols = NULL;
+	size_t nr = program ? program__symbols(program, &symbols) : 0;
+	uint64_t *sums = calloc(nr + 1, sizeof(*sums));
+	int err = 0;
+
+	if (!sums)
+		return -ENOMEM;
+	array_for_each(run, &binary->runs)
+		add_run(program, symbols, nr, run, sums);
+	for (size_t i = 0; i <= nr && !err; i++)
+		if (top__admits(top, sums[i]))
+			err = top__add(top, binary,
+				       i < nr ? symbol__demangled(&symbols[i]) : "[no symbol]",
+				       sums[i]);
+	free(sums);
+	return err;
+}
+
+static int find_top(const struct format_job *job, const ranking *ranks, struct top *top)
+{
+	int err = 0;
+
+	/* No function is hotter than its binary, so cold binaries are never opened. */
+	for (size_t i = 0; i < ranks->nr && !err && top__admits(top, ranks->items[i].instructions);
+	     i++) {
+		const struct profile_binary *binary = ranks->items[i].binary;
+		struct program *program;
+
+		if (program__open_binary(&binary->id, binary->twin, job->paths, &program))
+			program = NULL;
+		err = add_functions(top, binary, program);
+		if (program)
+			program__close(program);
+	}
+	return err;
+}
+
+/* Names come from the input, so they must not steer the terminal. */
+static void print_name(FILE *out, const char *name, int columns)
+{
+	for (; *name; name++, columns--)
+		putc((unsigned char)*name < ' ' || *name == 0x7f ? '?' : *name, out);
+	fprintf(out, "%*s", columns > 0 ? columns : 0, "");
+}
+
+static void print_row(FILE *out, uint64_t instructions, uint64_t total, const char *first,
+		      int columns, const char *second)
+{
+	fprintf(out, "%6.2f%%  %17s  ", total ? 100.0 * (double)instructions / (double)total : 0.0,
+		with_commas(instructions).text);
+	print_name(out, first, columns);
+	fputs("  ", out);
+	print_name(out, second, 0);
+	putc('\n', out);
+}
+
+static void print_report(FILE *out, const ranking *ranks, const struct top *top)
+{
+	unsigned int quality = 0;
+	uint64_t total = 0;
+
+	array_for_each(rank, ranks) {
+		total = count_add(total, rank->instructions);
+		quality |= rank->binary->quality;
+	}
+	fprintf(out, "%s instructions%s%s\n", with_commas(total).text,
+		quality & PROFILE_SAMPLED ? ", estimated from branch stacks" : "",
+		quality & PROFILE_LOSSY ? "; more ran in trace that was lost" : "");
+
+	fprintf(out, "\n  Share       Instructions  %-*s  Binary\n", 2 * SHORT_BUILD_ID,
+		"Build ID");
+	array_for_each(rank, ranks) {
+		const struct cs_etm_binary *id = &rank->binary->id;
+
+		print_row(out, rank->instructions, total,
+			  build_id_text(id->build_id, min_u64(id->build_id_size, SHORT_BUILD_ID))
+				  .text,
+			  2 * SHORT_BUILD_ID, id->path);
+	}
+
+	fprintf(out, "\n  Share       Instructions  %-*s  Binary\n", NAME_COLUMNS, "Function");
+	for (size_t i = 0; i < top->nr; i++)
+		print_row(out, top->functions[i].instructions, total, top->functions[i].name,
+			  NAME_COLUMNS, basename(top->functions[i].binary->id.path));
+}
+
+static int write_report(struct format_job *job)
+{
+	struct top top = {};
+	ranking ranks = {};
+	int err;
+
+	if (job->binary)
+		err = array__push(&ranks, (struct rank){ job->binary, profile_binary__instructions(
+									      job->binary) });
+	else
+		err = rank_binaries(job->profile, &ranks);
+	err = err ?: find_top(job, &ranks, &top);
+	if (!err)
+		print_report(job->out, &ranks, &top);
+	for (size_t i = 0; i < top.nr; i++)
+		free(top.functions[i].name);
+	array__free(&ranks);
+	return err;
+}
+
+const struct format report_format = {
+	.source = FORMAT_ALL_BINARIES,
+	.write = write_report,
+};

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Only the entries of a stack are used, never the sample's ip: on AMD BRS, and wherever the
+ * interrupt skids, nothing says how execution got from the newest branch to there.
+ */
+#include "cs-etm-tool/profile/stacks.h"
+
+#include "cs-etm-tool/message.h"
+#include "cs-etm-tool/profile/stack-sample.h"
+#include "cs-etm-tool/profile/tally.h"
+
+/* In the flags of struct perf_branch_entry, whose later fields older headers lack. */
+#define ENTRY_MISPREDICTED BIT(0)
+#define ENTRY_ABORT BIT(3)
+#define ENTRY_SPECULATION(entry) (((entry)->flags >> 24) & 3)
+#define SPECULATION_WRONG_PATH 1
+
+enum {
+	TYPE_ERET = 11,
+	TYPE_IRQ,
+	TYPE_SERROR,
+	TYPE_NO_TX,
+	TYPE_EXTENDED,
+	NR_TYPES
+};
+
+#define NARROWING_FILTERS                                                                      \
+	(PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |                         \
+	 PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_COND | \
+	 PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL)
+
+static const uint32_t flags_by_type[NR_TYPES] = {
+	[PERF_BR_COND] = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_CONDITIONAL,
+	[PERF_BR_UNCOND] = CS_ETM_FLAG_BRANCH,
+	[PERF_BR_IND] = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_INDIRECT,
+	[PERF_BR_CALL] = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_CALL,
+	[PERF_BR_IND_CALL] = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_CALL | CS_ETM_FLAG_INDIRECT,
+	[PERF_BR_RET] = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_RETURN | CS_ETM_FLAG_INDIRECT,
+	[PERF_BR_COND_CALL] = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_CALL | CS_ETM_FLAG_CONDITIONAL,
+	[PERF_BR_COND_RET] = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_RETURN | CS_ETM_FLAG_INDIRECT |
+			     CS_ETM_FLAG_CONDITIONAL,
+	[PERF_BR_SYSCALL] = CS_ETM_FLAG_SYSCALL,
+	[PERF_BR_SYSRET] = CS_ETM_FLAG_SYSCALL,
+	[TYPE_ERET] = CS_ETM_FLAG_INTERRUPT,
+	[TYPE_IRQ] = CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_ASYNC,
+	[TYPE_SERROR] = CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_ASYNC,
+	[TYPE_EXTENDED] = CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_ASYNC, /* faults and debug events */
+};
+
+struct walk {
+	struct cs_etm_recording *recording;
+	struct cs_etm_session *session;
+	struct stack_totals *totals;
+	struct tally tally;
+};
+
+/* ASYNC marks an entry whose source instruction did not run. */
+static uint32_t flags_of(const struct cs_etm_branch *entry)
+{
+	return entry->flags & ENTRY_ABORT ? CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_ASYNC :
+					    flags_by_type[CS_ETM_BRANCH_TYPE(entry)];
+}
+
+static int count_range(struct walk *walk, uint32_t space, struct spot first, struct spot last)
+{
+	int err = tally__run(&walk->tally, space, first, last);
+
+	walk->totals->ranges++;
+	walk->totals->impossible_ranges += err == -ERANGE;
+	walk->totals->unplaced_ranges += err == -ENOENT;
+	return err == -ENOMEM ? err : 0;
+}
+
+static int count_stack(struct walk *walk, const struct stack_sample *sample)
+{
+	uint32_t space = cs_etm_session__space(walk->session, sample->pid, sample->tid);
+	struct spot last = {}; /* where the range after this entry ends; address 0 if unknown */
+	int err = 0;
+
+	for (size_t i = 0; i < sample->nr && !err; i++) {
+		struct cs_etm_branch entry = stack_sample__entry(sample, i);
+		uint32_t flags = flags_of(&entry);
+		struct spot from, to;
+
+		if (ENTRY_SPECULATION(&entry) == SPECULATION_WRONG_PATH)
+			continue;
+		err = tally__spot(&walk->tally, space, entry.from, &from) ?:
+			      tally__spot(&walk->tally, space, entry.to, &to);
+		if (err)
+			break;
+		/* BRBE gives 0 for an end in an exception level that was not recorded. */
+		if (to.address && last.address)
+			err = count_range(walk, space, to, last);
+		if (!err && !(flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)))
+			err = tally__branch(&walk->tally, from, to, flags,
+					    entry.flags & ENTRY_MISPREDICTED);
+		last = flags & CS_ETM_FLAG_ASYNC ? (struct spot){} : from;
+	}
+	return err;
+}
+
+static bool has_stacks(const struct cs_etm_event *event)
+{
+	const struct perf_event_attr *attr = event->attr;
+
+	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
+}
+
+/* Whether taken branches may be missing between two entries. Injected files name no filter. */
+static bool is_filtered(const struct perf_event_attr *attr)
+{
+	uint64_t filter = attr->branch_sample_type;
+
+	return (filter & PERF_SAMPLE_BRANCH_CALL_STACK) ||
+	       ((filter & NARROWING_FILTERS) && !(filter & PERF_SAMPLE_BRANCH_ANY));
+}
+
+static bool is_of_guest(const struct perf_event_header *header)
+{
+	unsigned int mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static int visit_record(void *context, const struct cs_etm_record *record)
+{
+	struct walk *walk = context;
+	const struct cs_etm_event *event;
+	struct stack_sample sample;
+	int err = cs_etm_session__advance(walk->session, record->bytes);
+
+	if (err || record->type != PERF_RECORD_SAMPLE)
+		return err;
+	event = cs_etm_recording__event_of(walk->recording, record->bytes);
+	if (event && !has_stacks(event))
+		return 0;
+
+	if (!event || !stack_sample__parse(&sample, event->attr, record->bytes, record->size)) {
+		walk->totals->bad_samples++;
+	} else if (is_filtered(event->attr)) {
+		walk->totals->filtered_samples++;
+	} else if (sample.nr && !is_of_guest(record->bytes)) {
+		walk->totals->samples++;
+		return count_stack(walk, &sample);
+	}
+	return 0;
+}
+
+bool recording_has_stacks(const struct cs_etm_recording *recording)
+{
+	const struct cs_etm_event *event;
+
+	for (size_t i = 0; (event = cs_etm_recording__event(recording, i)); i++)
+		if (has_stacks(event))
+			return true;
+	return false;
+}
+
+int stacks__count(struct decoding *decoding, struct profile *profile, struct stack_totals *totals)
+{
+	struct walk walk = {
+		.recording = decoding->recording,
+		.session = decoding->session,
+		.totals = totals,
+		.tally = { .session = decoding->session, .profile = profile },
+	};
+	int err;
+
+	*totals = (struct stack_totals){};
+	err = cs_etm_recording__records(decoding->recording, visit_record, &walk);
+	err = decoding__check(decoding, err ?: tally__finish(&walk.tally));
+	tally__free(&walk.tally);
+	if (err)
+		return ALREADY_REPORTED;
+	if (totals->samples)
+		return 0;
+	stack_totals__report(totals, decoding->name);
+	return fail(-EINVAL, "%s holds no branch stack that can be used", decoding->name);
+}
+
+void stack_totals__report(const struct stack_totals *totals, const char *name)
+{
+	if (totals->impossible_ranges)
+		message("%s: dropped %s impossible ranges, of %s between the entries of branch stacks",
+			name, with_commas(totals->impossible_ranges).text,
+			with_commas(totals->ranges).text);
+	if (totals->unplaced_ranges)
+		message("%s: %s of %s ranges lie in no known binary", name,
+			with_commas(totals->unplaced_ranges).text,
+			with_commas(totals->ranges).text);
+	if (totals->filtered_samples)
+		message("%s: left out %s samples whose branch filter hides some taken branches; record with -b or -j any",
+			name, with_commas(totals->filtered_samples).text);
+	if (totals->bad_samples)
+		message("%s: skipped %s damaged samples", name,
+			with_commas(totals->bad_samples).text);
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "cs-etm-tool/message.h"
+#include "cs-etm-tool/output.h"
+#include "cs-etm-tool/profile/inputs.h"
+#include "cs-etm-tool/profile/locate.h"
+#include "cs-etm-tool/profile/report.h"
+#include "cs-etm-tool/progress.h"
+#include "cs-etm-tool/verb.h"
+
+#define MAX_FORMATS 16
+
+enum {
+	FLAG_BINARY = FLAG_LONG_ONLY,
+	FLAG_FORMAT
+};
+
+struct request {
+	const char *output, *binary;
+	const struct format *format;
+};
+
+static const struct flag flags[] = {
+	{ 'o', "output", "FILE", "where to write (default -, standard output)" },
+	{ FLAG_BINARY, "binary", "WHICH",
+	  "the binary to profile: its path, file name or\nbuild ID, or an unstripped file of the same build" },
+	{ FLAG_FORMAT, "format", "NAME", "one of the formats above" },
+	{},
+};
+
+static const struct format *parse_format(const char *name)
+{
+	const char *names[MAX_FORMATS + 1] = {};
+
+	for (size_t i = 0; i < min_u64(format__count(), MAX_FORMATS); i++)
+		names[i] = format__at(i)->name;
+	return format__at(parse_choice("--format", name, names));
+}
+
+static void set_flag(void *context, int key, const char *value)
+{
+	struct request *request = context;
+
+	if (key == 'o') {
+		request->output = value;
+	} else if (key == FLAG_FORMAT) {
+		request->format = parse_format(value);
+	} else {
+		if (request->binary || !*value)
+			usage_error("--binary takes one binary");
+		request->binary = value;
+	}
+}
+
+static void parse(struct options *options, struct request *request, int argc, char **argv)
+{
+	char description[2048] =
+		"Counts every straight run and taken branch. -i may be repeated, and takes CoreSight\n"
+		"recordings, `perf record -b` files, injected files and counts files in any mix.\n"
+		"Without --format, prints the hottest binaries and functions. Formats:\n\n";
+	const struct syntax syntax = {
+		.usage = "[-i FILE]... [--binary WHICH] [--format NAME] [-o FILE] [OPTIONS]",
+		.description = description,
+		.examples =
+			"  cs-etm profile\n"
+			"  cs-etm profile --binary ./app --format gcc -o app.afdo\n"
+			"  cs-etm profile --format counts -o monday.counts\n"
+			"  cs-etm profile -i monday.counts -i perf.data --binary app --format bolt -o app.txt\n",
+		.flags = flags,
+		.set = set_flag,
+		.many_inputs = true,
+	};
+
+	for (size_t i = 0; i < format__count(); i++) {
+		size_t used = strlen(description);
+
+		snprintf(description + used, sizeof(description) - used, "  %-14s%s\n",
+			 format__at(i)->name, format__at(i)->summary);
+	}
+	options__parse(options, &syntax, request, argc, argv);
+	if (request->format->not_text && !strcmp(request->output, "-") && isatty(STDOUT_FILENO))
+		usage_error("--format %s is not text, so it needs -o", request->format->name);
+}
+
+static bool anything_ran(const struct profile *profile)
+{
+	array_for_each(binary, &profile->binaries)
+		if (profile_binary__ran(*binary))
+			return true;
+	return false;
+}
+
+/* Fills @profile, and gives it to @job with the binary that is meant. */
+static int prepare(struct format_job *job, const struct format *format, struct profile *profile)
+{
+	const struct choice *choice = &job->inputs->choice;
+	int err = profile_inputs__count(job->inputs, profile);
+
+	array_for_each(binary, &profile->binaries)
+		if (!err && format_job__wants(job, &(*binary)->id))
+			err = profile_binary__locate(*binary, &job->inputs->options->recording);
+	if (err)
+		return err;
+	job->profile = profile;
+	if (format->source == FORMAT_ALL_BINARIES && !choice->text && anything_ran(profile))
+		return 0;
+	job->binary = choice__pick(choice, profile);
+	return job->binary ? 0 : ALREADY_REPORTED;
+}
+
+static void tell_result(const struct format_job *job, const char *path, double seconds)
+{
+	uint64_t instructions = 0, edges = 0;
+	unsigned int quality = 0;
+
+	if (job->result[0] || !job->profile) {
+		message("wrote %s%s%s, in %.1f s", path, job->result[0] ? ": " : "", job->result,
+			seconds);
+		return;
+	}
+	array_for_each(each, &job->profile->binaries) {
+		const struct profile_binary *binary = *each;
+
+		if (job->binary && binary != job->binary)
+			continue;
+		instructions = count_add(instructions, profile_binary__instructions(binary));
+		edges += job->binary ? profile_binary__edges(binary) :
+				       binary->branches.nr + binary->exits.nr;
+		quality |= binary->quality;
+	}
+	message("wrote %s: %s%s instructions%s, %s branch edges, in %.1f s", path,
+		quality & PROFILE_SAMPLED ? "about " : "", with_commas(instructions).text,
+		quality & PROFILE_SAMPLED ? " in branch stacks" : "", with_commas(edges).text,
+		seconds);
+}
+
+static int write_profile(const struct request *request, struct profile_inputs *inputs)
+{
+	const struct cs_etm_recording_opts *opts = &inputs->options->recording;
+	struct debug_paths paths = { .symfs = opts->symfs, .buildid_dir = opts->buildid_dir };
+	struct format_job job = { .paths = &paths, .inputs = inputs };
+	const struct format *format = request->format;
+	double start = seconds_now();
+	struct profile profile = {};
+	struct output output;
+	int err = output__open(&output, request->output, inputs->options,
+			       format == &report_format ? OUTPUT_LISTING : 0);
+
+	if (err)
+		return err;
+	job.out = output.file;
+	if (format->source != FORMAT_SAMPLES)
+		err = prepare(&job, format, &profile);
+	if (!err) {
+		err = format->write(&job);
+		if (err == -ENODATA && job.profile)
+			list_binaries(job.profile);
+	}
+	if (err == -ENOMEM)
+		message("out of memory");
+	err = output__close(&output, err);
+	if (!err && strcmp(request->output, "-") != 0)
+		tell_result(&job, request->output, seconds_now() - start);
+	profile__free(&profile);
+	return err;
+}
+
+static int run(int argc, char **argv)
+{
+	struct request request = { .output = "-", .format = &report_format };
+	struct options options;
+	struct profile_inputs inputs = { .options = &options };
+	int err;
+
+	parse(&options, &request, argc, argv);
+	options.recording.binaries = inputs.choice.files;
+	err = choice__init(&inputs.choice, request.binary) ?: write_profile(&request, &inputs);
+	profile_inputs__finish(&inputs);
+	options__free(&options);
+	return err;
+}
+
+VERB(profile, "count every branch, for GCC, Clang, BOLT, flame graphs and coverage", run);
