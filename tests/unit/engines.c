@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Both engines against the truth of random runs, and against each other. */
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "tests/support/random-run.h"
+
+#include <cmocka.h>
+
+#define WHOLE 100000 /* bytes, more than any trace here has */
+
+static const char *const names[] = { "native", "native, plain path", "OpenCSD" };
+
+static void check(struct random_run *run, enum engine engine, size_t cut, size_t piece,
+		  uint64_t seed)
+{
+	char *text = machine__decode(&run->machine, engine, &run->trace, cut, piece);
+
+	assert_non_null(text);
+	if (!texts_agree("expected", run->truth, names[engine], text))
+		fail_msg("seed %d, cut at %zu, pieces of %zu", (int)seed, cut, piece);
+	free(text);
+}
+
+static void each_engine_gives_the_truth(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 5 * (UNIT_NATIVE_OPTIONS + 1); seed++) {
+		struct random_run run;
+
+		random_run__init(&run, seed, seed & UNIT_NATIVE_OPTIONS, 2000);
+		for (enum engine engine = 0; engine < ARRAY_SIZE(names); engine++)
+			check(&run, engine, 0, WHOLE, seed);
+		random_run__free(&run);
+	}
+}
+
+static void no_packet_is_doubled_or_lost_at_any_cut(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 16; seed++) {
+		struct random_run run;
+
+		random_run__init(&run, seed, seed, 60);
+		for (size_t cut = 0; cut <= run.trace.nr; cut++) {
+			check(&run, ENGINE_NATIVE, cut, WHOLE, seed);
+			check(&run, ENGINE_OPENCSD, cut, WHOLE, seed);
+		}
+		random_run__free(&run);
+	}
+}
+
+/* The traces are longer than what the reference engine holds back. */
+static void nor_in_pieces_of_any_size(void **state)
+{
+	(void)state;
+	for (size_t piece = 1; piece < 64; piece++) {
+		struct random_run run;
+
+		random_run__init(&run, piece, piece, 3000);
+		check(&run, ENGINE_NATIVE, 0, piece, piece);
+		check(&run, ENGINE_OPENCSD, 0, piece, piece);
+		random_run__free(&run);
+	}
+}
+
+static void engines_date_a_context_by_the_same_timestamp(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 16; seed++) {
+		struct random_run run;
+		char *dated;
+
+		random_run__init(&run, seed, seed | UNIT_TIMESTAMPS, 3000);
+		run.machine.dated_views = true;
+		dated = machine__decode(&run.machine, ENGINE_NATIVE_PLAIN, &run.trace, 0, WHOLE);
+		assert_true(strcmp(dated, run.truth));
+		free(run.truth);
+		run.truth = dated;
+		check(&run, ENGINE_NATIVE, 0, 1 + 5 * seed, seed);
+		check(&run, ENGINE_OPENCSD, 0, 1 + 5 * seed, seed);
+		random_run__free(&run);
+	}
+}
+
+static void a_cut_trace_gives_a_start_of_the_truth(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 8; seed++) {
+		struct random_run run;
+
+		random_run__init(&run, seed, 2 * seed, 60);
+		for (; run.trace.nr >= 12; run.trace.nr--) {
+			char *text =
+				machine__decode(&run.machine, ENGINE_NATIVE, &run.trace, 0, WHOLE);
+
+			assert_memory_equal(text, run.truth, strlen(text));
+			free(run.truth);
+			run.truth = text;
+			check(&run, ENGINE_OPENCSD, 0, WHOLE, seed);
+		}
+		random_run__free(&run);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_engine_gives_the_truth),
+		cmocka_unit_test(no_packet_is_doubled_or_lost_at_any_cut),
+		cmocka_unit_test(nor_in_pieces_of_any_size),
+		cmocka_unit_test(engines_date_a_context_by_the_same_timestamp),
+		cmocka_unit_test(a_cut_trace_gives_a_start_of_the_truth),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
