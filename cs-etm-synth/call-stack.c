@@ -432,6 +432,8 @@ int call_stack__follow(struct call_stack *stack, const struct cs_etm_sample *sam
 		follow_loss(stack, sample->loss);
 	if (sample->type != CS_ETM_SAMPLE_BRANCH)
 		return 0;
+	if (unlikely(sample->flags & CS_ETM_FLAG_EXEC))
+		call_stack__clear(stack);
 	if (unlikely(sample->flags & CS_ETM_FLAG_TRACE_BEGIN))
 		return resume(stack, sample);
 	return follow_branch(stack, sample);
