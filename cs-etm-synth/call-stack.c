@@ -20,7 +20,7 @@
 #define EXCEPTION_FLAGS (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)
 
 struct frame {
-	struct cs_etm_frame shown;
+	struct cs_etm_frame base;
 	uint32_t serial; /* tells apart the activations that have stood at one depth */
 	bool returned;	 /* SIGNAL: the handler has, and sigreturn must come next */
 };
@@ -37,6 +37,7 @@ struct call_stack {
 	struct map site_index; /* return address -> 1 + index in @sites */
 	size_t kept;	       /* frames that the current sample has left alone */
 	uint32_t serial;
+	struct cs_etm_frame finished; /* the exception that returned last */
 
 	/* While trace is off. */
 	bool stopped;
@@ -81,7 +82,7 @@ void call_stack__clear(struct call_stack *stack)
 
 static bool top_is(const struct call_stack *stack, enum cs_etm_frame_type type)
 {
-	return stack->frames.nr && array__last(&stack->frames)->shown.type == type;
+	return stack->frames.nr && array__last(&stack->frames)->base.type == type;
 }
 
 static bool in_exception(const struct call_stack *stack)
@@ -115,7 +116,7 @@ static bool returns_to(const struct cs_etm_frame *frame, uint64_t address)
 
 static bool top_returns_to(const struct call_stack *stack, uint64_t address)
 {
-	return stack->frames.nr && returns_to(&array__last(&stack->frames)->shown, address);
+	return stack->frames.nr && returns_to(&array__last(&stack->frames)->base, address);
 }
 
 /* The activation that runs with @depth frames under it. Nothing is known of the outermost. */
@@ -123,21 +124,24 @@ static struct site activation(const struct call_stack *stack, size_t depth)
 {
 	const struct frame *frame = depth ? &stack->frames.items[depth - 1] : NULL;
 
-	return frame ? (struct site){ frame->shown.entry, depth, frame->serial } : (struct site){};
+	return frame ? (struct site){ frame->base.entry, depth, frame->serial } : (struct site){};
 }
 
 static int push(struct call_stack *stack, enum cs_etm_frame_type type,
 		const struct cs_etm_sample *sample)
 {
 	struct frame frame = {
-		.shown = { .entry = sample->addr,
-			   .return_address = sample->ip ? sample->ip + sample->insn_size : 0,
-			   .space = sample->space,
-			   .cpumode = sample->cpumode,
-			   .type = type },
+		.base = { .entry = sample->addr,
+			  .return_address = sample->ip ? sample->ip + sample->insn_size : 0,
+			  .space = sample->space,
+			  .cpumode = sample->cpumode,
+			  .type = type },
 		.serial = ++stack->serial,
 	};
 
+	/* An interrupt right after an exception's return comes with the handler's mode. */
+	if (type == CS_ETM_FRAME_EXCEPTION && sample->ip == stack->finished.return_address)
+		frame.base.cpumode = stack->finished.cpumode;
 	if (unlikely(stack->frames.nr == CS_ETM_MAX_FRAMES)) {
 		stack->frames.nr /= 2;
 		stack->kept = 0;
@@ -182,7 +186,7 @@ static size_t search_floor(const struct call_stack *stack)
 static size_t search_return(const struct call_stack *stack, uint64_t address)
 {
 	for (size_t i = stack->frames.nr; i-- > search_floor(stack);)
-		if (returns_to(&stack->frames.items[i].shown, address))
+		if (returns_to(&stack->frames.items[i].base, address))
 			return i;
 	return NOT_FOUND;
 }
@@ -209,7 +213,7 @@ static size_t search_landing_pad(const struct call_stack *stack, uint64_t addres
 	size_t floor = search_floor(stack), found = NOT_FOUND;
 
 	for (size_t i = floor; i < stack->frames.nr; i++) {
-		uint64_t entry = stack->frames.items[i].shown.entry;
+		uint64_t entry = stack->frames.items[i].base.entry;
 
 		if (entry <= address)
 			low = max_u64(low, entry);
@@ -217,7 +221,7 @@ static size_t search_landing_pad(const struct call_stack *stack, uint64_t addres
 			high = min_u64(high, entry);
 	}
 	for (size_t i = floor; i < stack->frames.nr; i++) {
-		uint64_t call = stack->frames.items[i].shown.return_address;
+		uint64_t call = stack->frames.items[i].base.return_address;
 
 		if (call <= low || call > high)
 			continue;
@@ -290,18 +294,20 @@ static void finish_exception(struct call_stack *stack, uint64_t address)
 {
 	struct frame *frame = array__last(&stack->frames);
 
-	if (frame->shown.type == CS_ETM_FRAME_SYSCALL && stack->frames.nr > 1 &&
+	if (frame->base.type == CS_ETM_FRAME_SYSCALL && stack->frames.nr > 1 &&
 	    frame[-1].returned) {
 		pop(stack); /* sigreturn: it is the interrupted code that goes on */
 		frame--;
 	}
+	stack->finished = frame->base;
+	stack->finished.return_address = address;
 	/* In the kernel, another address is the fix-up of a fault. */
-	if (returns_to(&frame->shown, address) || !is_user(frame->shown.cpumode)) {
+	if (returns_to(&frame->base, address) || !is_user(frame->base.cpumode)) {
 		pop(stack);
 		return;
 	}
-	frame->shown.type = CS_ETM_FRAME_SIGNAL;
-	frame->shown.entry = address;
+	frame->base.type = CS_ETM_FRAME_SIGNAL;
+	frame->base.entry = address;
 	frame->serial = ++stack->serial;
 	frame->returned = false;
 	stack->kept = min_u64(stack->kept, stack->frames.nr - 1);
@@ -311,7 +317,7 @@ static void finish_exception(struct call_stack *stack, uint64_t address)
 static void leave_handler(struct call_stack *stack)
 {
 	while (top_is(stack, CS_ETM_FRAME_CALL) &&
-	       !is_user(array__last(&stack->frames)->shown.cpumode))
+	       !is_user(array__last(&stack->frames)->base.cpumode))
 		pop(stack);
 	if (top_is(stack, CS_ETM_FRAME_CALLBACK))
 		pop(stack);
@@ -328,7 +334,7 @@ static void stop(struct call_stack *stack, uint32_t flags)
 	if (top_is(stack, CS_ETM_FRAME_SIGNAL)) {
 		array__last(&stack->frames)->returned = true;
 	} else if (!in_exception(stack)) {
-		stack->expected = array__last(&stack->frames)->shown.return_address;
+		stack->expected = array__last(&stack->frames)->base.return_address;
 		pop(stack);
 	}
 }
@@ -343,6 +349,10 @@ static int leave_unread_code(struct call_stack *stack, const struct cs_etm_sampl
 		depth = search_caller(stack, site);
 	if (depth != NOT_FOUND) {
 		unwind(stack, depth);
+		return 0;
+	}
+	if (in_exception(stack) && is_user(sample->cpumode)) {
+		finish_exception(stack, sample->addr);
 		return 0;
 	}
 	if (top_is(stack, CS_ETM_FRAME_CALLBACK))
@@ -361,11 +371,11 @@ static int resume(struct call_stack *stack, const struct cs_etm_sample *sample)
 	stack->stopped = false;
 	if (sample->addr == stack->expected)
 		return 0;
-	if (in_exception(stack) && ((flags & EXCEPTION_FLAGS) || stack->in_unread_code) &&
-	    (is_user(sample->cpumode) || top_returns_to(stack, sample->addr))) {
-		finish_exception(stack, sample->addr);
-	} else if (stack->in_unread_code) {
+	if (stack->in_unread_code)
 		return leave_unread_code(stack, sample);
+	if (in_exception(stack) && (flags & EXCEPTION_FLAGS)) {
+		if (is_user(sample->cpumode) || top_returns_to(stack, sample->addr))
+			finish_exception(stack, sample->addr);
 	} else if (stack->expected) {
 		follow_return(stack, sample->addr);
 	} else if ((flags & (CS_ETM_FLAG_CALL | CS_ETM_FLAG_INDIRECT)) &&
@@ -374,14 +384,14 @@ static int resume(struct call_stack *stack, const struct cs_etm_sample *sample)
 	} else if (!(flags & CS_ETM_FLAG_CALL)) {
 		follow_jump(stack, flags, sample->isa, sample->addr);
 	} else if (stack->frames.nr) {
-		array__last(&stack->frames)->shown.entry = sample->addr;
+		array__last(&stack->frames)->base.entry = sample->addr;
 	}
 	return 0;
 }
 
-static void follow_loss(struct call_stack *stack, enum cs_etm_loss_cause cause)
+static void follow_loss(struct call_stack *stack, const struct cs_etm_sample *sample)
 {
-	switch (cause) {
+	switch (sample->loss) {
 	case CS_ETM_LOSS_NONE:
 		break;
 	/* The trace is whole, so decoding resumes as soon as control is back in known code. */
@@ -391,6 +401,8 @@ static void follow_loss(struct call_stack *stack, enum cs_etm_loss_cause cause)
 	case CS_ETM_LOSS_GUEST:
 		if (!stack->stopped)
 			stop(stack, 0);
+		if (in_exception(stack) && top_returns_to(stack, sample->ip))
+			pop(stack);
 		stack->in_unread_code = true;
 		break;
 	default:
@@ -429,7 +441,7 @@ static int follow_branch(struct call_stack *stack, const struct cs_etm_sample *s
 int call_stack__follow(struct call_stack *stack, const struct cs_etm_sample *sample)
 {
 	if (sample->type == CS_ETM_SAMPLE_LOSS)
-		follow_loss(stack, sample->loss);
+		follow_loss(stack, sample);
 	if (sample->type != CS_ETM_SAMPLE_BRANCH)
 		return 0;
 	if (unlikely(sample->flags & CS_ETM_FLAG_EXEC))
@@ -466,7 +478,7 @@ size_t call_stack__chain(const struct call_stack *stack, const struct cs_etm_sam
 	out[nr++] = context_mark(cpumode);
 	out[nr++] = sample->ip;
 	for (size_t i = stack->frames.nr; depth && i--;) {
-		const struct cs_etm_frame *frame = &stack->frames.items[i].shown;
+		const struct cs_etm_frame *frame = &stack->frames.items[i].base;
 
 		if (frame->type == CS_ETM_FRAME_CALLBACK)
 			continue;
@@ -516,5 +528,5 @@ size_t cs_etm_call_stack__depth(const struct cs_etm_call_stack *stack)
 const struct cs_etm_frame *cs_etm_call_stack__frame(const struct cs_etm_call_stack *stack,
 						    size_t index)
 {
-	return index < stack->inner.frames.nr ? &stack->inner.frames.items[index].shown : NULL;
+	return index < stack->inner.frames.nr ? &stack->inner.frames.items[index].base : NULL;
 }
