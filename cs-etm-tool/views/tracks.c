@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-tool/views/tracks.h"
+
+#include <inttypes.h>
+
+#include "cs-etm-tool/message.h"
+#include "cs-etm-tool/views/axis.h"
+#include "cs-etm-tool/views/calls.h"
+#include "cs-etm-tool/views/gaps.h"
+
+#define MAX_PENDING (1u << 18)	/* steps of one thread that may wait for a timestamp */
+#define FIRST_SPARE_ID 10000000 /* above every real thread ID */
+#define MEGABYTE 1000000
+#define SIZE_LIMIT (256 * MEGABYTE) /* browsers start to give up about here */
+#define SIZE_CHECK_INTERVAL (16 * MEGABYTE)
+
+enum step_type {
+	STEP_ENTER,
+	STEP_LEAVE,
+	STEP_MARK,
+	STEP_STOP
+};
+
+/* Something that happened after @position instructions, and has no time yet. */
+struct step {
+	uint64_t position;
+	const char *name, *category, *note;
+	enum step_type type;
+};
+
+struct track {
+	uint32_t pid, tid;
+	struct segment segment;
+	ARRAY(struct step) pending;
+	ARRAY(struct event) open; /* slices that have begun, outermost first */
+	uint64_t now;		  /* the time of the latest step */
+	bool after_leave;	  /* which was one */
+	bool resumed;		  /* trace has, and nothing has run since */
+	bool named;
+};
+
+struct tracks {
+	struct tracks_job *job;
+	struct decoding *decoding;
+	struct calls calls;
+	struct axis axis;
+	struct map named_processes;
+	uint64_t next_size_check;
+};
+
+static int name_track(struct tracks *tracks, const struct call_thread *thread)
+{
+	static const char *const units[] = {
+		[CS_ETM_CLOCK_NONE] = " (1 us = 1 instruction)",
+		[CS_ETM_CLOCK_OWN] = " (1 us = 1 trace clock tick)",
+		[CS_ETM_CLOCK_KERNEL] = "",
+	};
+	struct cs_etm_session *session = tracks->decoding->session;
+	const char *comm = cs_etm_session__comm(session, thread->tid);
+	const char *leader = cs_etm_session__comm(session, thread->pid);
+	struct track *track = thread->data;
+	struct map_entry *process = map__insert(&tracks->named_processes, track->pid, 0);
+	char name[128];
+
+	if (!process)
+		return -ENOMEM;
+	comm = *comm ? comm : "[unknown]";
+	snprintf(name, sizeof(name), "%.64s%s", *leader ? leader : comm, units[tracks->axis.clock]);
+	if (!process->value++)
+		event_file__name(tracks->job->file, "process_name", track->pid, track->tid, name);
+	event_file__name(tracks->job->file, "thread_name", track->pid, track->tid, comm);
+	track->named = true;
+	tracks->job->nr_tracks++;
+	return 0;
+}
+
+static void check_size(struct tracks *tracks)
+{
+	const struct selection *selection = tracks->job->selection;
+	struct cs_etm_session *session = tracks->decoding->session;
+	uint64_t done = cs_etm_session__progress(session), size = tracks->job->file->size;
+	double expected = (double)size;
+
+	if (done && !selection->last && !selection->times.all.nr)
+		expected *= (double)cs_etm_session__totals(session)->aux_bytes / (double)done;
+	tracks->next_size_check = size + SIZE_CHECK_INTERVAL;
+	if (expected <= SIZE_LIMIT)
+		return;
+	message("warning: this will be %.0f MB of JSON or more, which may be too big to open.\n"
+		"        Narrow it with --min-duration, --time, --tid, --symbol or --last.",
+		expected / MEGABYTE);
+	tracks->next_size_check = UINT64_MAX;
+}
+
+static int emit(struct tracks *tracks, const struct call_thread *thread, const struct event *event,
+		void (*write)(struct event_file *file, const struct event *event))
+{
+	const struct track *track = thread->data;
+	struct event_file *file = tracks->job->file;
+	int error = track->named ? 0 : name_track(tracks, thread);
+
+	write(file, event);
+	if (unlikely(file->size >= tracks->next_size_check))
+		check_size(tracks);
+	return file->output->error ? ALREADY_REPORTED : error;
+}
+
+/*
+ * Viewers nest slices by their times alone, and several calls can fall in one nanosecond. So only
+ * a slice and the next one at its depth may share a time. Counts of instructions stay exact.
+ */
+static uint64_t advance(const struct tracks *tracks, struct track *track, const struct step *step)
+{
+	uint64_t time = segment__time(&track->segment, step->position);
+	bool nests = step->type == STEP_LEAVE || (step->type == STEP_ENTER && !track->after_leave);
+
+	track->now = max_u64(time, track->now + (nests && tracks->axis.clock != CS_ETM_CLOCK_NONE));
+	if (step->type == STEP_ENTER || step->type == STEP_LEAVE)
+		track->after_leave = step->type == STEP_LEAVE;
+	return track->now;
+}
+
+static int take_step(struct tracks *tracks, const struct call_thread *thread,
+		     const struct step *step)
+{
+	struct tracks_job *job = tracks->job;
+	struct track *track = thread->data;
+	struct event *slice, event = {
+		track->pid,	track->tid, step->name,
+		step->category, step->note, .time = advance(tracks, track, step),
+	};
+
+	if (step->type == STEP_ENTER)
+		return array__push(&track->open, event);
+	if (step->type != STEP_LEAVE)
+		return selection__is_showing(job->selection) ?
+			       emit(tracks, thread, &event, event_file__instant) :
+			       0;
+	slice = &track->open.items[--track->open.nr];
+	slice->duration = event.time - slice->time;
+	if (slice->duration < job->min_duration || selection__count(job->selection, 1))
+		return 0;
+	job->nr_slices++;
+	return emit(tracks, thread, slice, event_file__slice);
+}
+
+/* Dates what is pending, and starts a segment that @stamp ends. */
+static int next_segment(struct tracks *tracks, const struct call_thread *thread, uint64_t stamp,
+			bool whole)
+{
+	struct track *track = thread->data;
+	int error = 0;
+
+	segment__close(&track->segment, &tracks->axis, thread->instructions, whole);
+	array_for_each(step, &track->pending)
+		error = error ?: take_step(tracks, thread, step);
+	track->pending.nr = 0;
+	segment__reopen(&track->segment, stamp, track->resumed);
+	return error;
+}
+
+static int add_step(struct tracks *tracks, const struct call_thread *thread, struct step step)
+{
+	struct track *track = thread->data;
+	size_t limit = tracks->axis.clock == CS_ETM_CLOCK_NONE ? 64 : MAX_PENDING;
+	int error = 0;
+
+	if (unlikely(track->pending.nr >= limit))
+		error = next_segment(tracks, thread, track->segment.stamp, false);
+	step.position = thread->instructions;
+	return error ?: array__push(&track->pending, step);
+}
+
+static int enter(void *context, struct call_thread *thread, const struct level *level)
+{
+	const struct function *function = level->extent.function;
+
+	return add_step(context, thread,
+			(struct step){ 0, function->name, function->file,
+				       arrival_note(level->arrival), STEP_ENTER });
+}
+
+static int leave(void *context, struct call_thread *thread, const struct level *level)
+{
+	(void)level;
+	return add_step(context, thread, (struct step){ .type = STEP_LEAVE });
+}
+
+static int mark(void *context, struct call_thread *thread, const struct cs_etm_sample *sample)
+{
+	struct tracks *tracks = context;
+	struct track *track = thread->data;
+	struct step step = { .name = "gap", .category = "gap", .type = STEP_MARK };
+
+	if (sample->type == CS_ETM_SAMPLE_LOSS) {
+		/* It explains the stop just before it. */
+		if (track->pending.nr && array__last(&track->pending)->type == STEP_STOP)
+			track->pending.nr--;
+		step.note =
+			cs_etm_session__loss(tracks->decoding->session, sample->loss)->description;
+	} else if (is_exception(sample)) {
+		step.name = mark_name(sample);
+		step.category = "exception";
+	} else {
+		step.note = mark_name(sample);
+		step.type = STEP_STOP;
+	}
+	return add_step(tracks, thread, step);
+}
+
+static int add_track(struct tracks *tracks, struct call_thread *thread)
+{
+	struct track *track = calloc(1, sizeof(*track));
+
+	if (!track)
+		return -ENOMEM;
+	track->pid = thread->pid > 0 ? thread->pid : FIRST_SPARE_ID;
+	track->tid =
+		thread->tid > 0 ? (uint32_t)thread->tid : FIRST_SPARE_ID + tracks->calls.threads.nr;
+	track->resumed = true;
+	thread->data = track;
+	return 0;
+}
+
+static int on_sample(void *context, const struct cs_etm_sample *sample)
+{
+	struct tracks *tracks = context;
+	struct call_thread *thread = calls__thread(&tracks->calls, sample);
+	struct track *track;
+	uint64_t stamp;
+	int error = 0;
+
+	if (!thread || (!thread->data && add_track(tracks, thread)))
+		return -ENOMEM;
+	track = thread->data;
+	if (sample->type == CS_ETM_SAMPLE_RANGE) {
+		stamp = axis__stamp(&tracks->axis, sample);
+		if (stamp != track->segment.stamp)
+			error = next_segment(tracks, thread, stamp, true);
+		track->resumed = false;
+	} else if (sample->flags & CS_ETM_FLAG_TRACE_BEGIN) {
+		track->resumed = true;
+	}
+	return error ?: calls__follow(&tracks->calls, sample);
+}
+
+static int begin(void *context, struct cs_etm_session *session)
+{
+	struct tracks *tracks = context;
+	struct debug_paths paths = debug_paths_of(tracks->decoding->options);
+
+	tracks->job->clock = cs_etm_session__totals(session)->clock;
+	tracks->axis = (struct axis){ .clock = tracks->job->clock };
+	return functions__new(session, &paths, tracks->job->selection, &tracks->calls.functions);
+}
+
+static int end(void *context, int error)
+{
+	struct tracks *tracks = context;
+
+	error = error ?: calls__finish(&tracks->calls);
+	array_for_each(thread, &tracks->calls.threads) {
+		struct track *track = (*thread)->data;
+
+		if (!track)
+			continue;
+		error = error ?: next_segment(tracks, *thread, 0, true);
+		array__free(&track->pending);
+		array__free(&track->open);
+		free(track);
+	}
+	calls__clear(&tracks->calls);
+	functions__delete(tracks->calls.functions);
+	map__free(&tracks->named_processes);
+	return error;
+}
+
+int write_tracks(struct tracks_job *job, struct decoding *decoding)
+{
+	static const struct calls_ops ops = { .enter = enter, .leave = leave, .mark = mark };
+	struct tracks tracks = {
+		.job = job,
+		.decoding = decoding,
+		.calls = { .ops = &ops, .context = &tracks, .selection = job->selection },
+		.next_size_check = SIZE_CHECK_INTERVAL,
+	};
+	struct view view = { CALLS_SAMPLES, &tracks, begin, on_sample, end, .nested = true };
+
+	return selection__decode(job->selection, decoding, &view);
+}
