@@ -29,6 +29,11 @@ int open_regular_file(const char *path, uint64_t *size)
 	return fd < 0 ? -errno : fd;
 }
 
+const char *file_error(int err)
+{
+	return err == -EINVAL ? "it is not a regular file" : strerror(-err);
+}
+
 static int blob__read(struct blob *blob, int fd, uint64_t offset, uint64_t size)
 {
 	if (size > MAX_READ)

@@ -17,6 +17,9 @@ struct blob {
 /* Returns a descriptor. Anything but a regular file is refused unopened: it could block, or act. */
 int open_regular_file(const char *path, uint64_t *size);
 
+/* Words an error of open_regular_file() or blob__load(). */
+const char *file_error(int err);
+
 /* Loads @size bytes at @offset, which the file must hold. Big ones are mapped where that works. */
 int blob__load_part(struct blob *blob, int fd, uint64_t offset, uint64_t size);
 

@@ -302,9 +302,8 @@ static void search__find_dump(struct search *search)
 	if (fd < 0)
 		return;
 	if (offset < size)
-		err = blob__load_part(&code.memory, fd, offset,
-				      min_u64(size - offset, search->binary->size)) ?:
-			      found_code__add(&code, 0, code.memory.bytes, code.memory.size);
+		err = blob__load_part(&code.memory, fd, offset, size - offset);
+	err = err ?: found_code__add(&code, 0, code.memory.bytes, code.memory.size);
 	close(fd);
 	search__deliver(search, err, &code, path);
 }

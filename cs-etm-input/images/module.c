@@ -5,6 +5,11 @@
 #define NOWHERE UINT64_MAX
 #define INSTRUCTION_SIZE 4
 
+/* The loader adds a veneer for each branch that may not reach, and a few for ftrace. */
+#define MAX_VENEER_SIZE 20ull
+#define MAX_VENEER_ALIGNMENT 128
+#define MAX_FTRACE_VENEERS 2
+
 /* The kernel's struct jump_entry and struct alt_instr. Each starts with the place to patch. */
 #define JUMP_ENTRY_SIZE_A64 16
 #define JUMP_ENTRY_SIZE_A32 12
@@ -106,29 +111,65 @@ static int module__leave_out(struct module *module, uint64_t start, uint64_t siz
 	return array__push(&module->holes, (struct hole){ start, start + size });
 }
 
-/* Gives each code section that outlives the module's init its place. Returns the size of all. */
+/* The most that the loader can make of the sections that it sizes itself; 0 for the others. */
+static uint64_t module__veneer_room(const struct module *module, const char *name)
+{
+	uint64_t entries = 1;
+	GElf_Shdr header, target;
+
+	if (!strcmp(name, ".text.ftrace_trampoline"))
+		return MAX_FTRACE_VENEERS * MAX_VENEER_SIZE;
+	if (strcmp(name, ".plt") != 0)
+		return 0;
+	for (size_t i = 1; i < module->nr_sections; i++)
+		if (module__section(module, i, &header) && header.sh_entsize &&
+		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL) &&
+		    module__section(module, header.sh_info, &target) &&
+		    (target.sh_flags & SHF_EXECINSTR))
+			entries += min_u64(header.sh_size / header.sh_entsize, MAX_MODULE_TEXT);
+	return entries * MAX_VENEER_SIZE;
+}
+
+static uint64_t align_up(uint64_t value, uint64_t alignment)
+{
+	return (value + alignment - 1) / alignment * alignment;
+}
+
+/*
+ * Places each code section that outlives the module's init. Where veneers come before one, it has
+ * a place only if its alignment swallows the doubt about their size. Returns the end of the last.
+ */
 static uint64_t module__place_sections(struct module *module)
 {
-	uint64_t size = 0;
+	uint64_t least = 0, most = 0, end = 0;
+	int nr_veneer_sections = 0;
 
 	for (size_t i = 1; i < module->nr_sections; i++) {
 		GElf_Shdr header;
 		const Elf_Data *data = module__section(module, i, &header);
 		const char *name = elf_section_name(module->elf, &header);
-		uint64_t align = header.sh_addralign ?: 1;
+		uint64_t alignment = header.sh_addralign ?: 1, room = module__veneer_room(module, name);
 
-		/* The loader sizes these, so the file cannot tell where anything after them lies. */
-		if (!strcmp(name, ".plt") || !strcmp(name, ".text.ftrace_trampoline"))
-			break;
+		if (room) {
+			if (++nr_veneer_sections > 2)
+				break;
+			least++;
+			most = align_up(most, MAX_VENEER_ALIGNMENT) + room;
+			continue;
+		}
 		if (~header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR) || starts_with(name, ".init"))
 			continue;
 		if (!data || (data->d_size && !data->d_buf) || data->d_size != header.sh_size ||
-		    align > MAX_MODULE_TEXT || size + align + data->d_size > MAX_MODULE_TEXT)
+		    alignment > MAX_MODULE_TEXT || most + alignment + data->d_size > MAX_MODULE_TEXT)
 			break;
-		module->places[i] = (size + align - 1) / align * align;
-		size = module->places[i] + data->d_size;
+		least = align_up(least, alignment) + data->d_size;
+		most = align_up(most, alignment) + data->d_size;
+		if (least == most) {
+			module->places[i] = least - data->d_size;
+			end = least;
+		}
 	}
-	return size;
+	return end;
 }
 
 static int module__lay_out(struct module *module)

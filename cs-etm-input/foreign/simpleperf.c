@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Android's simpleperf writes perf.data with record types and feature sections of its own, an
+ * AUXTRACE index that perf cannot read, and kernel mappings that mean something else to perf.
+ */
+#include <stdio.h>
+#include <zstd.h>
+
+#include "cs-etm-input/foreign/foreign.h"
+#include "cs-etm-input/perf-data.h"
+
+#define FIRST_OWN_RECORD 32768
+#define FIRST_OWN_FEATURE 128
+#define FEATURE_META_INFO 129
+#define FEATURE_BRANCH_LIST 133
+#define FEATURE_INIT_MAP 134
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+#define UNPACK_SIZE (128 << 10)
+/* Trace of a tight loop shrinks enormously. Beyond this, the file was made to fill the disk. */
+#define MAX_RATIO 1000
+#define RATIO_SLACK (64 << 20)
+
+struct mmap_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t address, size, offset;
+	char name[];
+};
+
+struct translation {
+	struct cs_etm_recording *recording;
+	ZSTD_DStream *stream;
+	int spool; /* where compressed trace is unpacked; -1 until there is some */
+	uint64_t spooled;
+	uint8_t packed[UNPACK_SIZE], unpacked[UNPACK_SIZE];
+	_Alignas(uint64_t) uint8_t scratch[UINT16_MAX + 1], copy[UINT16_MAX + 1];
+};
+
+bool simpleperf__detect(const struct cs_etm_recording *recording)
+{
+	return recording->features[FEATURE_META_INFO].bytes;
+}
+
+/* The section is a run of strings: a key, its value, and so on. */
+static const char *meta_info(const struct cs_etm_recording *recording, const char *key)
+{
+	const struct feature *section = &recording->features[FEATURE_META_INFO];
+	const char *at = (const char *)section->bytes, *end = at + section->size;
+
+	while (at < end) {
+		const char *value = at + strlen(at) + 1;
+
+		if (value >= end)
+			break;
+		if (!strcmp(at, key))
+			return value;
+		at = value + strlen(value) + 1;
+	}
+	return NULL;
+}
+
+/* Each event has a line, "NAME,TYPE,CONFIG", in the order of the events. */
+static void name_events(struct cs_etm_recording *recording)
+{
+	const char *line = meta_info(recording, "event_type_info");
+	char name[128];
+
+	for (size_t i = 0; line && i < recording->events.nr; i++) {
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(line, ",\n"), line);
+		recording__name_event(recording, i, name);
+		line = strchr(line, '\n');
+		if (line)
+			line++;
+	}
+}
+
+static int translate_kernel_map(struct translation *translation, const struct cs_etm_record *record)
+{
+	struct mmap_record *map = memcpy(translation->copy, record->bytes, record->size);
+
+	/* These cover all of memory: a catch-all for BPF, and a kernel whose address was hidden. */
+	if (!map->address)
+		return 0;
+	/* perf keeps the address of the kernel's anchor symbol here. */
+	if (record->size >= sizeof(*map) + strlen(KERNEL_NAME) &&
+	    !strncmp(map->name, KERNEL_NAME, strlen(KERNEL_NAME)))
+		map->offset = map->address;
+	return recording__add_record(translation->recording, map);
+}
+
+/* Appends what @input unpacks to, to the spool. -EBADMSG if it is damaged. */
+static int unpack_chunk(struct translation *translation, ZSTD_inBuffer *input)
+{
+	struct cs_etm_recording *recording = translation->recording;
+	ZSTD_outBuffer output;
+
+	do {
+		int err;
+
+		output = (ZSTD_outBuffer){ translation->unpacked, UNPACK_SIZE, 0 };
+		if (ZSTD_isError(ZSTD_decompressStream(translation->stream, &output, input)))
+			return -EBADMSG;
+		if (translation->spooled > RATIO_SLACK + MAX_RATIO * recording->file_size)
+			return recording__fail(recording, -E2BIG,
+					       "its trace unpacks to over %d times its size",
+					       MAX_RATIO);
+		err = write_all(translation->spool, translation->unpacked, output.pos);
+		if (err)
+			return recording__fail(recording, err, "cannot unpack its trace: %s",
+					       strerror(-err));
+		translation->spooled += output.pos;
+	} while (input->pos < input->size || output.pos == output.size);
+	return 0;
+}
+
+/* `simpleperf record -z` compresses each buffer of trace on its own. */
+static int unpack_trace(struct translation *translation, const struct cs_etm_record *record)
+{
+	struct cs_etm_recording *recording = translation->recording;
+	uint64_t *words = memcpy(translation->copy, record->bytes, record->size);
+	uint64_t start = translation->spooled;
+	int err = 0;
+
+	if (translation->spool < 0)
+		translation->spool = perf_file__open_spool(recording);
+	if (translation->spool < 0)
+		return translation->spool;
+	ZSTD_initDStream(translation->stream);
+	for (uint64_t done = 0; !err && done < record->aux_size; done += UNPACK_SIZE) {
+		ZSTD_inBuffer input = { translation->packed,
+					min_u64(UNPACK_SIZE, record->aux_size - done), 0 };
+
+		err = perf_file__read(recording, translation->packed, input.size,
+				      record->aux_offset + done);
+		err = err ?: unpack_chunk(translation, &input);
+	}
+	if (err == -EBADMSG)
+		recording__warn(recording, true, "some of its compressed trace is damaged");
+	else if (err)
+		return err;
+	words[1] = translation->spooled - start;
+	return recording__add_aux(recording, words, translation->spool, start, words[1]);
+}
+
+static int translate_trace(struct translation *translation, const struct cs_etm_record *record)
+{
+	uint32_t magic = 0;
+	int err = perf_file__read(translation->recording, &magic,
+				  min_u64(sizeof(magic), record->aux_size), record->aux_offset);
+
+	if (!err && magic == ZSTD_MAGICNUMBER)
+		return unpack_trace(translation, record);
+	return err ?: recording__add_aux(translation->recording, record->bytes, record->aux_fd,
+					 record->aux_offset, record->aux_size);
+}
+
+static int translate_record(void *context, const struct cs_etm_record *record)
+{
+	const struct perf_event_header *header = record->bytes;
+	struct translation *translation = context;
+
+	if (record->type >= FIRST_OWN_RECORD)
+		return 0;
+	if (record->type == PERF_RECORD_AUXTRACE)
+		return record->aux_fd < 0 ? 0 : translate_trace(translation, record);
+	if (record->type == PERF_RECORD_MMAP && record->size >= sizeof(struct mmap_record) &&
+	    (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+		return translate_kernel_map(translation, record);
+	return recording__add_record(translation->recording, record->bytes);
+}
+
+/* With -a, the threads and mappings that were there at the start are kept in a feature section. */
+static int translate_first_maps(struct translation *translation)
+{
+	struct cs_etm_recording *recording = translation->recording;
+	const struct feature *section = &recording->features[FEATURE_INIT_MAP];
+	struct unpacker *unpacker = NULL;
+	size_t at = 0, size;
+	int err = 0;
+
+	for (; !err && section->size - at >= sizeof(struct perf_event_header); at += size) {
+		struct cs_etm_record record;
+
+		size = record_size(section->bytes + at);
+		if (!size || size > section->size - at)
+			break;
+		record = record_at(section->bytes + at, translation->scratch);
+		if (record.type == PERF_RECORD_COMPRESSED)
+			err = unpacker__feed(&unpacker, recording, &record, translate_record,
+					     translation);
+		else
+			err = translate_record(translation, &record);
+	}
+	if (!err && at < section->size)
+		recording__warn(recording, true, "its list of first mappings is damaged");
+	unpacker__delete(unpacker);
+	return err;
+}
+
+static int translate_records(struct cs_etm_recording *recording)
+{
+	struct translation *translation = calloc(1, sizeof(*translation));
+	/* It also stands for the records of a file that has none of perf's. */
+	const uint64_t end = perf_record_header(PERF_RECORD_FINISHED_ROUND, 0, sizeof(end));
+	int err;
+
+	if (!translation)
+		return -ENOMEM;
+	translation->recording = recording;
+	translation->spool = -1;
+	translation->stream = ZSTD_createDStream();
+	err = translation->stream ? translate_first_maps(translation) : -ENOMEM;
+	err = err ?: recording__walk_file(recording, translate_record, translation);
+	ZSTD_freeDStream(translation->stream);
+	free(translation);
+	return err ?: recording__add_record(recording, &end);
+}
+
+int simpleperf__translate(struct cs_etm_recording *recording)
+{
+	const char *version = meta_info(recording, "simpleperf_version");
+	int err = version ? recording__set_text(recording, CS_ETM_TEXT_PERF_VERSION, version) : 0;
+
+	recording->format = CS_ETM_FORMAT_SIMPLEPERF;
+	name_events(recording);
+	if (recording->features[FEATURE_BRANCH_LIST].bytes)
+		recording__warn(recording, false,
+				"simpleperf kept only a list of branches; record without --decode-etm");
+	err = err ?: perf_header__read_build_ids(recording);
+	err = err ?: translate_records(recording);
+	recording__set_feature(recording, PERF_FEATURE_AUXTRACE, NULL, 0);
+	for (unsigned int feature = FIRST_OWN_FEATURE; feature < CS_ETM_MAX_FEATURES; feature++)
+		recording__set_feature(recording, feature, NULL, 0);
+	return err;
+}
