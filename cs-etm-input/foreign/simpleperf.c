@@ -151,8 +151,9 @@ static int translate_trace(struct translation *translation, const struct cs_etm_
 
 	if (!err && magic == ZSTD_MAGICNUMBER)
 		return unpack_trace(translation, record);
-	return err ?: recording__add_aux(translation->recording, record->bytes, record->aux_fd,
-					 record->aux_offset, record->aux_size);
+	return err   ?:
+		       recording__add_aux(translation->recording, record->bytes, record->aux_fd,
+					  record->aux_offset, record->aux_size);
 }
 
 static int translate_record(void *context, const struct cs_etm_record *record)
@@ -225,8 +226,9 @@ int simpleperf__translate(struct cs_etm_recording *recording)
 	recording->format = CS_ETM_FORMAT_SIMPLEPERF;
 	name_events(recording);
 	if (recording->features[FEATURE_BRANCH_LIST].bytes)
-		recording__warn(recording, false,
-				"simpleperf kept only a list of branches; record without --decode-etm");
+		recording__warn(
+			recording, false,
+			"simpleperf kept only a list of branches; record without --decode-etm");
 	err = err ?: perf_header__read_build_ids(recording);
 	err = err ?: translate_records(recording);
 	recording__set_feature(recording, PERF_FEATURE_AUXTRACE, NULL, 0);

@@ -42,10 +42,9 @@ static int memory__read_dump(struct memory *memory, const struct snapshot_device
 			valid &= ini_number(entry->value, &dump.length);
 	}
 	if (!dump.file || !placed || !valid)
-		return recording__fail(recording, -EINVAL, "%s has no valid %s in [%s]",
-				       device->file,
-				       !dump.file ? "file" : (placed ? "offset or length" : "address"),
-				       section);
+		return recording__fail(
+			recording, -EINVAL, "%s has no valid %s in [%s]", device->file,
+			!dump.file ? "file" : (placed ? "offset or length" : "address"), section);
 	if (memory->dumps.nr == MAX_DUMPS)
 		return recording__fail(recording, -E2BIG, "it has over %d memory dumps", MAX_DUMPS);
 	return array__push(&memory->dumps, dump);
@@ -104,7 +103,8 @@ static int compare_dumps(const void *left, const void *right)
 }
 
 /* Cuts off the start of @dump that @previous covers. Usually each core repeats the same dumps. */
-static void memory__trim(const struct memory *memory, struct dump *dump, const struct dump *previous)
+static void memory__trim(const struct memory *memory, struct dump *dump,
+			 const struct dump *previous)
 {
 	uint64_t end = previous->address + previous->length, covered;
 

@@ -66,8 +66,9 @@ static int snapshot__add_event(struct snapshot *snapshot)
 	array_for_each(source, &snapshot->sources)
 		a64 |= !strncmp(source->protocol->registers[0], "TRC", strlen("TRC"));
 	err = err ?: recording__name_event(snapshot->recording, 0, "cs_etm//");
-	return err ?: recording__set_text(snapshot->recording, CS_ETM_TEXT_ARCH,
-					  a64 ? "aarch64" : "arm");
+	return err   ?:
+		       recording__set_text(snapshot->recording, CS_ETM_TEXT_ARCH,
+					   a64 ? "aarch64" : "arm");
 }
 
 static int snapshot__add_metadata(struct snapshot *snapshot, struct record *record)
@@ -85,9 +86,10 @@ static int snapshot__add_metadata(struct snapshot *snapshot, struct record *reco
 			record__put(record, source->registers[i]);
 	}
 	if (record->nr > ARRAY_SIZE(record->words))
-		return recording__fail(snapshot->recording, -E2BIG,
-				       "its %zu trace sources are more than perf's metadata can hold",
-				       snapshot->sources.nr);
+		return recording__fail(
+			snapshot->recording, -E2BIG,
+			"its %zu trace sources are more than perf's metadata can hold",
+			snapshot->sources.nr);
 	record->words[0] =
 		perf_record_header(PERF_RECORD_AUXTRACE_INFO, 0, record->nr * sizeof(uint64_t));
 	return recording__add_record(snapshot->recording, record->words);
@@ -104,8 +106,9 @@ int snapshot__add_units(struct snapshot *snapshot)
 		uint64_t id = HW_ID_WITH_SINK | (source->buffer + 1ull) << HW_ID_SINK_SHIFT |
 			      source->registers[TRACE_ID_REGISTER];
 
-		err = err ?: add_event_record(snapshot, PERF_RECORD_AUX_OUTPUT_HW_ID, 0,
-					      source->cpu, &id, sizeof(id));
+		err = err   ?:
+			      add_event_record(snapshot, PERF_RECORD_AUX_OUTPUT_HW_ID, 0,
+					       source->cpu, &id, sizeof(id));
 	}
 	return err;
 }
@@ -148,7 +151,8 @@ static int snapshot__add_file(struct snapshot *snapshot, const struct snapshot_b
 	if (fd < 0)
 		return recording__fail(recording, fd, "cannot read %s: %s", file, file_error(fd));
 	*offset += size;
-	return recording__keep_fd(recording, fd) ?: recording__add_aux(recording, record, fd, 0, size);
+	return recording__keep_fd(recording, fd) ?:
+						   recording__add_aux(recording, record, fd, 0, size);
 }
 
 /* A buffer may be split over several files. */
@@ -163,7 +167,9 @@ static int snapshot__add_buffer(struct snapshot *snapshot, const struct snapshot
 	for (const char *file; !err && (file = ini_next_item(&list));)
 		err = snapshot__add_file(snapshot, buffer, file, &aux.size);
 	free(files);
-	return err ?: add_event_record(snapshot, PERF_RECORD_AUX, 0, buffer->cpu, &aux, sizeof(aux));
+	return err   ?:
+		       add_event_record(snapshot, PERF_RECORD_AUX, 0, buffer->cpu, &aux,
+					sizeof(aux));
 }
 
 int snapshot__add_trace(struct snapshot *snapshot)

@@ -103,8 +103,8 @@ static int snapshot__read_ini(struct snapshot *snapshot, const char *file, struc
 static int snapshot__lacks(struct snapshot *snapshot, const char *file, const char *section,
 			   const char *key)
 {
-	return recording__fail(snapshot->recording, -EINVAL, "%s has no valid %s in [%s]", file, key,
-			       section);
+	return recording__fail(snapshot->recording, -EINVAL, "%s has no valid %s in [%s]", file,
+			       key, section);
 }
 
 static bool device__is(const struct snapshot_device *device, const char *class)
@@ -150,9 +150,10 @@ static int snapshot__read_buffer(struct snapshot *snapshot, const char *section)
 		return snapshot__lacks(snapshot, snapshot->trace_file, section,
 				       buffer.name ? "file" : "name");
 	if (!buffer.raw && strcasecmp(format, "coresight") != 0)
-		return recording__fail(snapshot->recording, -ENOTSUP,
-				       "%s: buffer %s has the format %s, not coresight or source_data",
-				       snapshot->trace_file, buffer.name, format);
+		return recording__fail(
+			snapshot->recording, -ENOTSUP,
+			"%s: buffer %s has the format %s, not coresight or source_data",
+			snapshot->trace_file, buffer.name, format);
 	if (snapshot->buffers.nr == CS_ETM_MAX_CPUS)
 		return recording__fail(snapshot->recording, -E2BIG, "it has over %d buffers",
 				       CS_ETM_MAX_CPUS);

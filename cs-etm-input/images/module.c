@@ -148,7 +148,8 @@ static uint64_t module__place_sections(struct module *module)
 		GElf_Shdr header;
 		const Elf_Data *data = module__section(module, i, &header);
 		const char *name = elf_section_name(module->elf, &header);
-		uint64_t alignment = header.sh_addralign ?: 1, room = module__veneer_room(module, name);
+		uint64_t alignment = header.sh_addralign ?: 1,
+			 room = module__veneer_room(module, name);
 
 		if (room) {
 			if (++nr_veneer_sections > 2)
@@ -160,7 +161,8 @@ static uint64_t module__place_sections(struct module *module)
 		if (~header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR) || starts_with(name, ".init"))
 			continue;
 		if (!data || (data->d_size && !data->d_buf) || data->d_size != header.sh_size ||
-		    alignment > MAX_MODULE_TEXT || most + alignment + data->d_size > MAX_MODULE_TEXT)
+		    alignment > MAX_MODULE_TEXT ||
+		    most + alignment + data->d_size > MAX_MODULE_TEXT)
 			break;
 		least = align_up(least, alignment) + data->d_size;
 		most = align_up(most, alignment) + data->d_size;

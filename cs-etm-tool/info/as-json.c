@@ -25,7 +25,8 @@ static void write_missing_binaries(struct json *json, struct info *info)
 
 	json__open(json, "missing_binaries", '[');
 	array_for_each(binary, &info->binaries) {
-		if (binary__is_lacking(binary) && (!previous || strcmp(previous, binary->path) != 0))
+		if (binary__is_lacking(binary) &&
+		    (!previous || strcmp(previous, binary->path) != 0))
 			json__string(json, NULL, binary->path);
 		previous = binary->path;
 	}
@@ -117,7 +118,8 @@ static void write_binary(struct json *json, const struct cs_etm_binary *binary)
 
 	json__open(json, NULL, '{');
 	json__string(json, "path", binary->path);
-	json__string(json, "build_id", binary->build_id_size ? binary__build_id(binary).text : NULL);
+	json__string(json, "build_id",
+		     binary->build_id_size ? binary__build_id(binary).text : NULL);
 	json__string(json, "state", states[binary->state]);
 	json__string(json, "found_at", binary->found_at);
 	json__unsigned(json, "lost_bytes", binary->lost_bytes);

@@ -89,7 +89,8 @@ static void info__print_recording(const struct info *info)
 {
 	static const char *const clocks[] = {
 		[CS_ETM_CLOCK_NONE] = "no timestamps in the trace",
-		[CS_ETM_CLOCK_OWN] = "timestamps order the trace, but are not on the kernel's clock",
+		[CS_ETM_CLOCK_OWN] =
+			"timestamps order the trace, but are not on the kernel's clock",
 		[CS_ETM_CLOCK_KERNEL] = "timestamps are on the kernel's clock",
 	};
 	const struct cs_etm_totals *totals = info->totals;
@@ -121,8 +122,8 @@ static void info__print_units(struct info *info)
 
 	if (!info->units.nr)
 		return;
-	printf("\nTrace units\n  %4s  %-8s  %4s  %15s  %17s  %s\n", "CPU", "protocol", "ID", "bytes",
-	       "instructions", "options");
+	printf("\nTrace units\n  %4s  %-8s  %4s  %15s  %17s  %s\n", "CPU", "protocol", "ID",
+	       "bytes", "instructions", "options");
 	array_for_each(unit, &info->units) {
 		if (unit->bytes || ++idle <= MAX_IDLE_UNITS || info__is_verbose(info))
 			print_unit(unit);
@@ -226,8 +227,9 @@ static void info__print_losses(struct info *info)
 			       loss->gaps == 1 ? "" : "s");
 		printf("\n  %6s  %s\n", "", loss->remedy);
 	}
-	print_count(totals->doubtful_instructions,
-		    "instructions may be wrong: the code changed in mid-buffer, at an unknown time");
+	print_count(
+		totals->doubtful_instructions,
+		"instructions may be wrong: the code changed in mid-buffer, at an unknown time");
 	print_count(totals->lost_records, "records were dropped by the kernel");
 	print_count(totals->bad_records, "damaged records were skipped");
 }

@@ -37,9 +37,9 @@ static void spells_out_other_bytes(void **state)
 {
 	(void)state;
 	assert_written("\x80", "\"\\\\x80\"");
-	assert_written("\xe2\x82", "\"\\\\xe2\\\\x82\"");		/* cut short */
-	assert_written("\xc1\xbf", "\"\\\\xc1\\\\xbf\"");		/* too long a form */
-	assert_written("\xed\xa0\x80", "\"\\\\xed\\\\xa0\\\\x80\"");	/* a surrogate */
+	assert_written("\xe2\x82", "\"\\\\xe2\\\\x82\"");	     /* cut short */
+	assert_written("\xc1\xbf", "\"\\\\xc1\\\\xbf\"");	     /* too long a form */
+	assert_written("\xed\xa0\x80", "\"\\\\xed\\\\xa0\\\\x80\""); /* a surrogate */
 	assert_written("\xf4\x90\x80\x80", "\"\\\\xf4\\\\x90\\\\x80\\\\x80\""); /* past Unicode */
 }
 
