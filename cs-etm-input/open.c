@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cs-etm-input/foreign/foreign.h"
 #include "cs-etm-input/images/finder.h"
 #include "cs-etm-input/perf-data.h"
 
@@ -13,6 +14,8 @@ static int read_perf_data(struct cs_etm_recording *recording, int fd)
 
 	if (error)
 		return error;
+	if (simpleperf__detect(recording))
+		return simpleperf__translate(recording);
 	perf_header__read_event_names(recording);
 	return perf_header__read_build_ids(recording);
 }
@@ -25,6 +28,8 @@ static int read_directory(struct cs_etm_recording *recording, const char *path, 
 	recording->directory = strdup(path);
 	if (!recording->directory)
 		return -ENOMEM;
+	if (snapshot__detect(path))
+		return snapshot__load(recording);
 	if (!faccessat(directory, "data.0", F_OK, 0))
 		return recording__fail(recording, -ENOTSUP,
 				       "it was recorded with --threads, which is not supported");

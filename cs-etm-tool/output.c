@@ -11,6 +11,8 @@
 
 static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGABRT };
 
+static char stream_buffer[64 << 10];
+
 /* For the signal handler, which may run on any thread. */
 static char unfinished_path[PATH_MAX];
 static volatile sig_atomic_t unfinished;
@@ -109,6 +111,12 @@ static int open_temporary(struct output *output, const char *path, const struct 
 	return fd;
 }
 
+/* stdio forgets why a write failed, so the stream writes through us. */
+static ssize_t write_stream(void *output, const char *bytes, size_t size)
+{
+	return output__write(output, bytes, size) ? 0 : (ssize_t)size;
+}
+
 int output__open(struct output *output, const char *path, const struct options *options,
 		 unsigned int flags)
 {
@@ -126,15 +134,17 @@ int output__open(struct output *output, const char *path, const struct options *
 		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	else
 		output->fd = open_temporary(output, path, exists ? &old : NULL);
-	if (output->fd >= 0)
-		output->file = fdopen(output->fd, "w");
-	if (output->file)
-		return 0;
+	if (output->fd < 0)
+		return output__close(output, output__fail(output, -errno));
 
-	output__fail(output, -errno);
-	if (output->fd >= 0)
+	output->file = fopencookie(output, "w", (cookie_io_functions_t){ .write = write_stream });
+	if (!output->file) {
 		close(output->fd);
-	return output__close(output, output->error);
+		return output__close(output, output__fail(output, -ENOMEM));
+	}
+	setvbuf(output->file, stream_buffer, isatty(output->fd) ? _IOLBF : _IOFBF,
+		sizeof(stream_buffer));
+	return 0;
 }
 
 int output__fail(struct output *output, int error)
@@ -162,21 +172,18 @@ int output__write(struct output *output, const void *bytes, size_t size)
 	return output->error;
 }
 
-int output__check(struct output *output)
+int output__check(const struct output *output)
 {
-	if (!ferror_unlocked(output->file))
-		return output->error;
-	/* If bytes are left to flush, this gets the cause afresh. */
-	fflush(output->file);
-	return output__fail(output, -(errno ?: EIO));
+	return output->error;
 }
 
 int output__close(struct output *output, int error)
 {
 	if (output->file) {
-		error = error ?: output__check(output);
-		if (fclose(output->file) && !error)
-			error = output__fail(output, -errno);
+		fclose(output->file);
+		if (close(output->fd))
+			output__fail(output, -errno);
+		error = error ?: output->error;
 	}
 	if (output->final_path && unfinished) {
 		if (!error && rename(unfinished_path, output->final_path))

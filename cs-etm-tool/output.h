@@ -16,7 +16,7 @@ enum output_flag {
 	OUTPUT_LISTING = 1 << 1, /* a reader such as head(1) may leave: fail, but without a word */
 };
 
-/* A zeroed one is closed. Write through @file or through @fd, not both. */
+/* A zeroed one is closed. An open one must not move. Write to @file or to @fd, not both. */
 struct output {
 	FILE *file;
 	int fd;
@@ -33,8 +33,8 @@ int output__open(struct output *output, const char *path, const struct options *
 /* Writes all of @bytes to @fd. */
 int output__write(struct output *output, const void *bytes, size_t size);
 
-/* Fails if a write to @file has. Call it now and then, soon after writing, to stop early. */
-int output__check(struct output *output);
+/* Fails if a write has. It costs nothing, so call it often, to stop early. */
+int output__check(const struct output *output);
 
 /* Reports that writing failed with @error, a negative errno, unless a failure is known already. */
 int output__fail(struct output *output, int error);

@@ -227,7 +227,7 @@ static void every_loss_has_a_message_that_perf_can_hold(void **state)
 	const char *message = (const char *)&record[6];
 
 	(void)state;
-	for (loss.loss = 1; loss.loss <= CS_ETM_LOSS_UNTRACED_PATH; loss.loss++) {
+	while (loss.loss++ != CS_ETM_LOSS_UNTRACED_PATH) {
 		size_t size = cs_etm_events__encode(events, &loss, record);
 
 		assert_int_equal(record[0],
