@@ -15,6 +15,7 @@
 #include "cs-etm-base/base.h"
 #include "cs-etm-synth/call-stack.h"
 
+#define UNUSED __attribute__((unused))
 #define KERNEL 0xffff800000000000
 #define USER_MARK ((uint64_t)PERF_CONTEXT_USER)
 #define KERNEL_MARK ((uint64_t)PERF_CONTEXT_KERNEL)
@@ -82,7 +83,7 @@ static void check_chain(const uint64_t *expected, size_t nr, size_t depth)
 #define expect_callers(...) expect_chain(USER_MARK, 1, ##__VA_ARGS__)
 
 /* Function 1 has called 2, which has called 3. */
-static int set_up(void **state)
+static int set_up(void **state UNUSED)
 {
 	stack = call_stack__new();
 	resume(0x1000);
@@ -91,13 +92,13 @@ static int set_up(void **state)
 	return 0;
 }
 
-static int tear_down(void **state)
+static int tear_down(void **state UNUSED)
 {
 	call_stack__delete(stack);
 	return 0;
 }
 
-static void a_tail_call_returns_to_the_first_caller(void **state)
+static void a_tail_call_returns_to_the_first_caller(void **state UNUSED)
 {
 	branch(0x3010, 0, 0x4000);
 	expect_callers(0x2014, 0x1014);
@@ -105,13 +106,13 @@ static void a_tail_call_returns_to_the_first_caller(void **state)
 	expect_callers(0x1014);
 }
 
-static void a_chain_is_cut_at_its_depth(void **state)
+static void a_chain_is_cut_at_its_depth(void **state UNUSED)
 {
 	check_chain(CHAIN(USER_MARK, 0x3008, 0x2014), 2);
 	check_chain(CHAIN(USER_MARK, 0x3008), 1);
 }
 
-static void untraced_exceptions_leave_no_frame(void **state)
+static void untraced_exceptions_leave_no_frame(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL | END, 0);
 	resume(0x3010); /* restarted */
@@ -122,7 +123,7 @@ static void untraced_exceptions_leave_no_frame(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void kernel_frames_lie_over_the_users(void **state)
+static void kernel_frames_lie_over_the_users(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL, KERNEL + 0x400);
 	branch(KERNEL + 0x410, CALL, KERNEL + 0x1000);
@@ -136,7 +137,7 @@ static void kernel_frames_lie_over_the_users(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void an_interrupt_straight_after_an_exception_return(void **state)
+static void an_interrupt_straight_after_an_exception_return(void **state UNUSED)
 {
 	struct cs_etm_sample interrupt = branch_sample(0x3014, INTERRUPT, KERNEL + 0x200);
 
@@ -147,7 +148,7 @@ static void an_interrupt_straight_after_an_exception_return(void **state)
 	expect_chain(KERNEL_MARK, KERNEL + 0x200, USER_MARK, 0x3014, 0x2014, 0x1014);
 }
 
-static void kernel_only_trace_starts_each_exception_afresh(void **state)
+static void kernel_only_trace_starts_each_exception_afresh(void **state UNUSED)
 {
 	call_stack__clear(stack);
 	resume(KERNEL + 0x400);
@@ -157,7 +158,7 @@ static void kernel_only_trace_starts_each_exception_afresh(void **state)
 	expect_chain(KERNEL_MARK, KERNEL + 0x400);
 }
 
-static void a_signal_handler_runs_over_what_it_interrupted(void **state)
+static void a_signal_handler_runs_over_what_it_interrupted(void **state UNUSED)
 {
 	branch(0x3020, INTERRUPT | END, 0);
 	resume(0x8000);
@@ -172,7 +173,7 @@ static void a_signal_handler_runs_over_what_it_interrupted(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void a_signal_with_the_kernel_traced(void **state)
+static void a_signal_with_the_kernel_traced(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL, KERNEL + 0x400);
 	branch(KERNEL + 0x410, ERET, 0x8000);
@@ -183,7 +184,7 @@ static void a_signal_with_the_kernel_traced(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void a_signal_without_its_trampolines_code(void **state)
+static void a_signal_without_its_trampolines_code(void **state UNUSED)
 {
 	branch(0x3020, INTERRUPT | END, 0);
 	resume(0x8000);
@@ -193,7 +194,7 @@ static void a_signal_without_its_trampolines_code(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void what_has_no_sigreturn_was_no_signal(void **state)
+static void what_has_no_sigreturn_was_no_signal(void **state UNUSED)
 {
 	branch(0x3020, INTERRUPT | END, 0);
 	resume(0x8040);
@@ -202,7 +203,7 @@ static void what_has_no_sigreturn_was_no_signal(void **state)
 	expect_callers(0x9024);
 }
 
-static void longjmp_finds_the_activation_that_called_setjmp(void **state)
+static void longjmp_finds_the_activation_that_called_setjmp(void **state UNUSED)
 {
 	branch(0x3010, CALL, 0x7000);
 	branch(0x7010, RETURN, 0x3014);
@@ -215,7 +216,7 @@ static void longjmp_finds_the_activation_that_called_setjmp(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void longjmp_out_of_a_signal_handler(void **state)
+static void longjmp_out_of_a_signal_handler(void **state UNUSED)
 {
 	branch(0x3010, CALL, 0x7000);
 	branch(0x7010, RETURN, 0x3014);
@@ -226,20 +227,20 @@ static void longjmp_out_of_a_signal_handler(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void a_throw_lands_in_the_function_that_catches(void **state)
+static void a_throw_lands_in_the_function_that_catches(void **state UNUSED)
 {
 	branch(0x3010, CALL, 0x8000);
 	branch(0x8010, RETURN, 0x2f00);
 	expect_callers(0x1014);
 }
 
-static void a_return_to_an_unknown_place_forgets(void **state)
+static void a_return_to_an_unknown_place_forgets(void **state UNUSED)
 {
 	branch(0x3010, RETURN, 0x700000);
 	expect_callers();
 }
 
-static void a_missing_library_calls_back_and_returns(void **state)
+static void a_missing_library_calls_back_and_returns(void **state UNUSED)
 {
 	branch(0x3010, CALL | END, 0);
 	for (int i = 0; i < 3; i++) {
@@ -253,7 +254,7 @@ static void a_missing_library_calls_back_and_returns(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void a_missing_library_faults_on_entry(void **state)
+static void a_missing_library_faults_on_entry(void **state UNUSED)
 {
 	struct cs_etm_sample loss = { .type = CS_ETM_SAMPLE_LOSS,
 				      .loss = CS_ETM_LOSS_MISSING_BINARY,
@@ -266,7 +267,7 @@ static void a_missing_library_faults_on_entry(void **state)
 	expect_callers(0x3014, 0x2014, 0x1014);
 }
 
-static void branches_at_the_end_of_a_buffer(void **state)
+static void branches_at_the_end_of_a_buffer(void **state UNUSED)
 {
 	branch(0x3010, CALL | END, 0);
 	resume(0x4000);
@@ -279,7 +280,7 @@ static void branches_at_the_end_of_a_buffer(void **state)
 	expect_callers(0x2014, 0x1014);
 }
 
-static void lost_trace_forgets_even_if_it_resumes_in_place(void **state)
+static void lost_trace_forgets_even_if_it_resumes_in_place(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL | END, 0);
 	lose(CS_ETM_LOSS_OVERFLOW);
@@ -287,14 +288,14 @@ static void lost_trace_forgets_even_if_it_resumes_in_place(void **state)
 	expect_callers();
 }
 
-static void an_exec_forgets(void **state)
+static void an_exec_forgets(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL | END, 0);
 	branch(0, CS_ETM_FLAG_TRACE_BEGIN | CS_ETM_FLAG_EXEC, 0x8000);
 	expect_callers();
 }
 
-static void endless_calls_keep_the_innermost_frames(void **state)
+static void endless_calls_keep_the_innermost_frames(void **state UNUSED)
 {
 	struct cs_etm_call_stack *deep;
 
