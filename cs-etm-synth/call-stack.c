@@ -389,25 +389,30 @@ static int resume(struct call_stack *stack, const struct cs_etm_sample *sample)
 	return 0;
 }
 
+bool loss_hides_calls(enum cs_etm_loss_cause cause)
+{
+	/* With these the trace is whole, and decoding resumes once control is back in known code. */
+	return cause != CS_ETM_LOSS_MISSING_BINARY && cause != CS_ETM_LOSS_WRONG_BUILD_ID &&
+	       cause != CS_ETM_LOSS_UNMAPPED && cause != CS_ETM_LOSS_GUEST;
+}
+
 static void follow_loss(struct call_stack *stack, const struct cs_etm_sample *sample)
 {
-	switch (sample->loss) {
-	case CS_ETM_LOSS_NONE:
-		break;
-	/* The trace is whole, so decoding resumes as soon as control is back in known code. */
-	case CS_ETM_LOSS_MISSING_BINARY:
-	case CS_ETM_LOSS_WRONG_BUILD_ID:
-	case CS_ETM_LOSS_UNMAPPED:
-	case CS_ETM_LOSS_GUEST:
-		if (!stack->stopped)
-			stop(stack, 0);
-		if (in_exception(stack) && top_returns_to(stack, sample->ip))
-			pop(stack);
-		stack->in_unread_code = true;
-		break;
-	default:
+	if (loss_hides_calls(sample->loss)) {
 		call_stack__clear(stack);
+		return;
 	}
+	if (!stack->stopped)
+		stop(stack, 0);
+	if (in_exception(stack) && top_returns_to(stack, sample->ip))
+		pop(stack);
+	stack->in_unread_code = true;
+}
+
+void call_stack__doubt(struct call_stack *stack, uint64_t address)
+{
+	if (!top_returns_to(stack, address))
+		call_stack__clear(stack);
 }
 
 static int follow_branch(struct call_stack *stack, const struct cs_etm_sample *sample)

@@ -19,6 +19,15 @@ void call_stack__clear(struct call_stack *stack);
  */
 int call_stack__follow(struct call_stack *stack, const struct cs_etm_sample *sample);
 
+/* Whether a loss of this cause may hide any execution, of any thread. */
+bool loss_hides_calls(enum cs_etm_loss_cause cause);
+
+/*
+ * Such a loss came while the thread was not traced, and now it resumes at @address. Unless that is
+ * where it left off, it ran in what was lost, and its frames are forgotten.
+ */
+void call_stack__doubt(struct call_stack *stack, uint64_t address);
+
 /*
  * Writes the call chain of @sample's @ip: at most @depth addresses, and the context marks between
  * them, into @out, which has room for 2 * @depth words. Returns how many words.

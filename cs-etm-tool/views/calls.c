@@ -91,6 +91,14 @@ static int keep_levels(struct calls *calls, struct call_thread *thread, size_t n
 	return error;
 }
 
+/* For when symbols show that the stack is too deep. */
+static int unwind(struct calls *calls, struct call_thread *thread, size_t depth)
+{
+	cs_etm_call_stack__unwind(thread->stack, depth);
+	thread->depth = depth;
+	return keep_levels(calls, thread, depth + 1);
+}
+
 /* Code without a symbol is named for where it was entered, if that was seen. */
 static int push_level(struct calls *calls, struct call_thread *thread, struct level level)
 {
@@ -177,10 +185,8 @@ static int move(struct calls *calls, struct call_thread *thread, uint32_t space,
 		return 0;
 	catcher = find_catcher(thread, &next.extent, ip);
 	if (catcher) {
-		thread->depth = catcher - 1;
-		cs_etm_call_stack__unwind(thread->stack, thread->depth);
 		thread->levels.items[catcher - 1].extent = next.extent;
-		return keep_levels(calls, thread, catcher);
+		return unwind(calls, thread, catcher - 1);
 	}
 	if (thread->nr_settled < thread->levels.nr) {
 		next.arrival = top->arrival;
@@ -192,6 +198,26 @@ static int move(struct calls *calls, struct call_thread *thread, uint32_t space,
 	return keep_levels(calls, thread, thread->levels.nr - 1) ?: push_level(calls, thread, next);
 }
 
+/*
+ * A signal handler starts at its first instruction. To resume in the middle of another function,
+ * the thread must have run unseen; in the same one, it may have restarted a sequence.
+ */
+static int check_signal(struct calls *calls, struct call_thread *thread)
+{
+	const struct level *top = array__last(&thread->levels);
+	const struct cs_etm_frame *frame =
+		cs_etm_call_stack__frame(thread->stack, thread->depth - 1);
+	struct level level = { .extent = top->extent };
+
+	if (!top->extent.function->has_symbol || frame->entry == top->extent.start)
+		return 0;
+	if (top[-1].extent.function == top->extent.function)
+		return unwind(calls, thread, thread->depth - 1);
+	return unwind(calls, thread, 0)		     ?:
+		       keep_levels(calls, thread, 0) ?:
+						       push_level(calls, thread, level);
+}
+
 /* Makes the innermost level the one that runs @ip. */
 static int arrive(struct calls *calls, struct call_thread *thread, uint32_t space, uint64_t ip)
 {
@@ -200,6 +226,8 @@ static int arrive(struct calls *calls, struct call_thread *thread, uint32_t spac
 
 	if (thread->levels.nr <= thread->depth) {
 		error = open_levels(calls, thread, space, ip);
+		if (!error && unlikely(array__last(&thread->levels)->arrival == ARRIVAL_SIGNAL))
+			error = check_signal(calls, thread);
 	} else {
 		extent = &array__last(&thread->levels)->extent;
 		if (unlikely(ip < extent->start || ip >= extent->end || space != extent->space))

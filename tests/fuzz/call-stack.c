@@ -3,11 +3,10 @@
 #include <cs-etm/call-stack.h>
 
 #include "cs-etm-base/base.h"
+#include "tests/fuzz/fuzz.h"
 
 #define SAMPLE_BYTES 6
 #define MAX_SAMPLES 256
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Few addresses, so that returns often match calls. */
 static struct cs_etm_sample make_sample(const uint8_t *bytes)
@@ -36,15 +35,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		struct cs_etm_sample sample = make_sample(data + n * SAMPLE_BYTES);
 		size_t kept = cs_etm_call_stack__follow(stack, &sample);
 
-		if (kept > depth || kept > cs_etm_call_stack__depth(stack))
-			abort();
+		REQUIRE(kept <= depth && kept <= cs_etm_call_stack__depth(stack));
 		depth = cs_etm_call_stack__depth(stack);
 		for (size_t i = 0; i < depth; i++) {
 			const struct cs_etm_frame *frame = cs_etm_call_stack__frame(stack, i);
 
-			if (i < kept && (frame->return_address != before[i].return_address ||
-					 frame->type != before[i].type))
-				abort();
+			REQUIRE(i >= kept || (frame->return_address == before[i].return_address &&
+					      frame->type == before[i].type));
 			before[i] = *frame;
 		}
 	}

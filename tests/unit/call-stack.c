@@ -288,6 +288,18 @@ static void lost_trace_forgets_even_if_it_resumes_in_place(void **state UNUSED)
 	expect_callers();
 }
 
+static void another_threads_loss_forgets_unless_it_resumes_in_place(void **state UNUSED)
+{
+	branch(0x3010, SYSCALL | END, 0);
+	call_stack__doubt(stack, 0x3014);
+	resume(0x3014);
+	expect_callers(0x2014, 0x1014);
+	branch(0x3020, SYSCALL | END, 0);
+	call_stack__doubt(stack, 0x8040);
+	resume(0x8040);
+	expect_callers();
+}
+
 static void an_exec_forgets(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL | END, 0);
@@ -335,6 +347,7 @@ int main(void)
 		STORY(a_missing_library_faults_on_entry),
 		STORY(branches_at_the_end_of_a_buffer),
 		STORY(lost_trace_forgets_even_if_it_resumes_in_place),
+		STORY(another_threads_loss_forgets_unless_it_resumes_in_place),
 		STORY(an_exec_forgets),
 		cmocka_unit_test(endless_calls_keep_the_innermost_frames),
 	};
