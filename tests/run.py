@@ -110,6 +110,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--without", action="append", default=[], metavar="REGEX")
     parser.add_argument("--may-skip", default="", metavar="REGEX",
                         help="a skip for any other reason is a failure")
+    parser.add_argument("--list-skipped", type=argparse.FileType("w"), metavar="FILE",
+                        help="name the programs and classes that skipped a test")
     return parser.parse_args()
 
 
@@ -126,6 +128,8 @@ def main() -> int:
             for test, reason in outcome.skips:
                 allowed = re.search(given.may_skip, reason)
                 (total.skips if allowed else outcome.failures).append((test, reason))
+            if outcome.skips and given.list_skipped:
+                print(name, file=given.list_skipped, flush=True)
             verdict = "FAIL" if outcome.failures else "ok" if outcome.passed else "skip"
             print(f"  {verdict:7} {name} ({outcome.passed} passed, {outcome.seconds:.1f} s)",
                   flush=True)

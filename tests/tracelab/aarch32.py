@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .cache import cached, digest, run
-from .flow import Flow, Mapping
+from .flow import Flow, code_segments
 from .programs import A32_GCC, WORKLOADS, compile_program
 from .unit import A32, CALL, T32, Place
 from .walk import Step, Walk
@@ -29,13 +29,6 @@ def listing(program: Path) -> dict[int, Listed]:
     rows = re.findall(r"^ *([0-9a-f]+):\t(\w+) (\w*) *\t(.*)", text, re.MULTILINE)
     return {int(at, 16): Listed(A32 if len(first) == 8 else T32, len(first + second) // 2, rest)
             for at, first, second, rest in rows}
-
-
-def code_segments(program: Path) -> list[Mapping]:
-    rows = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", run("readelf", "-lW", program))
-    return [Mapping(address & ~0xFFF, (address + size + 0xFFF) & ~0xFFF, offset & ~0xFFF,
-                    str(program))
-            for offset, address, size in ([int(word, 16) for word in row] for row in rows)]
 
 
 def walk(flow: Flow) -> Walk:

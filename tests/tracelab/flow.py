@@ -4,6 +4,7 @@ import ctypes
 import functools
 import itertools
 import mmap
+import re
 import struct
 from collections.abc import Iterator
 from ctypes import byref, c_uint64, c_void_p
@@ -12,6 +13,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from .cache import run
 from .programs import WORKLOADS, compile_program, host_library, log_execution, package_root
 
 Counts = dict[tuple[int, int], int]
@@ -145,6 +147,14 @@ class Flow:
         out, gaps = ctypes.create_string_buffer(64 * blocks + 256), (c_uint64 * (blocks + 1))()
         size = library().encode_slice(byref(self._handle), byref(piece), out, gaps)
         return ctypes.string_at(out, size), gaps[:piece.n_gaps]
+
+
+def code_segments(program: Path) -> list[Mapping]:
+    """Where a program that is not position-independent has its code."""
+    rows = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", run("readelf", "-lW", program))
+    return [Mapping(address & ~0xFFF, (address + size + 0xFFF) & ~0xFFF, offset & ~0xFFF,
+                    str(program))
+            for offset, address, size in ([int(word, 16) for word in row] for row in rows)]
 
 
 def framed(data: bytes, tags: bytes) -> bytes:
