@@ -15,9 +15,9 @@ scripts_of = $(shell awk 'FNR == 1 && /^\#!.*$(1)/ { print FILENAME } { nextfile
 LINT_C := $(filter %.c %.h,$(LINTED))
 # Left out: the perf module, which needs perf's headers, and programs that tests build for Arm.
 LINT_TIDY := $(filter $(LIB_SOURCES) $(TOOL_SOURCES) $(wildcard examples/*.c \
-	$(addprefix tests/,unit/*.c support/*.c fuzz/*.c tracelab/*.c)),$(LINTED))
+	$(addprefix tests/,unit/*.c support/*.c fuzz/*.c tracelab/*.c bench/*.c)),$(LINTED))
 LINT_PYTHON := $(sort $(filter %.py,$(LINTED)) $(call scripts_of,python))
-LINT_TYPED := $(filter-out tests/e2e/% tests/tracelab/tracelab,$(LINT_PYTHON))
+LINT_TYPED := $(filter-out tests/e2e/% tests/tracelab/tracelab scripts/bench,$(LINT_PYTHON))
 LINT_SHELL := $(sort $(filter %.sh %.bash,$(LINTED)) $(call scripts_of,[\/ ](ba)?sh))
 endif
 

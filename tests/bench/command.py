@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Times our decoders and their peers side by side, and prints the figures as Markdown."""
+import argparse
+import os
+import platform
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from tracelab.cache import HERE, SHARED, Missing, run
+from tracelab.scenarios import ALL
+
+from .measure import Subject, Timer
+from .report import SEVEN, TITLES, Results, chart, markdown
+
+ROWS = [*TITLES, "dense", "scaling", "callgrind"]
+SLOW = "stock", "newest", "bare", "opencsd", "stock-dense"  # each of these runs only once
+OURS = "opencsd", "perf", "j1", "j2", "scaling"  # their samples must cover every instruction
+Command = list[object]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--recordings", nargs="+", choices=ALL, default=SEVEN, metavar="NAME",
+                        help="from `tests/tracelab/tracelab list`; by default, the seven")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, metavar="ROW",
+                        help=" ".join(ROWS))
+    parser.add_argument("--runs", type=int, default=7, help="of each quick command (7)")
+    parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build", metavar="DIR")
+    parser.add_argument("--stock", type=Path, metavar="PERF", help="an unmodified perf 6.12")
+    parser.add_argument("--newest", type=Path, metavar="PERF", help="an unmodified perf 7.3")
+    parser.add_argument("--svg", type=Path, metavar="FILE", help="write a chart too")
+    return parser.parse_args()
+
+
+def find_peer(given: Path | None, version: str) -> Path | None:
+    script = SHARED / "peers/stock-perf"
+    if given or not script.exists():
+        return given and given.resolve()
+    return Path(run(str(script), version).strip())
+
+
+class Bench:
+    def __init__(self, given: argparse.Namespace, timer: Timer) -> None:
+        self.given, self.timer, self.results = given, timer, Results()
+        self.build: Path = given.build.resolve()
+        self.stock = find_peer(given.stock, "6.12") or self.build / "stock-perf"
+        self.newest = find_peer(given.newest, "7.3") if "newest" in given.rows else None
+
+    def commands(self, subject: Subject) -> dict[str, Command]:
+        files: Command = ["-i", subject.path, "-o", self.timer.out]
+        sparse, dense = (["inject", *files, f"--itrace={itrace}", "--strip"]
+                         for itrace in ("il64", "i1000il64"))
+        ours = self.build / "cs-etm"
+        return {
+            "stock": [self.stock, *sparse], "newest": [self.newest, *sparse],
+            "bare": [self.build / "tests/bench/bare-opencsd", subject.path],
+            "opencsd": [ours, *sparse, "--engine", "opencsd", "-j1"],
+            "perf": [self.build / "perf", *sparse],
+            "profile": [ours, "profile", *files, "--binary", subject.binary, "--format", "bolt",
+                        "-j1"],
+            "j1": [ours, *sparse, "-j1"], "j2": [ours, *sparse, "-j2"],
+            "scaling": [ours, *sparse, "-j2"],
+            "stock-dense": [self.stock, *dense], "dense": [ours, *dense, "-j1"]}
+
+    def measure(self, row: str, subject: Subject) -> None:
+        timing, said = self.timer.measure(self.commands(subject)[row],
+                                          0 if row in SLOW else self.given.runs,
+                                          subject.opencsd_work if row == "bare" else "")
+        print(f"{subject.name:18} {row:12} {timing.seconds:8.3f} s {timing.peak_mb:7.1f} MB",
+              file=sys.stderr)
+        self.results.timings[row, subject.name] = timing
+        if row in ("profile", "dense", "stock-dense"):
+            return
+        decoded = int(said) if row == "bare" else self.timer.sampled_instructions()
+        if decoded != subject.instructions:
+            story = (f"On `{subject.name}`, {TITLES.get(row, row)} gave {decoded:,} instructions, "
+                     f"and {subject.instructions:,} ran.")
+            if row in OURS:
+                raise RuntimeError(story)
+            self.results.notes.append(story)
+
+    def prepare(self, name: str) -> Subject:
+        subject = Subject(name)
+        os.sync()  # so that writing a new recording back to disk slows nobody
+        with open(subject.path, "rb") as file:
+            while file.read(1 << 20):
+                pass
+        return subject
+
+    def measure_recording(self, name: str) -> None:
+        subject, rows = self.prepare(name), self.given.rows
+        self.results.subjects.append(subject)
+        for row in TITLES:
+            if row in rows and (row != "newest" or self.newest):
+                self.measure(row, subject)
+        if "dense" in rows and name.endswith("sqlite"):
+            for row in ["stock-dense"] * ("stock" in rows) + ["dense"]:
+                self.measure(row, subject)
+        if "callgrind" in rows:
+            self.results.callgrind[name] = self.timer.count_instructions(
+                self.commands(subject)["j1"])
+
+    def run(self) -> None:
+        for name in self.given.recordings:
+            try:
+                self.measure_recording(name)
+            except Missing as error:
+                self.results.notes.append(f"`{name}` is incomplete: {error}.")
+        if "scaling" in self.given.rows:
+            for name in "bench-sqlite", "bench-sqlite-x10", "many-aux", "many-aux-x10":
+                self.measure("scaling", self.prepare(name))
+
+
+def describe_machine() -> str:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{models[0] if models else platform.machine()}, {len(os.sched_getaffinity(0))} CPUs"
+
+
+def main() -> int:
+    given = parse_arguments()
+    try:
+        with tempfile.TemporaryDirectory(prefix="cs-etm-bench-") as directory:
+            bench = Bench(given, Timer(Path(directory)))
+            bench.run()
+    except (Missing, OSError, RuntimeError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    print(f"Wall-clock times on {describe_machine()}, with the files in the page cache.",
+          f"Whatever decodes with OpenCSD ran once; the rest are medians of {given.runs} runs.",
+          *markdown(bench.results), sep="\n")
+    if given.svg:
+        given.svg.write_text(chart(bench.results), encoding="utf-8")
+    return 0

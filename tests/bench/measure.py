@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs one program on one recording, and checks that ours did the whole job."""
+import os
+import re
+import statistics
+import struct
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracelab.cache import tool
+from tracelab.machines import ETE_DEVARCH
+from tracelab.perfdata import instruction_samples
+from tracelab.recording import Recording
+from tracelab.scenarios import ALL
+
+AUXTRACE_SIZE = 48
+
+
+@dataclass
+class Timing:
+    seconds: float
+    peak_mb: float
+
+
+def trace_buffers(made: Recording) -> list[tuple[int, int]]:
+    """The file offset and size of each AUX buffer."""
+    with open(made.path, "rb") as file:
+        (data_offset,) = struct.unpack_from("<Q", file.read(48), 40)
+    return [(data_offset + at + AUXTRACE_SIZE, struct.unpack_from("<Q", made.writer.data, at + 8)[0])
+            for at in made.writer.index]
+
+
+def opencsd_work(made: Recording) -> str:
+    """The input of bare-opencsd.c."""
+    system = made.writer.system
+    core, config = system.core, system.trace_config()
+    rows: list[tuple[object, ...]] = [
+        ("unit", system.trace_id(cpu), config, *core.id_registers, ETE_DEVARCH * core.ete)
+        for cpu in system.cpus[:1 if core.ete else None]]
+    rows += [("code", 0 if system.per_thread else tid, m.start, m.end, m.offset, m.path)
+             for tid, m in made.writer.mapped]
+    rows += [("trace", *buffer) for buffer in trace_buffers(made)]
+    return "".join(" ".join(f"{word:x}" if isinstance(word, int) else str(word) for word in row)
+                   + "\n" for row in rows)
+
+
+class Subject:
+    """What is kept of a recording. The rest would only crowd the page cache."""
+
+    def __init__(self, name: str) -> None:
+        made = ALL[name]()
+        self.name, self.path, self.opencsd_work = name, made.path, opencsd_work(made)
+        self.instructions = made.decodable or sum(s.last - s.first + 1 for s in made.stretches)
+        self.trace_mb = sum(size for _, size in trace_buffers(made)) / 1e6
+        paths = [m.path for _, m in made.writer.mapped]
+        self.binary = next((path for path in paths if "libsqlite3" in path), paths[0])
+
+
+class Timer:
+    """Commands run in `directory`, which is also their HOME, and write the file `out` there."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory, self.out = directory, directory / "out"
+        (directory / ".perfconfig").write_text("[cs-etm]\njobs = 1\n")
+
+    def once(self, command: Sequence[object], stdin: str = "") -> tuple[float, str]:
+        self.out.unlink(missing_ok=True)
+        words, began = [str(word) for word in command], time.perf_counter()
+        done = subprocess.run(words, cwd=self.directory, input=stdin, capture_output=True, text=True,
+                              env={"HOME": str(self.directory), "PATH": os.environ["PATH"]})
+        seconds = time.perf_counter() - began
+        if done.returncode:
+            raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}:\n{done.stderr}")
+        return seconds, done.stdout
+
+    def measure(self, command: Sequence[object], runs: int, stdin: str = "") -> tuple[Timing, str]:
+        """The median of the runs, after one that measures memory; or with none, that one's time."""
+        # A child of ours would start out with our own peak.
+        seconds, said = self.once([tool("time"), "-f", "%M", "-o", "peak", *command], stdin)
+        times = [self.once(command, stdin)[0] for _ in range(runs)] or [seconds]
+        peak_kib = int((self.directory / "peak").read_text())
+        return Timing(statistics.median(times), peak_kib * 1024 / 1e6), said
+
+    def count_instructions(self, command: Sequence[object]) -> int:
+        self.once([tool("valgrind"), "--tool=callgrind", "--callgrind-out-file=calls", *command])
+        return int(re.findall(r"summary: (\d+)", (self.directory / "calls").read_text())[0])
+
+    def sampled_instructions(self) -> int:
+        return sum(sample.period for sample in instruction_samples(self.out))
