@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <opencsd/c_api/opencsd_c_api.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -85,7 +86,8 @@ static void add_unit(const ocsd_ete_cfg *ete)
 	unsigned char id;
 
 	if (!tree) {
-		tree = ocsd_create_dcd_tree(raw ? OCSD_TRC_SRC_SINGLE : OCSD_TRC_SRC_FRAME_FORMATTED,
+		tree = ocsd_create_dcd_tree(raw ? OCSD_TRC_SRC_SINGLE :
+						  OCSD_TRC_SRC_FRAME_FORMATTED,
 					    OCSD_DFRMTR_FRAME_MEM_ALIGN);
 		if (!tree || ocsd_dt_set_gen_elem_outfn(tree, on_element, NULL) ||
 		    ocsd_dt_add_callback_trcid_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
@@ -93,7 +95,8 @@ static void add_unit(const ocsd_ete_cfg *ete)
 			errx(1, "OpenCSD cannot make a decode tree");
 	}
 	if (ocsd_dt_create_decoder(tree, raw ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
-				   OCSD_CREATE_FLG_FULL_DECODER, raw ? (const void *)ete : &etm4, &id))
+				   OCSD_CREATE_FLG_FULL_DECODER, raw ? (const void *)ete : &etm4,
+				   &id))
 		errx(1, "OpenCSD refuses trace ID %u", ete->reg_traceidr);
 }
 
@@ -136,7 +139,8 @@ int main(int argc, char **argv)
 		if (sscanf(line, "unit %x %x %x %x %x %x", &unit.reg_traceidr, &unit.reg_configr,
 			   &unit.reg_idr0, &unit.reg_idr1, &unit.reg_idr2, &unit.reg_devarch) == 6)
 			add_unit(&unit);
-		else if (sscanf(line, "code %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %4095[^\n]",
+		else if (sscanf(line,
+				"code %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %4095[^\n]",
 				&code.thread, &code.start, &code.end, &offset, path) == 5)
 			add_code(code, offset, path);
 		else if (sscanf(line, "trace %" SCNx64 " %" SCNx64, &offset, &size) == 2 && tree &&

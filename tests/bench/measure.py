@@ -29,8 +29,9 @@ def trace_buffers(made: Recording) -> list[tuple[int, int]]:
     """The file offset and size of each AUX buffer."""
     with open(made.path, "rb") as file:
         (data_offset,) = struct.unpack_from("<Q", file.read(48), 40)
-    return [(data_offset + at + AUXTRACE_SIZE, struct.unpack_from("<Q", made.writer.data, at + 8)[0])
-            for at in made.writer.index]
+    out = made.writer
+    return [(data_offset + at + AUXTRACE_SIZE, struct.unpack_from("<Q", out.data, at + 8)[0])
+            for at in out.index]
 
 
 def opencsd_work(made: Recording) -> str:
@@ -68,9 +69,10 @@ class Timer:
 
     def once(self, command: Sequence[object], stdin: str = "") -> tuple[float, str]:
         self.out.unlink(missing_ok=True)
+        environment = {"HOME": str(self.directory), "PATH": os.environ["PATH"]}
         words, began = [str(word) for word in command], time.perf_counter()
-        done = subprocess.run(words, cwd=self.directory, input=stdin, capture_output=True, text=True,
-                              env={"HOME": str(self.directory), "PATH": os.environ["PATH"]})
+        done = subprocess.run(words, cwd=self.directory, input=stdin, capture_output=True,
+                              text=True, env=environment)
         seconds = time.perf_counter() - began
         if done.returncode:
             raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}:\n{done.stderr}")
