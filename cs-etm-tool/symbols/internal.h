@@ -14,10 +14,10 @@ struct segment {
 	bool executable;
 };
 
-/* From @address on, 32-bit Arm code is of this kind. */
+/* What Arm code holds from @address on, by the letter of a mapping symbol: x, a, t or d for data. */
 struct isa_mark {
 	uint64_t address;
-	bool thumb;
+	char letter;
 };
 
 struct program {

@@ -51,30 +51,12 @@ static int lay_out_file(struct program *program)
 	return program->segments.nr ? 0 : -ENOEXEC;
 }
 
-static bool find_anchor(const struct elf_file *file, const char *anchor, uint64_t *address)
-{
-	GElf_Shdr header;
-	Elf_Data *table = elf_getdata(elf_file__section(file, ".symtab", &header), NULL);
-	GElf_Sym symbol;
-
-	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
-		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-
-		if (name && !strcmp(name, anchor) && symbol.st_shndx != SHN_UNDEF) {
-			*address = symbol.st_value;
-			return true;
-		}
-	}
-	return false;
-}
-
 static int lay_out_kernel(struct program *program, const char *anchor)
 {
-	const struct elf_file *file = program__file_with(program, elf_file__has_symtab);
 	uint64_t base;
 	int err;
 
-	if (!file || !find_anchor(file, anchor ?: "_text", &base))
+	if (!program__find_name(program, anchor ?: "_text", &base))
 		return -ENOKEY;
 	err = lay_out_file(program);
 	array_for_each(segment, &program->segments)
@@ -200,9 +182,9 @@ uint64_t program__section_address(const struct program *program, size_t index,
 
 static const struct segment *segment_at(const struct program *program, uint64_t address)
 {
-	for (size_t i = 0; i < program->segments.nr; i++)
-		if (address - program->segments.items[i].address < program->segments.items[i].size)
-			return &program->segments.items[i];
+	array_for_each(segment, &program->segments)
+		if (address - segment->address < segment->size)
+			return segment;
 	return NULL;
 }
 
@@ -217,12 +199,9 @@ bool program__address(const struct program *program, uint64_t offset, uint64_t *
 {
 	const struct segment *found = NULL;
 
-	for (size_t i = 0; i < program->segments.nr; i++) {
-		const struct segment *segment = &program->segments.items[i];
-
+	array_for_each(segment, &program->segments)
 		if (offset - segment->offset < segment->size && (!found || segment->executable))
 			found = segment;
-	}
 	if (found)
 		*address = offset - found->offset + found->address;
 	return found;
@@ -239,9 +218,9 @@ bool program__offset(const struct program *program, uint64_t address, uint64_t *
 
 uint64_t program__code_base(const struct program *program)
 {
-	for (size_t i = 0; i < program->segments.nr; i++)
-		if (program->segments.items[i].executable)
-			return program->segments.items[i].address;
+	array_for_each(segment, &program->segments)
+		if (segment->executable)
+			return segment->address;
 	return 0;
 }
 

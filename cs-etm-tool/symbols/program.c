@@ -157,3 +157,11 @@ unsigned int program__machine(const struct program *program)
 {
 	return program->main.header.e_machine;
 }
+
+bool program__has_section(const struct program *program, const char *name)
+{
+	GElf_Shdr header;
+
+	return elf_file__section(&program->main, name, &header) ||
+	       elf_file__section(&program->original, name, &header);
+}

@@ -81,4 +81,12 @@ const char *symbol__demangled(const struct symbol *symbol);
 /* The instruction set at @address in an Arm program, as its symbols tell. */
 enum cs_etm_instruction_set program__isa(struct program *program, uint64_t address);
 
+/* Whether the symbols mark @address as data among the code, such as a literal pool. */
+bool program__is_data(struct program *program, uint64_t address);
+
+/* Searches the whole of .symtab for a symbol of any type. */
+bool program__find_name(struct program *program, const char *name, uint64_t *address);
+
+bool program__has_section(const struct program *program, const char *name);
+
 #endif

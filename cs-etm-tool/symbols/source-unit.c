@@ -13,16 +13,12 @@
 #define MAX_DIE_DEPTH 1024
 #define MAX_RANGES_OF_DIE BIT(24)
 
-struct function_range {
-	struct address_range range;
-	const struct source_function *function;
-};
-
 struct loader {
 	struct source_unit *unit;
 	struct program *program;
 	ARRAY(struct source_span) rows;
-	ARRAY(struct function_range) functions; /* callers come before what is inlined into them */
+	size_t nr_parts; /* of all functions */
+	const char *producer;
 	ARRAY(uint64_t) cuts;
 	struct map paths; /* whole ones, by libdw's pointers to a name and to its directory */
 	Dwarf_Off last_die;
@@ -135,6 +131,7 @@ static void loader__describe(struct loader *loader, Dwarf_Die *die,
 				 die__string(die, DW_AT_MIPS_linkage_name) ?:
 				 die__string(die, DW_AT_name)		   ?:
 									     "";
+	function->producer = loader->producer;
 	function->declared.file =
 		loader__file(loader, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
 	function->declared.line =
@@ -150,27 +147,30 @@ static int loader__add_function(struct loader *loader, Dwarf_Die *die,
 				const struct source_function *caller,
 				const struct source_function **added)
 {
+	ARRAY(struct address_range) parts = {};
+	struct source_function *function = NULL;
 	struct range_cursor cursor = {};
-	struct source_function *function;
-	struct function_range part;
+	struct address_range part;
+	int err = 0;
 
 	*added = NULL;
-	if (!die__next_range(die, loader->program, &cursor, &part.range))
-		return 0;
-	function = calloc(1, sizeof(*function));
+	while (!err && die__next_range(die, loader->program, &cursor, &part))
+		err = array__push(&parts, part);
+	if (!parts.nr)
+		return err;
+	if (!err)
+		function = calloc(1, sizeof(*function));
 	if (!function || array__push(&loader->unit->functions, function)) {
 		free(function);
+		array__free(&parts);
 		return -ENOMEM;
 	}
 	loader__describe(loader, die, function);
 	function->caller = caller;
-	/* A function in several parts lists the one with its entry first. */
-	function->entry = caller ? 0 : part.range.start;
-	*added = part.function = function;
-	do {
-		if (array__push(&loader->functions, part))
-			return -ENOMEM;
-	} while (die__next_range(die, loader->program, &cursor, &part.range));
+	function->parts = parts.items;
+	function->nr_parts = parts.nr;
+	loader->nr_parts += parts.nr;
+	*added = function;
 	return 0;
 }
 
@@ -207,16 +207,18 @@ static int loader__cut(struct loader *loader)
 	size_t nr = 0;
 
 	if (array__reserve(&loader->cuts,
-			   2 * (loader->rows.nr + loader->functions.nr + loader->unit->ranges.nr)))
+			   2 * (loader->rows.nr + loader->nr_parts + loader->unit->ranges.nr)))
 		return -ENOMEM;
 	cuts = loader->cuts.items;
 	array_for_each(row, &loader->rows) {
 		cuts[nr++] = row->start;
 		cuts[nr++] = row->end;
 	}
-	array_for_each(part, &loader->functions) {
-		cuts[nr++] = part->range.start;
-		cuts[nr++] = part->range.end;
+	array_for_each(function, &loader->unit->functions) {
+		for (size_t i = 0; i < (*function)->nr_parts; i++) {
+			cuts[nr++] = (*function)->parts[i].start;
+			cuts[nr++] = (*function)->parts[i].end;
+		}
 	}
 	array_for_each(range, &loader->unit->ranges) {
 		cuts[nr++] = range->start;
@@ -251,16 +253,21 @@ static int loader__paint_lines(struct loader *loader)
 	return 0;
 }
 
-static void loader__paint_functions(struct loader *loader)
+static void source_unit__paint_functions(struct source_unit *unit)
 {
-	struct source_span *spans = loader->unit->spans.items;
+	struct source_span *spans = unit->spans.items;
 	/* Functions nest, so each span takes a few coats, unless the DWARF is damaged. */
-	size_t coats = loader->unit->spans.nr * MAX_DIE_DEPTH;
+	size_t coats = unit->spans.nr * MAX_DIE_DEPTH;
 
-	array_for_each(part, &loader->functions)
-		for (size_t i = array__count_up_to(&loader->unit->spans, part->range.end - 1);
-		     coats && i-- && spans[i].start >= part->range.start; coats--)
-			spans[i].function = part->function;
+	array_for_each(function, &unit->functions) {
+		for (size_t n = 0; n < (*function)->nr_parts; n++) {
+			struct address_range part = (*function)->parts[n];
+			size_t i = array__count_up_to(&unit->spans, part.end - 1);
+
+			for (; coats && i-- && spans[i].start >= part.start; coats--)
+				spans[i].function = *function;
+		}
+	}
 }
 
 static void source_unit__join_spans(struct source_unit *unit)
@@ -285,22 +292,23 @@ static void source_unit__join_spans(struct source_unit *unit)
 int source_unit__load(struct source_unit *unit, struct program *program)
 {
 	struct loader loader = { .unit = unit, .program = program };
-	Dwarf_Die split = {};
+	Dwarf_Die split = {}, *scope;
 	int err;
 
 	unit->loaded = true;
 	/* With -gsplit-dwarf the functions are in a .dwo file. */
 	dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	scope = split.cu ? &split : &unit->root;
+	loader.producer = die__string(scope, DW_AT_producer) ?: "";
 	err = loader__read_lines(&loader);
-	err = err ?: loader__read_scope(&loader, split.cu ? &split : &unit->root, NULL, 0);
+	err = err ?: loader__read_scope(&loader, scope, NULL, 0);
 	err = err ?: loader__cut(&loader);
 	err = err ?: loader__paint_lines(&loader);
 	if (err)
 		array__free(&unit->spans);
-	loader__paint_functions(&loader);
+	source_unit__paint_functions(unit);
 	source_unit__join_spans(unit);
 	array__free(&loader.rows);
-	array__free(&loader.functions);
 	array__free(&loader.cuts);
 	map__free(&loader.paths);
 	return err;
@@ -308,8 +316,10 @@ int source_unit__load(struct source_unit *unit, struct program *program)
 
 void source_unit__free(struct source_unit *unit)
 {
-	array_for_each(function, &unit->functions)
+	array_for_each(function, &unit->functions) {
+		free((*function)->parts);
 		free(*function);
+	}
 	array__free(&unit->functions);
 	array__free(&unit->spans);
 	array__free(&unit->ranges);

@@ -8,15 +8,11 @@
 #include "cs-etm-tool/symbols/internal.h"
 #include "cs-etm-tool/symbols/source.h"
 
-struct address_range {
-	uint64_t start, end;
-};
-
 struct source_unit {
 	Dwarf_Die root;
 	ARRAY(struct address_range) ranges; /* sorted; no other unit has any part of them */
 	ARRAY(struct source_span) spans;
-	ARRAY(struct source_function *) functions;
+	ARRAY(struct source_function *) functions; /* callers before what is inlined into them */
 	bool loaded;
 };
 

@@ -5,6 +5,10 @@
 
 #include "cs-etm-tool/symbols/program.h"
 
+struct address_range {
+	uint64_t start, end;
+};
+
 struct source_position {
 	const char *file; /* joined to the directory of compilation; never NULL */
 	uint32_t line;	  /* 0 for code that the compiler ties to no line */
@@ -17,7 +21,10 @@ struct source_function {
 	struct source_position declared;      /* where its definition starts */
 	const struct source_function *caller; /* what it was inlined into; NULL if out of line */
 	struct source_position call;	      /* and where, in @caller */
-	uint64_t entry;			      /* out of line: the address that calls go to */
+	const char *producer;		      /* the compiler and its version; never NULL */
+	/* Where its code lies: at least one part. The first starts where it is entered. */
+	struct address_range *parts;
+	size_t nr_parts;
 };
 
 /* The instructions from @start up to, but without, @end all come from one place. */

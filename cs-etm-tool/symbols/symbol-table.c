@@ -11,11 +11,9 @@ struct elf_table {
 	size_t names;
 };
 
-static int mark_isa(struct program *program, uint64_t address, bool thumb)
+static int mark_isa(struct program *program, uint64_t address, char letter)
 {
-	if (program__machine(program) != EM_ARM)
-		return 0;
-	return array__push(&program->isa_marks, (struct isa_mark){ address, thumb });
+	return array__push(&program->isa_marks, (struct isa_mark){ address, letter });
 }
 
 /* In .symtab a version is part of the name: "f@@V2" is the default one, "f@V1" an old one. */
@@ -65,12 +63,12 @@ static int symbol_list__add_symbol(struct symbol_list *list, const struct elf_ta
 	    !candidate__place(&candidate, program, table->file, symbol, section))
 		return 0;
 	if (candidate.is_label && name[0] == '$')
-		return name[1] == 'd' ? 0 : mark_isa(program, candidate.address, name[1] == 't');
+		return mark_isa(program, candidate.address, name[1]);
 	if (candidate.is_label && !strncmp(name, ".L", 2))
 		return 0;
 	if (!candidate.is_label && program__machine(program) == EM_ARM) {
 		candidate.address &= ~1ull;
-		if (mark_isa(program, candidate.address, symbol->st_value & 1))
+		if (mark_isa(program, candidate.address, symbol->st_value & 1 ? 't' : 'a'))
 			return -ENOMEM;
 	}
 	if (gelf_getversym(table->versions, index, &version))
@@ -109,20 +107,30 @@ static int symbol_list__add_table(struct symbol_list *list, const struct elf_fil
 	return err;
 }
 
-/* By address, and among aliases the name that a programmer would have written first. */
+/* Among aliases, the least is the name that a programmer would have written. */
+static uint64_t candidate__oddness(const struct candidate *candidate)
+{
+	const uint64_t faults[] = {
+		!candidate->size,	   candidate->is_label,		 candidate->is_local,
+		candidate->is_old_version, strspn(candidate->name, "_"), candidate->is_weak,
+		strlen(candidate->name),
+	};
+	uint64_t oddness = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		oddness = oddness << 8 | min_u64(faults[i], 0xff);
+	return oddness;
+}
+
+/* A tie goes to the later name: of a constructor's C1 and C2, compilers define C2. */
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return compare_u64(a->address, b->address)			       ?:
-		       compare_u64(!a->size, !b->size)			       ?:
-		       compare_u64(a->is_label, b->is_label)		       ?:
-		       compare_u64(a->is_local, b->is_local)		       ?:
-		       compare_u64(a->is_old_version, b->is_old_version)       ?:
-		       compare_u64(strspn(a->name, "_"), strspn(b->name, "_")) ?:
-		       compare_u64(a->is_weak, b->is_weak)		       ?:
-		       compare_u64(strlen(a->name), strlen(b->name))	       ?:
-		       strcmp(a->name, b->name);
+	if (a->address != b->address)
+		return compare_u64(a->address, b->address);
+	return compare_u64(candidate__oddness(a), candidate__oddness(b)) ?:
+									   strcmp(b->name, a->name);
 }
 
 static int symbol_list__add_whole(struct symbol_list *list)
@@ -225,15 +233,47 @@ const char *symbol__demangled(const struct symbol *symbol)
 	return symbol->demangled;
 }
 
-enum cs_etm_instruction_set program__isa(struct program *program, uint64_t address)
+/* 0 if no mark comes before @address. */
+static char program__mark(struct program *program, uint64_t address)
 {
 	size_t nr;
 
-	if (program__machine(program) != EM_ARM)
-		return CS_ETM_A64;
 	program__load_symbols(program);
 	nr = array__count_up_to(&program->isa_marks, address);
-	if (!nr)
-		return program->main.header.e_entry & 1 ? CS_ETM_T32 : CS_ETM_A32;
-	return program->isa_marks.items[nr - 1].thumb ? CS_ETM_T32 : CS_ETM_A32;
+	return nr ? program->isa_marks.items[nr - 1].letter : 0;
+}
+
+enum cs_etm_instruction_set program__isa(struct program *program, uint64_t address)
+{
+	char mark;
+
+	if (program__machine(program) != EM_ARM)
+		return CS_ETM_A64;
+	mark = program__mark(program, address);
+	return mark == 't' || (mark != 'a' && program->main.header.e_entry & 1) ? CS_ETM_T32 :
+										  CS_ETM_A32;
+}
+
+bool program__is_data(struct program *program, uint64_t address)
+{
+	return program__mark(program, address) == 'd';
+}
+
+bool program__find_name(struct program *program, const char *name, uint64_t *address)
+{
+	const struct elf_file *file = program__file_with(program, elf_file__has_symtab);
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf_Data *table;
+
+	table = file ? elf_getdata(elf_file__section(file, ".symtab", &header), NULL) : NULL;
+	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
+		const char *its_name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+		if (its_name && !strcmp(its_name, name) && symbol.st_shndx != SHN_UNDEF) {
+			*address = symbol.st_value;
+			return true;
+		}
+	}
+	return false;
 }
