@@ -3,9 +3,9 @@
 #ifndef CS_ETM_TOOL_SYMBOLS_INTERNAL_H
 #define CS_ETM_TOOL_SYMBOLS_INTERNAL_H
 
-#include "cs-etm-base/array.h"
 #include "cs-etm-tool/symbols/elf-file.h"
 #include "cs-etm-tool/symbols/program.h"
+#include "cs-etm-tool/symbols/sorted.h"
 
 struct segment {
 	uint64_t offset, address, size;
@@ -57,33 +57,5 @@ const struct elf_file *program__file_with(struct program *program,
 bool find_debug_file(const struct debug_paths *paths, struct build_id id, struct elf_file *file);
 
 void source__delete(struct source *source);
-
-/*
- * Counts the first items that start at or before @address, in an array that is sorted by start.
- * Each item's first member is its start.
- */
-static inline size_t count_up_to(const void *items, size_t nr, size_t item_size, uint64_t address)
-{
-	size_t low = 0;
-
-	while (low < nr) {
-		size_t middle = low + (nr - low) / 2;
-
-		if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
-			low = middle + 1;
-		else
-			nr = middle;
-	}
-	return low;
-}
-
-#define array__count_up_to(array, address) \
-	count_up_to((array)->items, (array)->nr, sizeof(*(array)->items), address)
-
-/* Sorts such an array. */
-static inline int compare_starts(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
 
 #endif

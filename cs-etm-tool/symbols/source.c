@@ -232,3 +232,25 @@ const struct source_span *program__next_source(struct program *program, uint64_t
 	}
 	return NULL;
 }
+
+const struct source_function *program__function(struct program *program, uint64_t address)
+{
+	const struct source_span *span = program__source(program, address);
+
+	return span && span->function ? source_function__outermost(span->function) : NULL;
+}
+
+const struct source_function *source_function__outermost(const struct source_function *function)
+{
+	while (function->caller)
+		function = function->caller;
+	return function;
+}
+
+/* No statement of the source makes that call, so it bears the line of the definition, or none. */
+bool source_function__is_rejoined(const struct source_function *function)
+{
+	return function->caller && !strcmp(function->name, function->caller->name) &&
+	       function->declared.line == function->caller->declared.line &&
+	       (!function->call.line || function->call.line == function->declared.line);
+}

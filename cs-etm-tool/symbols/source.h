@@ -47,4 +47,13 @@ const struct source_span *program__source(struct program *program, uint64_t addr
 /* The first span that ends after @address, or NULL. Steps through all from address 0. */
 const struct source_span *program__next_source(struct program *program, uint64_t address);
 
+/* The function whose code, with all that was inlined into it, holds @address. May be NULL. */
+const struct source_function *program__function(struct program *program, uint64_t address);
+
+/* What @function was inlined into in the end, or else itself. */
+const struct source_function *source_function__outermost(const struct source_function *function);
+
+/* Whether GCC split @function off its caller and inlined it back, so that the two are one. */
+bool source_function__is_rejoined(const struct source_function *function);
+
 #endif

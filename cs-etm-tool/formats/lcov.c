@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An lcov tracefile, as geninfo(1) describes it. */
+#include <inttypes.h>
+
+#include "cs-etm-tool/message.h"
+#include "cs-etm-tool/profile/coverage.h"
+#include "cs-etm-tool/views/printable.h"
+
+struct tally {
+	uint64_t found, hit;
+};
+
+static void tally__add(struct tally *tally, uint64_t count)
+{
+	tally->found++;
+	tally->hit += count > 0;
+}
+
+static void tally__write(const struct tally *tally, FILE *out, const char *prefix)
+{
+	fprintf(out, "%sF:%" PRIu64 "\n%sH:%" PRIu64 "\n", prefix, tally->found, prefix, tally->hit);
+}
+
+static void write_function(FILE *out, const char *key, uint64_t number, const char *name)
+{
+	fprintf(out, "%s:%" PRIu64 ",", key, number);
+	print_printable(out, name, ",");
+	fputc('\n', out);
+}
+
+static void write_functions(FILE *out, const struct covered_file *file)
+{
+	struct tally tally = {};
+
+	array_for_each(function, &file->functions)
+		write_function(out, "FN", function->line, function->name);
+	array_for_each(function, &file->functions) {
+		write_function(out, "FNDA", function->calls, function->name);
+		tally__add(&tally, function->calls);
+	}
+	tally__write(&tally, out, "FN");
+}
+
+/* Each branch instruction of a line is a block, with two ways out: falling through, and taken. */
+static void write_branches(FILE *out, const struct covered_file *file)
+{
+	struct tally tally = {};
+	unsigned int block = 0;
+
+	array_for_each(branch, &file->branches) {
+		const uint64_t ways[] = { branch->not_taken, branch->taken };
+
+		block = branch > file->branches.items && branch[-1].line == branch->line ? block + 1 : 0;
+		for (size_t way = 0; way < ARRAY_SIZE(ways); way++) {
+			fprintf(out, "BRDA:%" PRIu64 ",%u,%zu,", branch->line, block, way);
+			if (branch->taken || branch->not_taken)
+				fprintf(out, "%" PRIu64 "\n", ways[way]);
+			else
+				fputs("-\n", out);
+			tally__add(&tally, ways[way]);
+		}
+	}
+	tally__write(&tally, out, "BR");
+}
+
+static void write_file(FILE *out, const struct covered_file *file, struct tally *all)
+{
+	struct tally tally = {};
+
+	fputs("SF:", out);
+	print_printable(out, file->path, "");
+	fputc('\n', out);
+	write_functions(out, file);
+	write_branches(out, file);
+	array_for_each(line, &file->lines) {
+		fprintf(out, "DA:%" PRIu64 ",%" PRIu64 "\n", line->line, line->count);
+		tally__add(&tally, line->count);
+		tally__add(all, line->count);
+	}
+	tally__write(&tally, out, "L");
+	fputs("end_of_record\n", out);
+}
+
+static int write_coverage(struct format_job *job, const struct heat *heat)
+{
+	unsigned int doubts = job->binary->quality & (PROFILE_LOSSY | PROFILE_SAMPLED);
+	struct coverage coverage;
+	struct tally lines = {};
+	int err = coverage__build(&coverage, heat);
+
+	if (!err) {
+		fprintf(job->out, "TN:%s\n", doubts ? "lower_bound" : "");
+		array_for_each(file, &coverage.files)
+			if ((*file)->lines.nr)
+				write_file(job->out, *file, &lines);
+		snprintf(job->result, sizeof(job->result), "%s of %s lines ran (%.1f%%)",
+			 with_commas(lines.hit).text, with_commas(lines.found).text,
+			 100.0 * lines.hit / lines.found);
+		if (doubts)
+			message("the coverage is a lower bound: %s",
+				doubts & PROFILE_SAMPLED ? "branch stacks only sample what ran" :
+							   "trace was lost");
+	}
+	coverage__free(&coverage);
+	return err;
+}
+
+static int write_lcov(struct format_job *job)
+{
+	return heat__write(job, write_coverage);
+}
+
+PROFILE_FORMAT(lcov) = {
+	.name = "lcov",
+	.summary = "line, function and branch coverage for genhtml",
+	.source = FORMAT_ONE_BINARY,
+	.write = write_lcov,
+};
