@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0
+"""--format gcc: the counts are true, and GCC uses them."""
+import re
+import shutil
+
+import harness
+import source_profiles as sp
+from source_profiles import line_of
+
+
+def offset(source, function, text):
+    return line_of(source, text) - line_of(source, function)
+
+
+class Counts(sp.TestCase):
+    def gcov(self, **options):
+        return sp.Gcov(self.profile("gcc", **options).read_bytes())
+
+    def test_swaps_and_compares_are_what_the_program_reports(self):
+        for flags in ("-gdwarf-4", "-no-pie"), ("-gdwarf-5", "-pie"):
+            with self.subTest(flags):
+                self.trace(sp.SORT, "-O2", *flags, arguments=[200])
+                sort = self.gcov().functions["bubble_sort"]
+                swap, compare = (sort.lines[offset(sp.SORT, "long bubble_sort", text), 0]
+                                 for text in ("values[i] = values[i - 1]", "if (values[i] <"))
+                self.assertEqual(swap, int(self.flow.output.split()[0]))
+                self.assertEqual(compare, max(sp.executed(self.flow).values()))
+                self.assertLess(swap, compare / 3)
+                self.assertEqual(sort.calls, 1)
+
+    def test_calls_targets_and_inlining(self):
+        self.trace(sp.INLINING, "-O2", "-g")
+        functions = self.gcov().functions
+        self.assertEqual({name: function.calls for name, function in functions.items()},
+                         {"main": 1, "often": 900, "seldom": 100, "sum": 1})
+        main = functions["main"]
+        call = offset(sp.INLINING, "int main", "= choices[")
+        self.assertEqual(main.targets, {(call, 0, "often"): 900, (call, 0, "seldom"): 100})
+        self.assertEqual(main.lines[offset(sp.INLINING, "int main", "never(argv"), 0], 0)
+        mix = main.inlined[offset(sp.INLINING, "int main", "+= mix("), 0, "mix"]
+        self.assertEqual(list(mix.inlined), [(2, 0, "clamp")])
+
+    def test_clones_of_a_function_add_up(self):
+        self.trace("""
+            volatile int sink;
+            __attribute__((noinline)) static void work(int n, int step)
+            {
+                sink = n;
+                for (int i = 0; i < n; i += step) sink += i / step;
+            }
+            int main(void)
+            {
+                for (int i = 0; i < 300; i++) work(sink & 7, 2);
+                for (int i = 0; i < 200; i++) work(sink & 7, 3);
+                return 0;
+            }""", "-O3", "-g", "--param=ipa-cp-eval-threshold=1")
+        self.assertIn("work.constprop.1", harness.symbols(self.program))
+        work = self.gcov().functions["work"]
+        self.assertEqual((work.calls, work.lines[2, 0]), (500, 500))
+
+    def test_cxx_names_are_the_assemblers(self):
+        self.trace(sp.SHAPES, "-O2", "-g", compiler=sp.GXX)
+        calls = {name: function.calls for name, function in self.gcov().functions.items()}
+        self.assertEqual(calls, {"main": 1, "_ZN6shapes6SquareC2Ei": 500,
+                                 "_ZNK6shapes6Square4areaEi": 500,
+                                 "_ZL7measurePVPKN6shapes5ShapeEi": 500})
+
+    def test_gcc_16_gets_version_3_with_discriminators(self):
+        self.trace(sp.SORT, "-O2", "-g", arguments=[200])
+        old = self.gcov()
+        image = re.sub(rb"(GNU C\d\d) \d\d\.", rb"\1 16.", self.program.read_bytes())
+        (self.tmp / "twin").write_bytes(image)
+        new = self.gcov(binary="./twin")
+        self.assertEqual((old.version, new.version), (2, 3))
+        self.assertFalse(any(discriminator for _, discriminator in old.functions["main"].lines))
+        self.assertTrue(any(discriminator for _, discriminator in new.functions["main"].lines))
+
+        def counts(function):
+            return [*function.lines.values(), *sum(map(counts, function.inlined.values()), [])]
+
+        lines = sum(map(counts, new.functions.values()), [])
+        self.assertEqual(new.summary, [sum(lines), max(lines), 1, len(lines), 2])
+        for share, least, number in new.cutoffs:
+            hot = [count for count in lines if count >= least]
+            self.assertEqual(len(hot), number)
+            self.assertGreaterEqual(sum(hot), sum(lines) * share // 10**6)
+            self.assertLess(sum(n for n in hot if n > least), sum(lines) * share / 10**6)
+
+
+class Compiler(sp.TestCase):
+    def rebuild(self, compiler=harness.A64_GCC):
+        """Returns what GCC says of its AutoFDO pass. The result must behave as before."""
+        source = self.traced_source()
+        shutil.copy(source, self.tmp)
+        self.execute(harness.tool(compiler), "-O2", "-g", f"-fauto-profile={self.profile('gcc')}",
+                     "-fdump-ipa-afdo-details-blocks=afdo.txt", source.name, "-o", "faster")
+        self.assertEqual(harness.run_program(self.tmp / "faster", *self.arguments).output,
+                         self.flow.output)
+        return (self.tmp / "afdo.txt").read_text()
+
+    arguments = ()
+
+    def test_blocks_get_our_counts(self):
+        self.arguments = [200]
+        self.trace(sp.SORT, "-O2", "-g", arguments=self.arguments)
+        counts = set(map(int, re.findall(r"count:? (\d+) \(auto FDO\)", self.rebuild())))
+        self.assertIn(int(self.flow.output.split()[0]), counts)
+        self.assertIn(max(sp.executed(self.flow).values()), counts)
+
+    def test_the_hot_target_of_an_indirect_call_is_known(self):
+        self.trace(sp.INLINING, "-O2", "-g")
+        dump = self.rebuild()
+        self.assertRegex(dump, r"(?i)indirect call -> direct call.*=> often")
+        self.assertRegex(dump, r"count:? 900 \(auto FDO\)")
+
+    def test_cxx(self):
+        self.trace(sp.SHAPES, "-O2", "-g", compiler=sp.GXX)
+        (measure,) = [part for part in self.rebuild(sp.GXX).split("\n;; Function ")
+                      if part.startswith("measure")]
+        self.assertRegex(measure, r"count:? 500 \(auto FDO\)")

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0
+"""--format lcov against QEMU's log, and through genhtml."""
+import os
+import re
+
+import harness
+import source_profiles as sp
+from source_profiles import line_of
+
+# Dropped by the linker, this leaves a line table at address 0 that reaches over the real code.
+DEAD_CODE = "volatile int sink;\nvoid dead(void)\n{\n" + "\tsink += 3;\n" * 2000 + "}\n"
+
+
+def text_addresses(test):
+    """The address and mnemonic of every instruction in the program."""
+    listing = test.execute(harness.tool("aarch64-linux-gnu-objdump"), "-d", "--no-show-raw-insn",
+                           test.program).stdout
+    return {int(address, 16): name for address, name in re.findall(r"(?m)^ +(\w+):\t(\S+)", listing)}
+
+
+class Lines(sp.TestCase):
+    def check(self, source, *flags, **options):
+        self.trace(source, *flags, **options)
+        counts = sp.executed(self.flow)
+        truth = {}
+        for address, (path, line) in sp.lines_at(self.program, list(text_addresses(self))).items():
+            place = os.path.realpath(path), line
+            truth[place] = truth.get(place, False) or address in counts
+        files = sp.read_lcov(self.profile("lcov").read_text())
+        self.assertEqual({(os.path.realpath(path), line): count > 0 for path, file in files.items()
+                          for line, count in file.lines.items()}, truth)
+        self.assertNotIn("lower bound", self.done.stderr)
+        return set(truth.values())
+
+    def test_gcc(self):
+        for flags in ("-O2", "-gdwarf-4", "-no-pie"), ("-O3", "-gdwarf-5"), ("-O0", "-g", "-gz"):
+            with self.subTest(flags):
+                self.assertEqual(self.check(sp.INLINING, *flags), {True, False})
+
+    def test_clang(self):
+        for flags in ("-gdwarf-4",), ("-gdwarf-5", "-fuse-ld=lld", "-ffunction-sections"):
+            with self.subTest(flags):
+                self.assertEqual(self.check(sp.INLINING, "-O2", *flags, compiler=sp.CLANG),
+                                 {True, False})
+
+    def test_cxx_and_lto(self):
+        self.assertIn(True, self.check(sp.SHAPES, "-O2", "-g", "-flto", compiler=sp.GXX))
+
+    def test_dropped_code_lends_no_lines(self):
+        source = sp.INLINING.read_text()
+        for compiler in harness.A64_GCC, sp.CLANG:
+            with self.subTest(compiler):
+                found = []
+                for text in source, source + DEAD_CODE:
+                    self.trace(text, "-O2", "-g", "-ffunction-sections", "-fdata-sections",
+                               "-Wl,--gc-sections", compiler=compiler)
+                    found.append(list(sp.read_lcov(self.profile("lcov").read_text()).values()))
+                self.assertEqual(*found)
+
+
+class Counts(sp.TestCase):
+    def coverage(self):
+        return sp.read_lcov(self.profile("lcov").read_text())[str(self.traced_source())]
+
+    def test_lines_and_functions(self):
+        self.trace(sp.INLINING, "-O2", "-g")
+        file = self.coverage()
+        self.assertEqual(file.functions["mix"], 1900)
+        self.assertEqual([file.functions[name] for name in ("main", "often", "seldom", "never")],
+                         [1, 900, 100, 0])
+        self.assertEqual([file.lines[line_of(sp.INLINING, text)]
+                          for text in ("value * value", "= choices[", "never(argv")],
+                         [100, 1000, 0])
+
+    def test_a_loop_back_to_the_start_is_no_call(self):
+        self.trace("""
+            __attribute__((noinline)) void drain(volatile int *n) { while (--*n); }
+            int main(void) { volatile int n = 50; drain(&n); return 0; }""", "-Os", "-g")
+        self.assertEqual(sp.executed(self.flow)[harness.symbols(self.program)["drain"]], 50)
+        self.assertEqual(self.coverage().functions["drain"], 1)
+
+    def test_every_conditional_branch(self):
+        self.trace(sp.INLINING, "-O1", "-g", "-no-pie")
+        counts = sp.executed(self.flow)
+        taken = {source: count for (source, _), count in self.flow.truth.edges.items()}
+        branches = [address for address, name in text_addresses(self).items()
+                    if re.match(r"b\.|[ct]bn?z", name)]
+        truth = {}
+        for address, (_, line) in sp.lines_at(self.program, branches).items():
+            block = sum(key[0] == line for key in truth) // 2
+            truth[line, block, 0] = counts[address] - taken.get(address, 0)
+            truth[line, block, 1] = taken.get(address, 0)
+        self.assertGreater(len(truth), 10)
+        self.assertEqual({key: count or 0 for key, count in self.coverage().branches.items()},
+                         truth)
+
+    def test_genhtml(self):
+        self.trace(sp.INLINING, "-O2", "-g")
+        file = self.coverage()
+        done = self.execute(harness.tool("genhtml"), "--branch-coverage", "-o", "html", "lcov")
+        self.assertEqual(done.stderr, "")
+        for kind in "lines", "functions", "branches":
+            counts = getattr(file, kind).values()
+            self.assertIn(f"({sum(map(bool, counts))} of {len(counts)} {kind})", done.stdout)
+
+    def test_lost_trace_makes_it_a_lower_bound(self):
+        made = harness.recording("lossy")
+        self.recording, self.program = made.path, made.runs[0].program
+        self.assertIn("TN:lower_bound\n", self.profile("lcov").read_text())
+        self.assertIn("the coverage is a lower bound: trace was lost", self.done.stderr)
