@@ -115,12 +115,16 @@ bool elf_file__has_symtab(const struct elf_file *file)
 	return elf_file__section(file, ".symtab", &header);
 }
 
-bool elf_file__has_lines(const struct elf_file *file)
+Elf_Scn *elf_file__lines(const struct elf_file *file)
 {
 	GElf_Shdr header;
 
-	return elf_file__section(file, ".debug_line", &header) ||
-	       elf_file__section(file, ".zdebug_line", &header);
+	return elf_file__section(file, ".debug_line", &header) ?: elf_file__section(file, ".zdebug_line", &header);
+}
+
+bool elf_file__has_lines(const struct elf_file *file)
+{
+	return elf_file__lines(file);
 }
 
 /* perf cuts long IDs to 20 bytes, and its older versions pad short ones with zeros. */

@@ -34,6 +34,9 @@ const char *elf_file__section_name(const struct elf_file *file, const GElf_Shdr 
 /* The first section of that name whose bytes are in the file, or NULL. */
 Elf_Scn *elf_file__section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
+/* The section with the line tables, or NULL. */
+Elf_Scn *elf_file__lines(const struct elf_file *file);
+
 /* NULL unless all @size bytes at @offset are in the file. */
 const uint8_t *elf_file__bytes(const struct elf_file *file, uint64_t offset, uint64_t size);
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "cs-etm-base/map.h"
+#include "cs-etm-tool/symbols/line-table.h"
 #include "cs-etm-tool/symbols/source-unit.h"
 
 #define AT_GNU_DISCRIMINATOR 0x2136 /* not in dwarf.h */
@@ -24,19 +25,21 @@ struct loader {
 	Dwarf_Off last_die;
 };
 
+/* Linkers move dropped code to address 0 or 1, where only a module has any, or to the very top. */
+static bool was_kept(const struct program *program, uint64_t address)
+{
+	return (address > 1 || program->main.header.e_type == ET_REL) && program__is_executable(program, address);
+}
+
 bool die__next_range(Dwarf_Die *die, const struct program *program, struct range_cursor *cursor,
 		     struct address_range *range)
 {
-	/* Linkers move dropped code to address 0 or 1, where only a module has any. */
-	uint64_t lowest = program->main.header.e_type == ET_REL ? 0 : 2;
-
 	while (cursor->steps++ < MAX_RANGES_OF_DIE) {
 		cursor->offset = dwarf_ranges(die, cursor->offset, &cursor->base, &range->start,
 					      &range->end);
 		if (cursor->offset <= 0)
 			break;
-		if (range->start >= lowest && range->start < range->end &&
-		    program__is_executable(program, range->start))
+		if (range->start < range->end && was_kept(program, range->start))
 			return true;
 	}
 	return false;
@@ -92,33 +95,48 @@ static const char *loader__file(struct loader *loader, Dwarf_Attribute *attribut
 			    dwarf_filesrc(files, attribute__number(attribute), NULL, NULL));
 }
 
+static bool loader__open_lines(struct loader *loader, const Elf_Data *section, struct line_table *table)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (!section || !section->d_buf ||
+	    dwarf_formudata(dwarf_attr(&loader->unit->root, DW_AT_stmt_list, &attribute), &offset) ||
+	    offset >= section->d_size)
+		return false;
+	line_table__init(table, (const uint8_t *)section->d_buf + offset, section->d_size - offset,
+			 loader->program->main.header.e_ident[EI_DATA] == ELFDATA2MSB);
+	return true;
+}
+
 /* Of several rows at one address, the last describes the instruction there. */
-static int loader__read_lines(struct loader *loader)
+static int loader__read_lines(struct loader *loader, const Elf_Data *section)
 {
 	const char *directory = die__string(&loader->unit->root, DW_AT_comp_dir);
-	Dwarf_Lines *lines;
-	size_t nr;
+	struct line_row row, last = { .ends_sequence = true };
+	struct line_table table;
+	Dwarf_Files *files;
+	bool kept = false;
 
-	if (dwarf_getsrclines(&loader->unit->root, &lines, &nr))
+	if (!loader__open_lines(loader, section, &table) ||
+	    dwarf_getsrcfiles(&loader->unit->root, &files, NULL))
 		return 0;
-	for (size_t i = 0; i + 1 < nr; i++) {
-		Dwarf_Line *line = dwarf_onesrcline(lines, i);
-		struct source_span row = {};
-		bool is_end;
-		int number;
+	for (; line_table__next(&table, &row); last = row) {
+		struct source_span span = { .start = last.address, .end = row.address };
 
-		if (dwarf_lineendsequence(line, &is_end) || is_end ||
-		    dwarf_lineaddr(line, &row.start) || dwarf_lineno(line, &number) ||
-		    dwarf_linediscriminator(line, &row.position.discriminator) ||
-		    dwarf_lineaddr(dwarf_onesrcline(lines, i + 1), &row.end) ||
-		    row.start >= row.end)
+		if (last.ends_sequence)
+			kept = was_kept(loader->program, row.address);
+		if (last.ends_sequence || !kept || span.start >= span.end)
 			continue;
-		row.position.line = number;
-		row.position.file =
-			loader__path(loader, directory, dwarf_linesrc(line, NULL, NULL));
-		if (array__push(&loader->rows, row))
+		span.position = (struct source_position){
+			loader__path(loader, directory, dwarf_filesrc(files, last.file, NULL, NULL)),
+			last.line,
+			last.discriminator,
+		};
+		if (array__push(&loader->rows, span))
 			return -ENOMEM;
 	}
+	array__sort(&loader->rows, compare_starts);
 	return 0;
 }
 
@@ -289,7 +307,7 @@ static void source_unit__join_spans(struct source_unit *unit)
 	unit->spans.nr = nr;
 }
 
-int source_unit__load(struct source_unit *unit, struct program *program)
+int source_unit__load(struct source_unit *unit, struct program *program, const Elf_Data *lines)
 {
 	struct loader loader = { .unit = unit, .program = program };
 	Dwarf_Die split = {}, *scope;
@@ -300,7 +318,7 @@ int source_unit__load(struct source_unit *unit, struct program *program)
 	dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
 	scope = split.cu ? &split : &unit->root;
 	loader.producer = die__string(scope, DW_AT_producer) ?: "";
-	err = loader__read_lines(&loader);
+	err = loader__read_lines(&loader, lines);
 	err = err ?: loader__read_scope(&loader, scope, NULL, 0);
 	err = err ?: loader__cut(&loader);
 	err = err ?: loader__paint_lines(&loader);

@@ -16,8 +16,8 @@ struct source_unit {
 	bool loaded;
 };
 
-/* Fills in the spans. What cannot be read is left out. */
-int source_unit__load(struct source_unit *unit, struct program *program);
+/* Fills in the spans. @lines is .debug_line, or NULL. What cannot be read is left out. */
+int source_unit__load(struct source_unit *unit, struct program *program, const Elf_Data *lines);
 void source_unit__free(struct source_unit *unit);
 
 struct range_cursor {

@@ -16,6 +16,7 @@ struct source {
 	struct program *program;
 	const struct elf_file *file;
 	Dwarf *dwarf;
+	const Elf_Data *lines;
 	Dwfl *relocator; /* for a module; it then owns @dwarf */
 	/* What dwz found common to several programs. */
 	struct elf_file shared_file;
@@ -143,6 +144,8 @@ static int source__open(struct source *source)
 				dwarf_begin_elf(source->file->elf, DWARF_C_READ, NULL);
 	if (!source->dwarf)
 		return -ENODATA;
+	/* libdw's own handle is the one whose sections are unpacked and relocated. */
+	source->lines = elf_getdata(elf_file__lines(&(struct elf_file){ .elf = dwarf_getelf(source->dwarf) }), NULL);
 	source__open_shared(source);
 	while (!dwarf_get_units(source->dwarf, cursor, &cursor, NULL, &type, &unit.root, NULL)) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
@@ -189,7 +192,7 @@ static const struct source_span *source__span_after(struct source *source,
 	size_t i;
 
 	if (!unit->loaded)
-		source->program->source_error = source_unit__load(unit, source->program);
+		source->program->source_error = source_unit__load(unit, source->program, source->lines);
 	i = array__count_up_to(&unit->spans, address);
 	if (i && unit->spans.items[i - 1].end > address)
 		i--;

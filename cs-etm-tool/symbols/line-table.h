@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The rows of a DWARF line program, in the order that it makes them. Private to this directory.
+ *
+ * libdw sorts all rows by address and forgets their sequences. The rows of functions that the linker
+ * dropped, which start at 0, then mingle with those of the real code in a PIE.
+ */
+#ifndef CS_ETM_TOOL_SYMBOLS_LINE_TABLE_H
+#define CS_ETM_TOOL_SYMBOLS_LINE_TABLE_H
+
+#include "cs-etm-base/base.h"
+
+struct line_row {
+	uint64_t address;
+	uint32_t file, line, discriminator;
+	bool ends_sequence; /* @address is just past the sequence's code */
+};
+
+struct line_table {
+	const uint8_t *at, *end;
+	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
+	struct line_row next;
+	int8_t line_base;
+	uint8_t line_range, first_special, instruction_size;
+	bool big_endian;
+};
+
+/* Starts on the program at @bytes, of DWARF 2 to 5. A damaged one has few rows, or none. */
+void line_table__init(struct line_table *table, const uint8_t *bytes, size_t size, bool big_endian);
+
+/* Returns false after the last row. */
+bool line_table__next(struct line_table *table, struct line_row *row);
+
+#endif
