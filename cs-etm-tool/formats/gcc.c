@@ -188,10 +188,11 @@ static int writer__rank_lines(struct writer *writer)
 /* Grows @set until it holds @share millionths of the total. Equal lines join it together. */
 static void working_set__grow(struct working_set *set, const struct writer *writer, uint64_t share)
 {
-	uint64_t wanted = writer->total / MILLION * share + writer->total % MILLION * share / MILLION;
+	uint64_t wanted =
+		writer->total / MILLION * share + writer->total % MILLION * share / MILLION;
 
-	while (set->lines < writer->counts.nr &&
-	       (set->sum < wanted || !set->lines || writer->counts.items[set->lines] == set->least)) {
+	while (set->lines < writer->counts.nr && (set->sum < wanted || !set->lines ||
+						  writer->counts.items[set->lines] == set->least)) {
 		set->least = writer->counts.items[set->lines++];
 		set->sum = count_add(set->sum, set->least);
 	}
@@ -280,7 +281,8 @@ static int write_profile(struct format_job *job, const struct heat *heat)
 
 	if (!err) {
 		put_file(&writer);
-		source_tree__describe(&writer.tree, is_old ? ", for GCC 12 to 15" : ", for GCC 16", job);
+		source_tree__describe(&writer.tree, is_old ? ", for GCC 12 to 15" : ", for GCC 16",
+				      job);
 	}
 	source_tree__free(&writer.tree);
 	array__free(&writer.counts);

@@ -4,7 +4,7 @@
 
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/coverage.h"
-#include "cs-etm-tool/views/printable.h"
+#include "cs-etm-tool/profile/field.h"
 
 struct tally {
 	uint64_t found, hit;
@@ -18,27 +18,33 @@ static void tally__add(struct tally *tally, uint64_t count)
 
 static void tally__write(const struct tally *tally, FILE *out, const char *prefix)
 {
-	fprintf(out, "%sF:%" PRIu64 "\n%sH:%" PRIu64 "\n", prefix, tally->found, prefix, tally->hit);
+	fprintf(out, "%sF:%" PRIu64 "\n%sH:%" PRIu64 "\n", prefix, tally->found, prefix,
+		tally->hit);
 }
 
-static void write_function(FILE *out, const char *key, uint64_t number, const char *name)
+static int write_function(FILE *out, const char *key, uint64_t number, const char *name)
 {
+	int err;
+
 	fprintf(out, "%s:%" PRIu64 ",", key, number);
-	print_printable(out, name, ",");
+	err = write_field(out, name, ",");
 	fputc('\n', out);
+	return err;
 }
 
-static void write_functions(FILE *out, const struct covered_file *file)
+static int write_functions(FILE *out, const struct covered_file *file)
 {
 	struct tally tally = {};
+	int err = 0;
 
 	array_for_each(function, &file->functions)
-		write_function(out, "FN", function->line, function->name);
+		err = err ?: write_function(out, "FN", function->line, function->name);
 	array_for_each(function, &file->functions) {
-		write_function(out, "FNDA", function->calls, function->name);
+		err = err ?: write_function(out, "FNDA", function->calls, function->name);
 		tally__add(&tally, function->calls);
 	}
 	tally__write(&tally, out, "FN");
+	return err;
 }
 
 /* Each branch instruction of a line is a block, with two ways out: falling through, and taken. */
@@ -50,7 +56,9 @@ static void write_branches(FILE *out, const struct covered_file *file)
 	array_for_each(branch, &file->branches) {
 		const uint64_t ways[] = { branch->not_taken, branch->taken };
 
-		block = branch > file->branches.items && branch[-1].line == branch->line ? block + 1 : 0;
+		block = branch > file->branches.items && branch[-1].line == branch->line ?
+				block + 1 :
+				0;
 		for (size_t way = 0; way < ARRAY_SIZE(ways); way++) {
 			fprintf(out, "BRDA:%" PRIu64 ",%u,%zu,", branch->line, block, way);
 			if (branch->taken || branch->not_taken)
@@ -63,14 +71,15 @@ static void write_branches(FILE *out, const struct covered_file *file)
 	tally__write(&tally, out, "BR");
 }
 
-static void write_file(FILE *out, const struct covered_file *file, struct tally *all)
+static int write_file(FILE *out, const struct covered_file *file, struct tally *all)
 {
 	struct tally tally = {};
+	int err;
 
 	fputs("SF:", out);
-	print_printable(out, file->path, "");
+	err = write_field(out, file->path, "");
 	fputc('\n', out);
-	write_functions(out, file);
+	err = err ?: write_functions(out, file);
 	write_branches(out, file);
 	array_for_each(line, &file->lines) {
 		fprintf(out, "DA:%" PRIu64 ",%" PRIu64 "\n", line->line, line->count);
@@ -79,6 +88,7 @@ static void write_file(FILE *out, const struct covered_file *file, struct tally 
 	}
 	tally__write(&tally, out, "L");
 	fputs("end_of_record\n", out);
+	return err;
 }
 
 static int write_coverage(struct format_job *job, const struct heat *heat)
@@ -92,7 +102,7 @@ static int write_coverage(struct format_job *job, const struct heat *heat)
 		fprintf(job->out, "TN:%s\n", doubts ? "lower_bound" : "");
 		array_for_each(file, &coverage.files)
 			if ((*file)->lines.nr)
-				write_file(job->out, *file, &lines);
+				err = err ?: write_file(job->out, *file, &lines);
 		snprintf(job->result, sizeof(job->result), "%s of %s lines ran (%.1f%%)",
 			 with_commas(lines.hit).text, with_commas(lines.found).text,
 			 100.0 * lines.hit / lines.found);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "cs-etm-tool/message.h"
+#include "cs-etm-tool/profile/field.h"
 #include "cs-etm-tool/profile/source-tree.h"
-#include "cs-etm-tool/views/printable.h"
 
 /* Clang looks a function up without the suffixes of ThinLTO's renaming and of partial inlining. */
 static const char *llvm_name(struct program *program, const struct source_function *function,
@@ -53,13 +53,16 @@ static uint32_t whole_discriminator(uint32_t encoded, uint32_t *factor)
 }
 
 /* At the start of a name, these would make it a comment, a context, a count or metadata. */
-static void write_name(FILE *out, const struct source_node *node)
+static int write_name_and_count(FILE *out, const struct source_node *node)
 {
 	const char *name = node->name->text;
 
 	if (*name && strchr("#[!0123456789", *name))
 		fprintf(out, "\\x%02x", *name++);
-	print_printable(out, name, " :");
+	if (write_field(out, name, " :"))
+		return -ENOMEM;
+	fprintf(out, ":%" PRIu64, node->count);
+	return 0;
 }
 
 static void write_site(FILE *out, const struct source_node *node, int depth)
@@ -71,10 +74,10 @@ static void write_site(FILE *out, const struct source_node *node, int depth)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): inlining is no deeper than the DWARF that is read
-static void write_function(FILE *out, const struct source_node *function, int depth)
+static int write_function(FILE *out, const struct source_node *function, int depth)
 {
-	write_name(out, function);
-	fprintf(out, ":%" PRIu64, function->count);
+	int err = write_name_and_count(out, function);
+
 	if (depth == 1)
 		fprintf(out, ":%" PRIu64, function->calls);
 	fputc('\n', out);
@@ -83,36 +86,36 @@ static void write_function(FILE *out, const struct source_node *function, int de
 		fprintf(out, "%" PRIu64, (*line)->count);
 		array_for_each(target, &(*line)->callees) {
 			fputc(' ', out);
-			write_name(out, *target);
-			fprintf(out, ":%" PRIu64, (*target)->count);
+			err = err ?: write_name_and_count(out, *target);
 		}
 		fputc('\n', out);
 	}
 	array_for_each(inlined, &function->callees) {
 		write_site(out, *inlined, depth);
-		write_function(out, *inlined, depth + 1);
+		err = err ?: write_function(out, *inlined, depth + 1);
 	}
+	return err;
 }
 
 static int write_profile(struct format_job *job, const struct heat *heat)
 {
-	struct source_dialect dialect = { .name = llvm_name, .discriminator = unpack_discriminator };
+	struct source_dialect dialect = { .name = llvm_name,
+					  .discriminator = unpack_discriminator };
 	struct source_tree tree;
 	uint64_t address;
 	int err;
 
 	if (program__has_section(heat->program, ".pseudo_probe_desc"))
-		return fail(-EOPNOTSUPP,
-			    "%s was built with pseudo probes, which take the place of lines. Use --format llvm-profgen",
-			    program__path(heat->program));
+		return fail(
+			-EOPNOTSUPP,
+			"%s was built with pseudo probes, which take the place of lines. Use --format llvm-profgen",
+			program__path(heat->program));
 	if (program__find_name(heat->program, "__llvm_fs_discriminator__", &address))
 		dialect.discriminator = whole_discriminator;
 	err = source_tree__build(&tree, heat, &dialect);
-	if (!err) {
-		array_for_each(function, &tree.functions)
-			write_function(job->out, *function, 1);
-		source_tree__describe(&tree, "", job);
-	}
+	array_for_each(function, &tree.functions)
+		err = err ?: write_function(job->out, *function, 1);
+	source_tree__describe(&tree, "", job);
 	source_tree__free(&tree);
 	return err;
 }

@@ -18,7 +18,8 @@ struct builder {
 /* Units reach one header by many paths. Only the file system can tell what ".." leads to. */
 static char *canonical_path(const char *path)
 {
-	return (strstr(path, "./") || strstr(path, "//") ? realpath(path, NULL) : NULL) ?: strdup(path);
+	return (strstr(path, "./") || strstr(path, "//") ? realpath(path, NULL) : NULL) ?:
+		       strdup(path);
 }
 
 static struct covered_file *builder__add_file(struct builder *builder, const char *name)
@@ -28,7 +29,8 @@ static struct covered_file *builder__add_file(struct builder *builder, const cha
 	struct map_entry *entry = NULL;
 	uint64_t serial = 0;
 
-	while (path && (entry = map__insert(&builder->files_by_path, hash_string(path), serial++)) &&
+	while (path &&
+	       (entry = map__insert(&builder->files_by_path, hash_string(path), serial++)) &&
 	       (file = entry->pointer)) {
 		if (!strcmp(file->path, path)) {
 			free(path);
@@ -136,7 +138,8 @@ static uint64_t builder__calls(const struct builder *builder, const struct sourc
 	uint64_t count = heat__at(builder->heat, copy->parts[0].start);
 
 	/* A part that GCC split off is entered from the head, which has been counted. */
-	if (copy->caller ? source_function__is_rejoined(copy) : symbol && strstr(symbol->name, ".part."))
+	if (copy->caller ? source_function__is_rejoined(copy) :
+			   symbol && strstr(symbol->name, ".part."))
 		return 0;
 	return count - min_u64(count, loops ? loops->value : 0);
 }
@@ -170,7 +173,8 @@ static int compare_lines(const void *left, const void *right)
 
 	if (a->line != b->line)
 		return compare_u64(a->line, b->line);
-	return compare_u64((uintptr_t)a->copy, (uintptr_t)b->copy) ?: compare_u64(b->count, a->count);
+	return compare_u64((uintptr_t)a->copy, (uintptr_t)b->copy) ?:
+								     compare_u64(b->count, a->count);
 }
 
 /* In each copy of its function, a line ran as often as the busiest of its instructions. */

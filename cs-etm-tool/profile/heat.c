@@ -79,9 +79,10 @@ static int heat__load(struct heat *heat, const struct format_job *job)
 		return err;
 	err = program__load_source(heat->program);
 	if (err == -ENODATA)
-		return fail(err,
-			    "%s: %s. Build it with -g, or give its unstripped or debug file to --binary",
-			    program__path(heat->program), program__strerror(err));
+		return fail(
+			err,
+			"%s: %s. Build it with -g, or give its unstripped or debug file to --binary",
+			program__path(heat->program), program__strerror(err));
 	err = err ?: heat__add_runs(heat, binary);
 	err = err ?: heat__add_branches(heat, binary, &binary->branches);
 	err = err ?: heat__add_branches(heat, binary, &binary->entries);
@@ -90,7 +91,8 @@ static int heat__load(struct heat *heat, const struct format_job *job)
 	return err;
 }
 
-int heat__write(struct format_job *job, int (*write)(struct format_job *job, const struct heat *heat))
+int heat__write(struct format_job *job,
+		int (*write)(struct format_job *job, const struct heat *heat))
 {
 	struct heat heat = {};
 	int err = heat__load(&heat, job) ?: write(job, &heat);
@@ -150,6 +152,7 @@ bool heat__is_loop(const struct heat *heat, const struct heat_branch *branch,
 
 int heat__fail_empty(const struct heat *heat)
 {
-	return fail(-ENODATA, "%s: none of the code that ran has line tables. Build all of it with -g",
+	return fail(-ENODATA,
+		    "%s: none of the code that ran has line tables. Build all of it with -g",
 		    program__path(heat->program));
 }

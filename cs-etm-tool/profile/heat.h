@@ -31,7 +31,8 @@ struct heat_sum {
 };
 
 /* Opens the job's binary with its line tables, and runs @write. Tells the user of a failure. */
-int heat__write(struct format_job *job, int (*write)(struct format_job *job, const struct heat *heat));
+int heat__write(struct format_job *job,
+		int (*write)(struct format_job *job, const struct heat *heat));
 
 struct heat_sum heat__over(const struct heat *heat, uint64_t start, uint64_t end);
 uint64_t heat__at(const struct heat *heat, uint64_t address);

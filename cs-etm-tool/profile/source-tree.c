@@ -41,7 +41,8 @@ static const struct source_name *builder__name(struct builder *builder,
 static struct source_node *builder__child(struct builder *builder, source_nodes *list,
 					  const struct source_name *name, struct source_site site)
 {
-	uint64_t key = hash_pair(name ? name->index : 0, (uint64_t)site.discriminator << 16 | site.offset);
+	uint64_t key =
+		hash_pair(name ? name->index : 0, (uint64_t)site.discriminator << 16 | site.offset);
 	struct source_node *node;
 	struct map_entry *entry;
 
@@ -84,7 +85,8 @@ static struct source_node *builder__function(struct builder *builder,
 	if (!name)
 		return NULL;
 	if (!caller)
-		node = builder__child(builder, &builder->tree->functions, name, (struct source_site){});
+		node = builder__child(builder, &builder->tree->functions, name,
+				      (struct source_site){});
 	else if ((node = builder__function(builder, caller)) &&
 		 !(builder->dialect->rejoins_clones && source_function__is_rejoined(function)))
 		node = builder__child(builder, &node->callees, name,
@@ -292,7 +294,8 @@ void source_tree__free(struct source_tree *tree)
 	array__free(&tree->names);
 }
 
-void source_tree__describe(const struct source_tree *tree, const char *remark, struct format_job *job)
+void source_tree__describe(const struct source_tree *tree, const char *remark,
+			   struct format_job *job)
 {
 	uint64_t lines = 0;
 

@@ -58,6 +58,7 @@ int source_tree__build(struct source_tree *tree, const struct heat *heat,
 void source_tree__free(struct source_tree *tree);
 
 /* Says what @tree holds, and then @remark, in the job's closing message. */
-void source_tree__describe(const struct source_tree *tree, const char *remark, struct format_job *job);
+void source_tree__describe(const struct source_tree *tree, const char *remark,
+			   struct format_job *job);
 
 #endif

@@ -119,7 +119,8 @@ Elf_Scn *elf_file__lines(const struct elf_file *file)
 {
 	GElf_Shdr header;
 
-	return elf_file__section(file, ".debug_line", &header) ?: elf_file__section(file, ".zdebug_line", &header);
+	return elf_file__section(file, ".debug_line", &header) ?:
+		       elf_file__section(file, ".zdebug_line", &header);
 }
 
 bool elf_file__has_lines(const struct elf_file *file)

@@ -65,7 +65,7 @@ void line_table__init(struct line_table *table, const uint8_t *bytes, size_t siz
 	table->instruction_size = take_byte(table);
 	if (version >= 4)
 		take_byte(table); /* operations in an instruction: 1, but for VLIW machines */
-	take_byte(table); /* whether rows start statements */
+	take_byte(table);	  /* whether rows start statements */
 	table->line_base = (int8_t)take_byte(table);
 	table->line_range = take_byte(table);
 	table->first_special = take_byte(table);

@@ -28,7 +28,8 @@ struct loader {
 /* Linkers move dropped code to address 0 or 1, where only a module has any, or to the very top. */
 static bool was_kept(const struct program *program, uint64_t address)
 {
-	return (address > 1 || program->main.header.e_type == ET_REL) && program__is_executable(program, address);
+	return (address > 1 || program->main.header.e_type == ET_REL) &&
+	       program__is_executable(program, address);
 }
 
 bool die__next_range(Dwarf_Die *die, const struct program *program, struct range_cursor *cursor,
@@ -95,13 +96,15 @@ static const char *loader__file(struct loader *loader, Dwarf_Attribute *attribut
 			    dwarf_filesrc(files, attribute__number(attribute), NULL, NULL));
 }
 
-static bool loader__open_lines(struct loader *loader, const Elf_Data *section, struct line_table *table)
+static bool loader__open_lines(struct loader *loader, const Elf_Data *section,
+			       struct line_table *table)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 
 	if (!section || !section->d_buf ||
-	    dwarf_formudata(dwarf_attr(&loader->unit->root, DW_AT_stmt_list, &attribute), &offset) ||
+	    dwarf_formudata(dwarf_attr(&loader->unit->root, DW_AT_stmt_list, &attribute),
+			    &offset) ||
 	    offset >= section->d_size)
 		return false;
 	line_table__init(table, (const uint8_t *)section->d_buf + offset, section->d_size - offset,
@@ -129,7 +132,8 @@ static int loader__read_lines(struct loader *loader, const Elf_Data *section)
 		if (last.ends_sequence || !kept || span.start >= span.end)
 			continue;
 		span.position = (struct source_position){
-			loader__path(loader, directory, dwarf_filesrc(files, last.file, NULL, NULL)),
+			loader__path(loader, directory,
+				     dwarf_filesrc(files, last.file, NULL, NULL)),
 			last.line,
 			last.discriminator,
 		};

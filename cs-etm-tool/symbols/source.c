@@ -145,7 +145,8 @@ static int source__open(struct source *source)
 	if (!source->dwarf)
 		return -ENODATA;
 	/* libdw's own handle is the one whose sections are unpacked and relocated. */
-	source->lines = elf_getdata(elf_file__lines(&(struct elf_file){ .elf = dwarf_getelf(source->dwarf) }), NULL);
+	source->lines = elf_getdata(
+		elf_file__lines(&(struct elf_file){ .elf = dwarf_getelf(source->dwarf) }), NULL);
 	source__open_shared(source);
 	while (!dwarf_get_units(source->dwarf, cursor, &cursor, NULL, &type, &unit.root, NULL)) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
@@ -192,7 +193,8 @@ static const struct source_span *source__span_after(struct source *source,
 	size_t i;
 
 	if (!unit->loaded)
-		source->program->source_error = source_unit__load(unit, source->program, source->lines);
+		source->program->source_error =
+			source_unit__load(unit, source->program, source->lines);
 	i = array__count_up_to(&unit->spans, address);
 	if (i && unit->spans.items[i - 1].end > address)
 		i--;

@@ -91,7 +91,8 @@ static void kernel_counts_from_its_anchor(void **state)
 	size_t size;
 
 	(void)state;
-	build(A64 " -x assembler -nostdlib -static -Wl,-e0,-Ttext=0xffff800008000000 a.c -o vmlinux",
+	build(A64
+	      " -x assembler -nostdlib -static -Wl,-e0,-Ttext=0xffff800008000000 a.c -o vmlinux",
 	      "_text: nop; nop\n"
 	      ".globl _stext, __write, write; .weak write\n"
 	      ".type __write, %function; .type write, %function; .type local, %function\n"
