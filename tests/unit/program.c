@@ -125,8 +125,8 @@ static void module_counts_from_text_and_has_lines(void **state)
 	build(A64 " -O1 -g -c a.c -o a.ko && xz a.ko",
 	      "__attribute__((section(\".init.text\"))) int start(void) { return 1; }\n"
 	      "int first(void) { return 2; }\n"
-	      "static inline int inner(int n) { return n * n; }\n"
-	      "__attribute__((section(\".text.more\"))) int second(int n) { return inner(n); }\n");
+	      "static inline void inner(volatile int *p) { *p = 0; }\n"
+	      "__attribute__((section(\".text.more\"))) void second(int *p) { inner(p); }\n");
 	program = open_as(CS_ETM_BINARY_MODULE, "a.ko.xz");
 	assert_string_equal(name_at_offset(program, 0), "first");
 	assert_string_equal(name_at_offset(program, 8), "second");
@@ -239,16 +239,17 @@ static void other_builds_and_other_files_are_refused(void **state)
 
 	(void)state;
 	build(A64 " -shared -DN=1 -Wl,--build-id=none a.c -o 1 && " A64
-		  " -shared -DN=2 -Wl,--build-id=0xabcd a.c -o 2",
+		  " -shared -DN=2 -Wl,--build-id=0xabcdef01 a.c -o 2",
 	      "int f(void) { return N; }");
 	assert_int_equal(program__open_binary(&binary, "2", NULL, &program), -ESTALE);
 
-	binary = (struct cs_etm_binary){ .build_id = { 0xab, 0xcd, 1 }, .build_id_size = 20 };
+	binary = (struct cs_etm_binary){ .build_id = { 0xab, 0xcd, 0xef, 1, 1 },
+					 .build_id_size = 20 };
 	assert_int_equal(program__open_binary(&binary, NULL, NULL, &program), -ENOENT);
 	assert_int_equal(program__open_binary(&binary, "2", NULL, &program), -ESTALE);
-	binary.build_id[2] = 0; /* as perf pads it */
+	binary.build_id[4] = 0; /* as perf pads it */
 	assert_int_equal(program__open_binary(&binary, "2", NULL, &program), 0);
-	assert_int_equal(program__build_id(program, &id), 2);
+	assert_int_equal(program__build_id(program, &id), 4);
 	program__close(program);
 
 	assert_int_equal(mkfifo("fifo", 0600), 0);
