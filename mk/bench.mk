@@ -15,7 +15,7 @@ $(BARE_OPENCSD): %: %.o
 	$(call say,LINK)
 	$(Q)$(CC) $(ALL_LDFLAGS) $^ -lopencsd_c_api -lopencsd -o $@
 
-test-programs: $(if $(ONLY),$(if $(findstring bench,$(ONLY)),$(BARE_OPENCSD)),$(BARE_OPENCSD))
+test-programs: $(if $(ONLY),$(if $(findstring scripts,$(ONLY)),$(BARE_OPENCSD)),$(BARE_OPENCSD))
 
 bench: all $(O)/perf $(BARE_OPENCSD) $(STOCK_PERF)
 	$(Q)scripts/bench --build $(O) --svg $(O)/bench.svg $(BENCH_FLAGS) >$(O)/bench.md

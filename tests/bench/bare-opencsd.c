@@ -89,14 +89,14 @@ static void add_unit(const ocsd_ete_cfg *ete)
 		tree = ocsd_create_dcd_tree(raw ? OCSD_TRC_SRC_SINGLE :
 						  OCSD_TRC_SRC_FRAME_FORMATTED,
 					    OCSD_DFRMTR_FRAME_MEM_ALIGN);
-		if (!tree || ocsd_dt_set_gen_elem_outfn(tree, on_element, NULL) ||
-		    ocsd_dt_add_callback_trcid_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
-						       read_code, NULL))
+		if (!tree || ocsd_dt_add_callback_trcid_mem_acc(
+				     tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code, NULL))
 			errx(1, "OpenCSD cannot make a decode tree");
 	}
 	if (ocsd_dt_create_decoder(tree, raw ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
 				   OCSD_CREATE_FLG_FULL_DECODER, raw ? (const void *)ete : &etm4,
-				   &id))
+				   &id) ||
+	    ocsd_dt_set_gen_elem_outfn(tree, on_element, NULL))
 		errx(1, "OpenCSD refuses trace ID %u", ete->reg_traceidr);
 }
 

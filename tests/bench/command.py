@@ -36,9 +36,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def find_peer(given: Path | None, version: str) -> Path | None:
     script = SHARED / "peers/stock-perf"
-    if given or not script.exists():
-        return given and given.resolve()
-    return Path(run(str(script), version).strip())
+    if given:
+        return given.resolve()
+    return Path(run(str(script), version).strip()) if script.exists() else None
 
 
 class Bench:
