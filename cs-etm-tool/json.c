@@ -3,30 +3,13 @@
 
 #include <inttypes.h>
 
-/* The bytes of the UTF-8 character at @text, which is not ASCII; 0 if it is not a valid one. */
-static size_t utf8_length(const uint8_t *text)
-{
-	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-	uint32_t value = text[0] & (0x7f >> length);
-
-	if (text[0] < 0xc0 || text[0] >= 0xf8)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		value = value << 6 | (text[i] & 0x3f);
-	}
-	if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-		return 0;
-	return length;
-}
+#include "cs-etm-tool/printable.h"
 
 /* The bytes of the character at @text; 0 if it cannot stand in a string as it is. */
 static size_t plain_length(const uint8_t *text)
 {
 	if (*text >= 0x80)
-		return utf8_length(text);
+		return utf8_size((const char *)text);
 	return *text >= ' ' && *text != '"' && *text != '\\' && *text != 0x7f;
 }
 

@@ -50,7 +50,7 @@ static int memory__read_dump(struct memory *memory, const struct snapshot_device
 	return array__push(&memory->dumps, dump);
 }
 
-static int memory__read_device(struct memory *memory, struct snapshot_device *device)
+static int memory__read_device(struct memory *memory, const struct snapshot_device *device)
 {
 	const char *section = NULL;
 	int err = 0;

@@ -247,7 +247,7 @@ static const struct source_protocol *find_protocol(const char *type)
 }
 
 /* Whether another source's trace in the same buffer could not be told from that of @source. */
-static bool snapshot__clashes(struct snapshot *snapshot, const struct snapshot_source *source)
+static bool snapshot__clashes(const struct snapshot *snapshot, const struct snapshot_source *source)
 {
 	array_for_each(other, &snapshot->sources)
 		if (other->buffer == source->buffer &&

@@ -19,7 +19,7 @@ static void write_totals(struct json *json, const struct info *info)
 	json__unsigned(json, "bad_records", totals->bad_records);
 }
 
-static void write_missing_binaries(struct json *json, struct info *info)
+static void write_missing_binaries(struct json *json, const struct info *info)
 {
 	const char *previous = NULL;
 
@@ -138,7 +138,7 @@ static void write_loss(struct json *json, const struct info *info, const struct 
 	json__close(json, '}');
 }
 
-void info__print_json(struct info *info)
+void info__print_json(const struct info *info)
 {
 	struct json json = { .out = stdout };
 

@@ -3,6 +3,7 @@
 
 #include "cs-etm-tool/info/info.h"
 #include "cs-etm-tool/message.h"
+#include "cs-etm-tool/printable.h"
 
 /* Without -v. */
 #define MAX_THREADS 20
@@ -16,8 +17,10 @@ static bool info__is_verbose(const struct info *info)
 /* Text from the recording must not drive the terminal. */
 static void print_safely(const char *text)
 {
-	for (; *text; text++)
-		putchar((uint8_t)*text < ' ' || *text == 0x7f ? '?' : *text);
+	char *safe = printable(text);
+
+	fputs(safe ?: "?", stdout);
+	free(safe);
 }
 
 /* Never rounds to none or all of the trace. */
@@ -116,7 +119,7 @@ static void print_unit(const struct cs_etm_unit *unit)
 	putchar('\n');
 }
 
-static void info__print_units(struct info *info)
+static void info__print_units(const struct info *info)
 {
 	size_t idle = 0, left_out = 0;
 
@@ -186,7 +189,7 @@ static void info__print_binary(const struct info *info, const struct cs_etm_bina
 		print_detail("", "without the kernel's patches to itself, which --kcore records");
 }
 
-static void info__print_binaries(struct info *info)
+static void info__print_binaries(const struct info *info)
 {
 	size_t unused = 0;
 
@@ -210,7 +213,7 @@ static void print_count(uint64_t count, const char *what)
 		printf("  %6s  %s\n", with_commas(count).text, what);
 }
 
-static void info__print_losses(struct info *info)
+static void info__print_losses(const struct info *info)
 {
 	const struct cs_etm_totals *totals = info->totals;
 
@@ -234,7 +237,7 @@ static void info__print_losses(struct info *info)
 	print_count(totals->bad_records, "damaged records were skipped");
 }
 
-void info__print_text(struct info *info)
+void info__print_text(const struct info *info)
 {
 	info__print_headline(info);
 	info__print_recording(info);

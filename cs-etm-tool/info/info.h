@@ -19,8 +19,8 @@ int info__gather(struct info *info, const struct decoding *decoding);
 void info__free(struct info *info);
 
 /* To standard output. */
-void info__print_text(struct info *info);
-void info__print_json(struct info *info);
+void info__print_text(const struct info *info);
+void info__print_json(const struct info *info);
 
 /* @bytes as a part of all the trace, from 0 to 1. */
 double info__share(const struct info *info, uint64_t bytes);

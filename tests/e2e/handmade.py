@@ -6,9 +6,10 @@ count of instructions tells which file was decoded.
 """
 import json
 import struct
+import subprocess
 
 import harness
-from tracelab import machines
+from tracelab import flow, machines
 from tracelab.perfdata import (AUX, AUX_RAW, AUXTRACE, AUXTRACE_INFO, CPU, ID, IP, MMAP2, TID,
                                padded, record, string)
 
@@ -44,16 +45,13 @@ def trace(start, steps=atoms("E" * TURNS), level=0):
 
 def frames(streams):
     """CoreSight frames that carry each {trace ID: bytes} in turn."""
-    out = b""
-    for trace_id, data in streams.items():
-        for at in range(0, len(data), 14):
-            # Zeros pad harmlessly only before a sync; 0x04 merely says that trace came on.
-            frame = bytearray(bytes([trace_id << 1 | 1]) + data[at:at + 14].ljust(14, b"\x04"))
-            low_bits = sum((frame[n] & 1) << n // 2 for n in range(2, 15, 2))
-            for n in range(2, 15, 2):
-                frame[n] &= 0xFE
-            out += frame + bytes([low_bits])
-    return out
+    tags = b"".join(bytes([trace_id]) * len(data) for trace_id, data in streams.items())
+    return flow.framed(b"".join(streams.values()), tags)
+
+
+def zstd(data):
+    return subprocess.run([harness.tool("zstd")], input=data, capture_output=True,
+                          check=True).stdout
 
 
 def elf(code, at=0x1000, build_id=b"", machine=EM_AARCH64, kind=ET_EXEC):

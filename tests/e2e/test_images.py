@@ -6,7 +6,7 @@ import os
 
 import handmade
 import harness
-from handmade import RELEASE, Recording, address, atoms, elf, loop, trace
+from handmade import RELEASE, Recording, address, atoms, elf, loop, trace, zstd
 
 ID, OTHER_ID = bytes(range(1, 21)), bytes(range(101, 121))
 APP, START = "/nowhere/bin/app", 0x400000
@@ -227,8 +227,6 @@ class Modules(KernelCase):
         self.assert_loop(self.ran(module(start=BASE + 64), SPLIT_LOOP), 4)
 
     def test_compressed(self):
-        def zstd(data):
-            return self.execute(harness.tool("zstd"), input=data, text=False).stdout
         for suffix, pack in (".gz", gzip.compress), (".xz", lzma.compress), (".zst", zstd):
             with self.subTest(suffix):
                 packed = pack(self.ko(SPLIT_LOOP + ".data\n.space 1000000\n"))

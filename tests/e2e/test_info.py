@@ -16,7 +16,7 @@ class Truth(handmade.TestCase):
     def test_figures_add_up_to_what_ran(self):
         made = harness.recording("etr-cpus")
         report = self.info(made.path, "--strict")
-        ran = sum(run.instructions_run for run in made.runs)
+        ran = sum(run.truth.instructions for run in made.runs)
         self.assertEqual(report["instructions"], ran)
         for key in "trace_units", "threads":
             self.assertEqual(sum(item["instructions"] for item in report[key]), ran)
@@ -85,8 +85,8 @@ class Words(handmade.TestCase):
         made = self.app().run(trace(START)).map('/no"\\\n\x1b[2Jé\udcff', 0x1000).run(trace(0x1000))
         self.assertEqual(self.info(made)["missing_binaries"], ['/no"\\\n\x1b[2Jé\\xff'])
         done = self.cs_etm("info")
-        for text in done.stdout, done.stderr:
-            self.assertIn('/no"\\??[2Jé', text)
+        self.assertIn('/no"\\\\x0a\\x1b[2Jé\\xff', done.stdout)
+        self.assertIn('/no"\\??[2Jé', done.stderr)
 
     def test_failed_write(self):
         self.app().run(trace(START)).save(self.tmp / "perf.data")

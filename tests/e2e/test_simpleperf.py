@@ -4,7 +4,7 @@ import struct
 
 import handmade
 import harness
-from handmade import TURNS, Recording, elf, loop, trace
+from handmade import TURNS, Recording, elf, loop, trace, zstd
 from tracelab.perfdata import record
 
 ID, APP, START = bytes(range(1, 17)), "/data/local/tmp/app", 0x400000
@@ -24,9 +24,6 @@ class Made(handmade.TestCase):
     def setUp(self):
         self.put(f"root/{APP}", elf(loop(3), build_id=ID))
 
-    def zstd(self, data):
-        return self.execute(harness.tool("zstd"), input=data, text=False).stdout
-
     def test_with_and_without_the_program(self):
         made = simpleperf().map(APP, START, ID).run(trace(START))
         report = self.info(made, "--symfs", "root")
@@ -37,20 +34,20 @@ class Made(handmade.TestCase):
 
     def test_first_mappings_in_a_feature_section(self):
         maps = Recording().map(APP, START).data[len(Recording().data):]
-        for section in maps, record(COMPRESSED, self.zstd(maps)):
+        for section in maps, record(COMPRESSED, zstd(maps)):
             made = simpleperf().run(trace(START))
             made.features[INIT_MAP] = section
             self.assert_loop(self.info(made, "--symfs", "root"), 3)
 
     def test_compressed_trace(self):
-        made = simpleperf().map(APP, START, ID).run(trace(START), pack=self.zstd)
-        made.run(trace(START, handmade.atoms("E" * 300_000)), pack=self.zstd)
+        made = simpleperf().map(APP, START, ID).run(trace(START), pack=zstd)
+        made.run(trace(START, handmade.atoms("E" * 300_000)), pack=zstd)
         self.assertEqual(self.info(made, "--symfs", "root")["instructions"], 3 * (TURNS + 300_000))
 
     def test_damaged_compressed_trace(self):
         made = simpleperf().map(APP, START, ID)
-        made.run(trace(START), pack=lambda data: self.zstd(data)[:4] + b"\xff" * 20)
-        report = self.info(made.run(trace(START), pack=self.zstd), "--symfs", "root")
+        made.run(trace(START), pack=lambda data: zstd(data)[:4] + b"\xff" * 20)
+        report = self.info(made.run(trace(START), pack=zstd), "--symfs", "root")
         self.assertEqual(report["instructions"], 3 * TURNS)
         self.assertIn("compressed trace is damaged", report["stderr"])
 

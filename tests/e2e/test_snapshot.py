@@ -7,10 +7,10 @@ import harness
 from handmade import TURNS, frames, loop, trace
 
 ENGINES = "native", "opencsd"
-# What OpenCSD 1.3.3's trc_pkt_lister decodes.
-REAL = {"bugfix-exact-match": 7_581_461, "juno_r1_1": 40_246, "juno-uname-002": 31_566,
-        "TC2": 26_171, "tc2-ptm-rstk-t32": 192_073, "ete_ip": 15_742, "ete_mem": 9_122,
-        "ete_spec_1": 254, "src_addr": 12_625, "tme_simple": 225, "trace_file_cid_vmid": 29_127}
+# What OpenCSD 1.3.3's trc_pkt_lister decodes. test_wrong_snapshots.py has the other two.
+REAL = {"bugfix-exact-match": 7_581_461, "juno-uname-002": 31_566, "TC2": 26_171,
+        "tc2-ptm-rstk-t32": 192_073, "ete_mem": 9_122, "ete_spec_1": 254, "src_addr": 12_625,
+        "tme_simple": 225, "trace_file_cid_vmid": 29_127}
 LOW, HIGH = 0x1000, 0xFFFF000000002000
 
 
