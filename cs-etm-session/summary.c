@@ -62,7 +62,7 @@ static bool is_behind(const struct cs_etm_binary *binary, const struct cs_etm_lo
 	       binary->state == CS_ETM_BINARY_WRONG_BUILD_ID;
 }
 
-/* Fills @worst with the binaries that lost the most to @loss. Returns how many it has in all. */
+/* Puts those that lost the most to @loss in a zeroed @worst. Returns how many it has in all. */
 static size_t summary__rank_binaries(const struct summary *summary, const struct cs_etm_loss *loss,
 				     const struct cs_etm_binary *worst[MAX_NAMED])
 {
@@ -70,16 +70,18 @@ static size_t summary__rank_binaries(const struct summary *summary, const struct
 	size_t nr = 0;
 
 	for (size_t i = 0; (binary = cs_etm_session__binary(summary->session, i)); i++) {
-		size_t place = min_u64(nr, MAX_NAMED);
-
 		if (!is_behind(binary, loss))
 			continue;
-		for (; place && worst[place - 1]->lost_bytes < binary->lost_bytes; place--)
-			if (place < MAX_NAMED)
-				worst[place] = worst[place - 1];
-		if (place < MAX_NAMED)
-			worst[place] = binary;
 		nr++;
+		/* Whichever loses a place tries for the next. */
+		for (size_t place = 0; binary && place < MAX_NAMED; place++) {
+			const struct cs_etm_binary *holder = worst[place];
+
+			if (!holder || holder->lost_bytes < binary->lost_bytes) {
+				worst[place] = binary;
+				binary = holder;
+			}
+		}
 	}
 	return nr;
 }
@@ -105,11 +107,11 @@ static void print_binary(FILE *out, const struct cs_etm_binary *binary)
 /* Names the binaries behind @loss, and what to do about them. False if there are none. */
 static bool summary__print_binaries(const struct summary *summary, const struct cs_etm_loss *loss)
 {
-	const struct cs_etm_binary *worst[MAX_NAMED];
+	const struct cs_etm_binary *worst[MAX_NAMED] = {};
 	size_t nr = summary__rank_binaries(summary, loss, worst);
 	bool kernel = false, files = false;
 
-	for (size_t i = 0; i < min_u64(nr, MAX_NAMED); i++) {
+	for (size_t i = 0; i < MAX_NAMED && worst[i]; i++) {
 		fputs(i ? INDENT : "", summary->out);
 		print_binary(summary->out, worst[i]);
 		kernel |= worst[i]->kind != CS_ETM_BINARY_FILE;

@@ -97,49 +97,49 @@ void blob__free(struct blob *blob)
 	*blob = (struct blob){};
 }
 
-/* Fills @out, whose size is its room and becomes its length. -ENOSPC asks for more room. */
-typedef int (*unpack_fn)(const struct blob *in, struct blob *out);
+/* Fills @out, whose room @size becomes its length. -ENOSPC asks for more room. */
+typedef int (*unpack_fn)(const struct blob *in, uint8_t *out, size_t *size);
 
-static int unpack_gzip(const struct blob *in, struct blob *out)
+static int unpack_gzip(const struct blob *in, uint8_t *out, size_t *size)
 {
 	z_stream stream = {
 		.next_in = in->bytes,
 		.avail_in = in->size,
-		.next_out = out->bytes,
-		.avail_out = out->size,
+		.next_out = out,
+		.avail_out = *size,
 	};
 	int status;
 
 	if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK)
 		return -ENOMEM;
 	status = inflate(&stream, Z_FINISH);
-	out->size = stream.total_out;
+	*size = stream.total_out;
 	inflateEnd(&stream);
 	if (status == Z_STREAM_END)
 		return 0;
 	return stream.avail_out ? -EBADMSG : -ENOSPC;
 }
 
-static int unpack_xz(const struct blob *in, struct blob *out)
+static int unpack_xz(const struct blob *in, uint8_t *out, size_t *size)
 {
 	uint64_t memory_limit = BLOB_MAX_UNPACKED;
-	size_t used = 0, room = out->size;
+	size_t used = 0, room = *size;
 	lzma_ret status;
 
-	out->size = 0;
-	status = lzma_stream_buffer_decode(&memory_limit, 0, NULL, in->bytes, &used, in->size,
-					   out->bytes, &out->size, room);
+	*size = 0;
+	status = lzma_stream_buffer_decode(&memory_limit, 0, NULL, in->bytes, &used, in->size, out,
+					   size, room);
 	if (status == LZMA_OK)
 		return 0;
 	return status == LZMA_BUF_ERROR ? -ENOSPC : -EBADMSG;
 }
 
-static int unpack_zstd(const struct blob *in, struct blob *out)
+static int unpack_zstd(const struct blob *in, uint8_t *out, size_t *size)
 {
-	out->size = ZSTD_decompress(out->bytes, out->size, in->bytes, in->size);
-	if (!ZSTD_isError(out->size))
+	*size = ZSTD_decompress(out, *size, in->bytes, in->size);
+	if (!ZSTD_isError(*size))
 		return 0;
-	return ZSTD_getErrorCode(out->size) == ZSTD_error_dstSize_tooSmall ? -ENOSPC : -EBADMSG;
+	return ZSTD_getErrorCode(*size) == ZSTD_error_dstSize_tooSmall ? -ENOSPC : -EBADMSG;
 }
 
 static unpack_fn blob__unpacker(const struct blob *blob)
@@ -172,17 +172,16 @@ int blob__unpack(struct blob *blob)
 		return -EFBIG;
 	/* Room that is never written costs nothing, so the first guess is generous. */
 	for (uint64_t room = 16 * (uint64_t)blob->size;; room *= 8) {
-		struct blob out = { .size = min_u64(room, BLOB_MAX_UNPACKED) };
-		int err;
+		size_t size = min_u64(room, BLOB_MAX_UNPACKED);
+		uint8_t *bytes = malloc(size);
+		int err = bytes ? unpack(blob, bytes, &size) : -ENOMEM;
 
-		out.bytes = malloc(out.size);
-		err = out.bytes ? unpack(blob, &out) : -ENOMEM;
 		if (!err) {
 			blob__free(blob);
-			*blob = out;
+			*blob = (struct blob){ .bytes = bytes, .size = size };
 			return 0;
 		}
-		free(out.bytes);
+		free(bytes);
 		if (err != -ENOSPC)
 			return err;
 		if (room >= BLOB_MAX_UNPACKED)

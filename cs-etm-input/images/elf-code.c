@@ -142,14 +142,15 @@ static bool elf_file__find_symbol(const struct elf_file *file, const char *name,
 	GElf_Shdr header = {};
 	Elf_Data *symbols;
 	GElf_Sym symbol;
+	size_t nr;
 
 	while (header.sh_type != SHT_SYMTAB)
 		if (!(section = elf_nextscn(file->elf, section)) || !gelf_getshdr(section, &header))
 			return false;
 	symbols = elf_getdata(section, NULL);
 	/* The global symbols, which an anchor is among, come last. */
-	for (size_t i = header.sh_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
-	     i-- && gelf_getsym(symbols, (int)i, &symbol);) {
+	nr = header.sh_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+	for (; nr && gelf_getsym(symbols, (int)(nr - 1), &symbol); nr--) {
 		const char *found = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 
 		if (found && symbol.st_shndx != SHN_UNDEF && !strcmp(found, name)) {

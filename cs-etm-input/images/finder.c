@@ -364,9 +364,10 @@ int image_finder__new(const struct cs_etm_recording_opts *opts, const struct ima
 		       "/kcore_dir/kcore") &&
 		  image_finder__choose_cache(finder, opts->buildid_dir);
 
-	for (const char *const *path = opts->binaries; ok && path && *path; path++)
-		ok = !array__push(&finder->named, NULL) &&
-		     keep(array__last(&finder->named), *path, "");
+	for (const char *const *path = opts->binaries; ok && path && *path; path++) {
+		ok = !array__push(&finder->named, NULL);
+		ok = ok && keep(array__last(&finder->named), *path, "");
+	}
 	if (!ok) {
 		image_finder__delete(finder);
 		return -ENOMEM;

@@ -60,7 +60,8 @@ class Words(handmade.TestCase):
         made = self.app().run(trace(START))
         for n in range(1, 301):
             at = START + n * 0x1000
-            made.map(f"/nowhere/lib{n}.so", at, ID).run(trace(at, atoms("E" * (900 if n == 77 else 1))))
+            steps = atoms("E" * (900 if n == 77 else 1))
+            made.map(f"/nowhere/lib{n}.so", at, ID).run(trace(at, steps))
         report = self.info(made)
         lines = report["stderr"].splitlines()
         self.assertEqual((len(report["missing_binaries"]), len(lines)), (300, 5))
