@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The gcov file of -fauto-profile, in little-endian words. Each GCC reads one version of it only:
- * 2 from GCC 12 to 15, and 3 from GCC 16. The compiler that built the binary decides which.
+ * The gcov file of -fauto-profile, in little-endian words. No one file suits every GCC, so the
+ * compiler that built the binary decides what is written.
  */
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/source-tree.h"
@@ -15,7 +15,6 @@
 #define NR_WORKING_SETS 128
 #define HISTOGRAM_OF_CALLS 7
 #define NO_FILE UINT32_MAX
-#define FIRST_GCC_OF_VERSION_3 16
 #define MILLION 1000000
 
 struct writer {
@@ -71,19 +70,32 @@ static const char *name_in_version_3(struct program *program,
 	return name;
 }
 
-/* These compilers put discriminators in DWARF, but look every line up without one. */
-static uint32_t discriminator_in_version_2(uint32_t encoded, uint32_t *factor)
+/* GCC 12 puts discriminators in DWARF, but looks every line up without one. */
+static uint32_t no_discriminator(uint32_t encoded, uint32_t *factor)
 {
 	(void)encoded;
 	*factor = 1;
 	return 0;
 }
 
-static uint32_t discriminator_in_version_3(uint32_t encoded, uint32_t *factor)
+static uint32_t short_discriminator(uint32_t encoded, uint32_t *factor)
 {
 	*factor = 1;
 	return encoded & 0xffff;
 }
+
+static const struct generation {
+	unsigned long first_gcc;
+	unsigned int version;
+	const char *remark;
+	const char *(*name)(struct program *program, const struct source_function *function,
+			    size_t *length);
+	uint32_t (*discriminator)(uint32_t encoded, uint32_t *factor);
+} generations[] = {
+	{ 1, 2, ", for GCC 12", name_in_version_2, no_discriminator },
+	{ 13, 2, ", for GCC 13 to 15", name_in_version_2, short_discriminator },
+	{ 16, 3, ", for GCC 16", name_in_version_3, short_discriminator },
+};
 
 /* From "GNU C17 12.2.0 -O2". 0 for any other compiler. */
 static unsigned long gcc_major(const char *producer)
@@ -94,21 +106,25 @@ static unsigned long gcc_major(const char *producer)
 }
 
 /* Libraries that were linked in may come from another GCC, so the code that ran most decides. */
-static unsigned int choose_version(const struct heat *heat)
+static const struct generation *choose_generation(const struct heat *heat)
 {
-	uint64_t older = 0, newer = 0;
+	uint64_t votes[ARRAY_SIZE(generations)] = {};
+	size_t best = 0;
 
 	array_for_each(step, &heat->steps) {
 		const struct source_function *function =
 			step->count ? program__function(heat->program, step->start) : NULL;
 		unsigned long major = function ? gcc_major(function->producer) : 0;
 
-		if (major >= FIRST_GCC_OF_VERSION_3)
-			newer = count_add(newer, step->count);
-		else if (major)
-			older = count_add(older, step->count);
+		for (size_t i = ARRAY_SIZE(generations); i--;) {
+			if (major < generations[i].first_gcc)
+				continue;
+			votes[i] = count_add(votes[i], step->count);
+			best = votes[i] > votes[best] ? i : best;
+			break;
+		}
 	}
-	return newer > older ? 3 : 2;
+	return &generations[best];
 }
 
 static void put_word(const struct writer *writer, uint32_t value)
@@ -268,11 +284,11 @@ static void put_file(const struct writer *writer)
 
 static int write_profile(struct format_job *job, const struct heat *heat)
 {
-	struct writer writer = { .out = job->out, .version = choose_version(heat) };
-	bool is_old = writer.version == 2;
+	const struct generation *generation = choose_generation(heat);
+	struct writer writer = { .out = job->out, .version = generation->version };
 	struct source_dialect dialect = {
-		.name = is_old ? name_in_version_2 : name_in_version_3,
-		.discriminator = is_old ? discriminator_in_version_2 : discriminator_in_version_3,
+		.name = generation->name,
+		.discriminator = generation->discriminator,
 		.rejoins_clones = true,
 		.only_indirect_calls = true,
 		.drops_line_0 = true,
@@ -281,8 +297,7 @@ static int write_profile(struct format_job *job, const struct heat *heat)
 
 	if (!err) {
 		put_file(&writer);
-		source_tree__describe(&writer.tree, is_old ? ", for GCC 12 to 15" : ", for GCC 16",
-				      job);
+		source_tree__describe(&writer.tree, generation->remark, job);
 	}
 	source_tree__free(&writer.tree);
 	array__free(&writer.counts);

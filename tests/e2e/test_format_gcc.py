@@ -13,8 +13,9 @@ def offset(source, function, text):
 
 
 class Counts(sp.TestCase):
-    def gcov(self, **options):
-        return sp.Gcov(self.profile("gcc", **options).read_bytes())
+    def gcov(self):
+        """Without discriminators, whichever GCC is installed."""
+        return self.as_if_built_by(12)
 
     def test_swaps_and_compares_are_what_the_program_reports(self):
         for flags in ("-gdwarf-4", "-no-pie"), ("-gdwarf-5", "-pie"):
@@ -65,15 +66,22 @@ class Counts(sp.TestCase):
                                  "_ZNK6shapes6Square4areaEi": 500,
                                  "_ZL7measurePVPKN6shapes5ShapeEi": 500})
 
-    def test_gcc_16_gets_version_3_with_discriminators(self):
+    def as_if_built_by(self, major):
+        (self.tmp / "twin").write_bytes(
+            re.sub(rb"(GNU C\+*\d\d) \d\d\.", rb"\1 %d." % major, self.program.read_bytes()))
+        return sp.Gcov(self.profile("gcc", binary="./twin").read_bytes())
+
+    def test_each_gcc_gets_what_it_reads(self):
         self.trace(sp.SORT, "-O2", "-g", arguments=[200])
-        old = self.gcov()
-        image = re.sub(rb"(GNU C\d\d) \d\d\.", rb"\1 16.", self.program.read_bytes())
-        (self.tmp / "twin").write_bytes(image)
-        new = self.gcov(binary="./twin")
-        self.assertEqual((old.version, new.version), (2, 3))
-        self.assertFalse(any(discriminator for _, discriminator in old.functions["main"].lines))
-        self.assertTrue(any(discriminator for _, discriminator in new.functions["main"].lines))
+        for major, version, discriminators in ((12, 2, False), (13, 2, True), (15, 2, True),
+                                               (16, 3, True)):
+            gcov = self.as_if_built_by(major)
+            self.assertEqual(gcov.version, version)
+            self.assertEqual(any(site[1] for site in gcov.functions["main"].lines), discriminators)
+
+    def test_the_summary_of_version_3(self):
+        self.trace(sp.SORT, "-O2", "-g", arguments=[200])
+        new = self.as_if_built_by(16)
 
         def counts(function):
             return [*function.lines.values(), *sum(map(counts, function.inlined.values()), [])]
@@ -88,6 +96,8 @@ class Counts(sp.TestCase):
 
 
 class Compiler(sp.TestCase):
+    arguments = ()
+
     def rebuild(self, compiler=harness.A64_GCC):
         """Returns what GCC says of its AutoFDO pass. The result must behave as before."""
         source = self.traced_source()
@@ -98,12 +108,10 @@ class Compiler(sp.TestCase):
                          self.flow.output)
         return (self.tmp / "afdo.txt").read_text()
 
-    arguments = ()
-
     def test_blocks_get_our_counts(self):
         self.arguments = [200]
         self.trace(sp.SORT, "-O2", "-g", arguments=self.arguments)
-        counts = set(map(int, re.findall(r"count:? (\d+) \(auto FDO\)", self.rebuild())))
+        counts = set(map(int, re.findall(r"count:? (\d+) \(auto FDO", self.rebuild())))
         self.assertIn(int(self.flow.output.split()[0]), counts)
         self.assertIn(max(sp.executed(self.flow).values()), counts)
 
@@ -111,10 +119,10 @@ class Compiler(sp.TestCase):
         self.trace(sp.INLINING, "-O2", "-g")
         dump = self.rebuild()
         self.assertRegex(dump, r"(?i)indirect call -> direct call.*=> often")
-        self.assertRegex(dump, r"count:? 900 \(auto FDO\)")
+        self.assertRegex(dump, r"count:? 900 \(auto FDO")
 
     def test_cxx(self):
         self.trace(sp.SHAPES, "-O2", "-g", compiler=sp.GXX)
         (measure,) = [part for part in self.rebuild(sp.GXX).split("\n;; Function ")
                       if part.startswith("measure")]
-        self.assertRegex(measure, r"count:? 500 \(auto FDO\)")
+        self.assertRegex(measure, r"count:? 500 \(auto FDO")
