@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/reference-state.h"
 
-#define OPENCSD_RETURNS 16 /* the depth of its return stack */
-
 static enum exception_class etm3__exception_class(uint16_t number)
 {
 	switch (number) {
@@ -28,7 +26,7 @@ static enum cs_etm_instruction_set instruction_set(ocsd_isa isa)
 	return isa == ocsd_isa_arm ? CS_ETM_A32 : CS_ETM_T32;
 }
 
-/* Whether OpenCSD knows where it is. It may have had to pop its return stack for that. */
+/* Whether OpenCSD knows where it is. For PTM, it may have popped its return stack. */
 static bool is_on_track(struct reference *reference)
 {
 	struct progress *now = &reference->now;
@@ -39,8 +37,8 @@ static bool is_on_track(struct reference *reference)
 		return true;
 	if (now->position == POSITION_LOST)
 		return false;
-	if (now->returns) {
-		now->returns--;
+	if (now->nr_returns && !reference->etm4) {
+		now->nr_returns--;
 		now->position = POSITION_TRACKED;
 		return true;
 	}
@@ -85,7 +83,7 @@ static void give_range(struct reference *reference, const ocsd_generic_trace_ele
 		else if (now->address == UNKNOWN_ADDRESS)
 			now->position = POSITION_TRACKED;
 		if (range->flags & CS_ETM_FLAG_CALL && reference->unit.return_stack)
-			now->returns += now->returns < OPENCSD_RETURNS;
+			reference__push_return(reference, range->end, range->isa == CS_ETM_T32);
 	}
 	if (unlikely(now->gap.cause))
 		reference__end_loss(reference);
@@ -108,6 +106,7 @@ static void on_range(struct reference *reference, const ocsd_generic_trace_elem 
 	struct progress *now = &reference->now;
 
 	now->watch.atoms -= !!now->watch.atoms;
+	now->watch.atom_bits >>= 1;
 	if (!is_on_track(reference) || !element->num_instr_range)
 		return;
 	if (likely(!mark) && !skips_sure_branch(element))
@@ -139,14 +138,9 @@ static void check_resume(struct reference *reference, const struct mark *mark)
 {
 	struct progress *now = &reference->now;
 
-	if (mark->is_target) {
-		/* OpenCSD has popped its return stack though the target was given. */
-		if (now->position == POSITION_AWAITED)
-			now->returns = 0;
-	} else if (is_on_track(reference) && now->position >= POSITION_GIVEN &&
-		   now->address != mark->value) {
+	if (!mark->is_target && is_on_track(reference) && now->position >= POSITION_GIVEN &&
+	    now->address != mark->value)
 		reference__contradict(reference);
-	}
 }
 
 static void on_exception(struct reference *reference, const ocsd_generic_trace_elem *element,
@@ -251,7 +245,7 @@ static void on_element(struct reference *reference, const ocsd_generic_trace_ele
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
 		if (now->offset > now->restart)
-			reference__give_up(reference, now->offset);
+			reference__stop(reference, now->offset, CS_ETM_LOSS_BAD_PACKET);
 		break;
 	default:
 		break;

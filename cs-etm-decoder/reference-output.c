@@ -106,9 +106,9 @@ void reference__give_gap(struct reference *reference, enum cs_etm_loss_cause cau
 	now->gap = (struct gap){ .address = address, .cause = cause };
 	if (address != UNKNOWN_ADDRESS)
 		now->gap.view = now->context.view;
-	now->lost_from = now->offset;
+	now->lost_from = max_u64(now->lost_from, now->offset);
 	now->gap_given = false;
 	now->position = POSITION_LOST;
-	now->returns = 0;
+	now->nr_returns = 0;
 	give_gap(reference, 0);
 }

@@ -67,7 +67,7 @@ static void take_mark(struct reference *reference, const struct mark *mark)
 	reference->now.offset = mark->offset;
 	switch (mark->type) {
 	case MARK_TRACE_INFO:
-		reference->now.returns = 0;
+		reference->now.nr_returns = 0;
 		break;
 	case MARK_TRACE_ON:
 		reference__give_gap(reference, CS_ETM_LOSS_NONE, UNKNOWN_ADDRESS);
@@ -112,15 +112,6 @@ void reference__stop(struct reference *reference, uint64_t offset, enum cs_etm_l
 	reference__take_marks(reference, offset);
 	reference->now.offset = offset;
 	stop(reference, cause);
-}
-
-void reference__give_up(struct reference *reference, uint64_t offset)
-{
-	bool no_return =
-		reference->unit.return_stack && reference->now.position == POSITION_AWAITED;
-
-	reference__stop(reference, offset,
-			no_return ? CS_ETM_LOSS_UNTRACED_PATH : CS_ETM_LOSS_BAD_PACKET);
 }
 
 void reference__check_atoms(struct reference *reference)
@@ -215,11 +206,15 @@ static bool is_address(ocsd_etmv4_i_pkt_type type)
 }
 
 /* OpenCSD also takes some packets that the unit was not set up to emit. */
-static bool is_damaged(const struct reference *reference, ocsd_etmv4_i_pkt_type type)
+static bool is_damaged(const struct reference *reference, const ocsd_etmv4_i_pkt *packet)
 {
+	ocsd_etmv4_i_pkt_type type = packet->type;
+
 	if (reference->now.watch.has_open)
 		return !is_address(type) && !has_context(type) && type != ETM4_PKT_I_OVERFLOW &&
 		       type != ETM4_PKT_I_DISCARD;
+	if (type == ETM4_PKT_I_TRACE_INFO)
+		return packet->curr_spec_depth > reference->unit.idr8;
 	if (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3)
 		return !reference->config.cycle_counts;
 	if ((type >= ETM4_PKT_I_COMMIT && type <= ETM4_PKT_I_CANCEL_F3) || type == ETM4_PKT_I_Q)
@@ -227,13 +222,14 @@ static bool is_damaged(const struct reference *reference, ocsd_etmv4_i_pkt_type 
 	return type >= ETM4_PKT_I_BAD_SEQUENCE && type <= ETM4_PKT_I_RESERVED_CFG;
 }
 
-static void watch_atoms(struct reference *reference, unsigned int atoms)
+static void watch_atoms(struct reference *reference, const ocsd_pkt_atom *atoms)
 {
 	struct progress *now = &reference->now;
 
 	if (reference->speculates)
 		return;
-	now->watch.atoms = atoms;
+	now->watch.atoms = atoms->num;
+	now->watch.atom_bits = atoms->En_bits;
 	if (!now->watch.has_context)
 		now->position = POSITION_LOST;
 }
@@ -245,6 +241,8 @@ static void watch_packet(struct reference *reference, uint64_t offset,
 
 	switch (packet->type) {
 	case ETM4_PKT_I_TRACE_INFO:
+		if (!watch->has_info)
+			watch->speculation.depth = packet->curr_spec_depth;
 		watch->has_info = true;
 		watch->ticks = 0;
 		add_value(reference, MARK_TRACE_INFO, offset, 0);
@@ -287,28 +285,64 @@ static void watch_packet(struct reference *reference, uint64_t offset,
 	}
 }
 
+static void judge_packet(struct reference *reference, uint64_t offset,
+			 const ocsd_etmv4_i_pkt *packet)
+{
+	if (is_damaged(reference, packet))
+		reference__stop(reference, offset, CS_ETM_LOSS_BAD_PACKET);
+	else if (!reference->now.watch.has_info && packet->type != ETM4_PKT_I_TRACE_INFO)
+		return;
+	else if (!reference->config.plain && !reference__may_speculate(reference, packet))
+		reference__stop(reference, offset, CS_ETM_LOSS_UNTRACED_PATH);
+	else if (packet->type >= ETM4_PKT_I_ATOM_F6 && packet->type <= ETM4_PKT_I_ATOM_F3)
+		watch_atoms(reference, &packet->atom);
+	else
+		watch_packet(reference, offset, packet);
+}
+
+/* OpenCSD lets the numbers in trace info and cycle counts go on for ever. */
+static bool is_overlong(const struct reference *reference, const uint8_t *bytes, uint32_t size)
+{
+	struct etm4_packet packet;
+
+	if (size <= 4 || (bytes[0] != 0x01 && bytes[0] != 0x03 && bytes[0] != 0x0e))
+		return false;
+	return etm4__parse(&reference->config, bytes, size - 1, &packet);
+}
+
+static bool is_aside(ocsd_etmv4_i_pkt_type type)
+{
+	return type == ETM4_PKT_I_TIMESTAMP || type == ETM4_PKT_I_EVENT ||
+	       type == ETE_PKT_I_TS_MARKER || type == ETM4_PKT_I_EXCEPT_RTN ||
+	       (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3);
+}
+
+/*
+ * The decoder gets this very packet next, and a change of its type is the only way to prevent that.
+ * It can crash on damaged trace, and before 1.4.1 on a timestamp among cancelled atoms.
+ */
 void reference__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
 			  const void *data, uint32_t size, const uint8_t *bytes)
 {
 	struct reference *reference = (struct reference *)context;
-	const ocsd_etmv4_i_pkt *packet = data;
-	struct progress *now = &reference->now;
-	uint64_t offset = tree__widen(index, now->fed);
+	ocsd_etmv4_i_pkt *packet = (ocsd_etmv4_i_pkt *)data;
+	uint64_t offset = tree__widen(index, reference->now.fed);
 
-	(void)bytes;
-	if (op != OCSD_OP_DATA || !reference__is_live(reference) ||
-	    packet->type == ETM4_PKT_I_INCOMPLETE_EOT)
+	if (op != OCSD_OP_DATA ||
+	    (reference->unit.return_stack && reference__swap_packet(reference, packet)))
 		return;
-	reference__check_atoms(reference);
-	now->watch.end = offset + size;
-	if (!now->running)
-		return;
-	if (is_damaged(reference, packet->type))
-		reference__stop(reference, offset, CS_ETM_LOSS_BAD_PACKET);
-	else if (packet->type >= ETM4_PKT_I_ATOM_F6 && packet->type <= ETM4_PKT_I_ATOM_F3)
-		watch_atoms(reference, packet->atom.num);
-	else if (now->watch.has_info || packet->type == ETM4_PKT_I_TRACE_INFO)
-		watch_packet(reference, offset, packet);
+	if (is_overlong(reference, bytes, size))
+		packet->type = ETM4_PKT_I_BAD_SEQUENCE;
+	if (reference__is_live(reference))
+		reference__check_atoms(reference);
+	if (reference__is_live(reference) && packet->type != ETM4_PKT_I_INCOMPLETE_EOT) {
+		reference->now.watch.end = offset + size;
+		judge_packet(reference, offset, packet);
+	}
+	if (!reference__is_live(reference))
+		packet->type = ETM4_PKT_I_RESERVED;
+	else if (is_aside(packet->type) || packet->type == ETM4_PKT_I_INCOMPLETE_EOT)
+		packet->type = ETM4_PKT_I_IGNORE;
 }
 
 void reference__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
@@ -324,7 +358,7 @@ void reference__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_t
 	if (now->watch.gave_address)
 		now->position = POSITION_TRACKED;
 	if (packet->type == PTM_PKT_I_SYNC)
-		now->returns = 0;
+		now->nr_returns = 0;
 	now->watch.gave_address =
 		packet->type == PTM_PKT_I_SYNC || packet->type == PTM_PKT_BRANCH_ADDRESS;
 }

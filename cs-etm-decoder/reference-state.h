@@ -2,11 +2,13 @@
 /*
  * The parts of the reference engine:
  *
- *   reference.c           feeds OpenCSD from one sync point to the next
- *   reference-packets.c   watches the packets on their way to its decoder
- *   reference-elements.c  turns what that decoder gives into ranges and exceptions
- *   reference-code.c      reads code for it, and classifies branches
- *   reference-output.c    fills the batch, and accounts for what was lost
+ *   reference.c              feeds OpenCSD from one sync point to the next
+ *   reference-packets.c      watches the packets on their way to its decoder
+ *   reference-speculation.c  keeps from it the mispredicts that it cannot take
+ *   reference-returns.c      is its return stack
+ *   reference-elements.c     turns what the decoder gives into ranges and exceptions
+ *   reference-code.c         reads code for it, and classifies branches
+ *   reference-output.c       fills the batch, and accounts for what was lost
  *
  * OpenCSD holds back all that is not an instruction until the next instruction comes, drops it at
  * an error or at the end, and walks code from addresses that it does not know. So only its ranges
@@ -18,6 +20,8 @@
 #include "cs-etm-decoder/etm4.h"
 #include "cs-etm-decoder/reference-tree.h"
 #include "cs-etm-decoder/reference.h"
+
+#define MAX_RETURNS 16
 
 enum mark_type {
 	MARK_TRACE_INFO,
@@ -52,6 +56,21 @@ enum position {
 	POSITION_WALKED,  /* or from following the code */
 };
 
+/* The atoms, exceptions and their like that have been neither committed nor cancelled. */
+struct speculation {
+	uint64_t depth;
+	uint64_t held;	     /* by OpenCSD, which has not seen those before the sync point */
+	uint64_t bare_atoms; /* bit 0: the newest is an atom, and no address came after it */
+	bool addressed;	     /* the last packet was the one address after an atom */
+};
+
+/* A packet that is not in the trace. */
+struct stand_in {
+	ocsd_etmv4_i_pkt_type type; /* 0 unless one is on its way */
+	bool hides_address;	    /* the last was an address, in place of this one: */
+	uint64_t address;
+};
+
 /* What the packets have said since the last restart of OpenCSD. */
 struct watch {
 	uint64_t end;	    /* of the last packet */
@@ -60,6 +79,9 @@ struct watch {
 	bool has_context;   /* nor do atoms before a context */
 	bool gave_address;  /* PTM: the last packet did */
 	unsigned int atoms; /* of the last packet that have given no range */
+	uint32_t atom_bits; /* those atoms, the oldest in bit 0 */
+	struct speculation speculation;
+	struct stand_in stand_in;
 	bool has_open;
 	struct mark open; /* an exception or Q element that waits for its address */
 };
@@ -81,7 +103,8 @@ struct progress {
 
 	enum position position;
 	uint64_t address;
-	unsigned int returns; /* how many entries of OpenCSD's return stack are right */
+	uint64_t returns[MAX_RETURNS]; /* bit 0 marks T32 */
+	unsigned int nr_returns;
 
 	struct context context;
 	bool has_context, is_a64;
@@ -132,12 +155,20 @@ void reference__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_t
 const struct mark *reference__take_marks(struct reference *reference, uint64_t offset);
 /* Gives a gap at @offset, after what came before it, and skips to the next sync point. */
 void reference__stop(struct reference *reference, uint64_t offset, enum cs_etm_loss_cause cause);
-/* The same, because OpenCSD has lost its way. */
-void reference__give_up(struct reference *reference, uint64_t offset);
 /* The trace contradicts the code. */
 void reference__contradict(struct reference *reference);
 /* Call it once OpenCSD is through with a packet: notices atoms that had no address to run from. */
 void reference__check_atoms(struct reference *reference);
+
+/* reference-speculation.c: takes note of @packet. False if OpenCSD must not be given it. */
+bool reference__may_speculate(struct reference *reference, const ocsd_etmv4_i_pkt *packet);
+
+/* reference-returns.c */
+void reference__push_return(struct reference *reference, uint64_t address, bool t32);
+/* Like tree__feed(), for held bytes. */
+size_t reference__feed_with_returns(struct reference *reference, uint64_t from, size_t size);
+/* Must see each packet of such a feed first. Returns true if it made a stand-in of it. */
+bool reference__swap_packet(struct reference *reference, ocsd_etmv4_i_pkt *packet);
 
 /* reference-elements.c */
 ocsd_datapath_resp_t reference__on_element(const void *context, ocsd_trc_index_t index,

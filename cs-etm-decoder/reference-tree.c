@@ -6,10 +6,17 @@
 #include "cs-etm-base/base.h"
 
 #define MAX_FEED BIT(30)
+#define TRCCONFIGR_RETURN_STACK BIT(12)
+/* The bounds check of OpenCSD's cache overflows above this. */
+#define LAST_ADDRESS (UINT64_MAX - 8)
 
 /* OpenCSD keeps global lists of trees and callbacks. Decoding itself needs no lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t logger_once = PTHREAD_ONCE_INIT;
+
+/* Before 1.4.1, OpenCSD leaks 32 bytes a tree. These hide that from LeakSanitizer, if it runs. */
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
 
 union config {
 	ocsd_etmv3_cfg etm3;
@@ -45,7 +52,8 @@ static void configure_etm4(const struct cs_etm_unit *unit, ocsd_etmv4_cfg *confi
 		.reg_idr1 = unit->protocol == CS_ETM_PROTOCOL_ETE ? ete_version : unit->idr1,
 		.reg_idr2 = unit->idr2,
 		.reg_idr8 = unit->idr8,
-		.reg_configr = unit->config,
+		.reg_configr =
+			unit->config & ~TRCCONFIGR_RETURN_STACK, /* see reference-returns.c */
 		.reg_traceidr = 1,
 		.arch_ver = ARCH_AA64,
 		.core_prof = profile_CortexA,
@@ -70,8 +78,21 @@ static const char *configure(const struct cs_etm_unit *unit, union config *confi
 
 static ocsd_err_t add_code_reader(struct tree *tree)
 {
-	return ocsd_dt_add_callback_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+	return ocsd_dt_add_callback_mem_acc(tree->handle, 0, LAST_ADDRESS, OCSD_MEM_SPACE_ANY,
 					    tree->callbacks.read_code, tree->callbacks.context);
+}
+
+static ocsd_err_t add_element_sink(struct tree *tree)
+{
+	ocsd_err_t err;
+
+	if (__lsan_disable)
+		__lsan_disable();
+	err = ocsd_dt_set_gen_elem_outfn(tree->handle, tree->callbacks.on_element,
+					 tree->callbacks.context);
+	if (__lsan_enable)
+		__lsan_enable();
+	return err;
 }
 
 static ocsd_err_t populate(struct tree *tree, const struct cs_etm_unit *unit)
@@ -91,8 +112,7 @@ static ocsd_err_t populate(struct tree *tree, const struct cs_etm_unit *unit)
 	if (with->sink)
 		return ocsd_dt_attach_packet_callback(tree->handle, 0, OCSD_C_API_CB_PKT_SINK,
 						      (void *)with->sink, with->context);
-	return ocsd_dt_set_gen_elem_outfn(tree->handle, with->on_element, with->context) ?:
-		       add_code_reader(tree);
+	return add_element_sink(tree) ?: add_code_reader(tree);
 }
 
 int tree__init(struct tree *tree, const struct cs_etm_unit *unit,

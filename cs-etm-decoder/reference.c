@@ -32,7 +32,10 @@ int reference__new(const struct cs_etm_unit *unit, struct reference **result)
 	reference->config = etm4__config(unit);
 	reference->etm4 = unit__speaks_etm4(unit);
 	reference->speculates = reference->etm4 && unit->idr8;
-	err = tree__init(&reference->tree, unit, &callbacks);
+	if (reference->speculates && unit->return_stack)
+		err = -EOPNOTSUPP;
+	else
+		err = tree__init(&reference->tree, unit, &callbacks);
 	if (err) {
 		free(reference);
 		return err;
@@ -100,6 +103,13 @@ static void skip_to_sync(struct reference *reference, uint64_t limit)
 		restart(reference);
 }
 
+/* Its PTM decoder fails only when its return stack runs empty. */
+static enum cs_etm_loss_cause why_it_gave_up(const struct reference *reference)
+{
+	return reference->unit.protocol == CS_ETM_PROTOCOL_PTM ? CS_ETM_LOSS_UNTRACED_PATH :
+								 CS_ETM_LOSS_BAD_PACKET;
+}
+
 /* OpenCSD is stopped at each sync point, so that damage never costs the next one too. */
 static void feed_to_sync(struct reference *reference, uint64_t limit)
 {
@@ -107,10 +117,16 @@ static void feed_to_sync(struct reference *reference, uint64_t limit)
 	uint64_t from = now->fed, sync = find_sync(reference, from + 1), taken;
 
 	now->fed = min_u64(sync, limit);
-	taken = tree__feed(&reference->tree, from, reference__held_at(reference, from),
-			   now->fed - from);
+	if (reference->etm4 && reference->unit.return_stack)
+		taken = reference__feed_with_returns(reference, from, now->fed - from);
+	else
+		taken = tree__feed(&reference->tree, from, reference__held_at(reference, from),
+				   now->fed - from);
+	/* A discard loses nothing itself. What follows it is skipped, and charged as such. */
+	if (!now->running && !now->gap.cause)
+		now->fed = now->watch.end;
 	if (now->running && from + taken < now->fed)
-		reference__give_up(reference, from + taken);
+		reference__stop(reference, from + taken, why_it_gave_up(reference));
 	if (now->running)
 		reference__check_atoms(reference);
 	if (now->running && reference->etm4 && now->fed == sync &&

@@ -90,7 +90,8 @@ void packet__print(const struct packet *packet, FILE *file)
 			context->vmid, context->level, context->previous_level, context->view);
 		break;
 	case PACKET_CYCLES:
-		fprintf(file, "cycles %" PRIu64 "\n", packet->cycles);
+		if (packet->cycles)
+			fprintf(file, "cycles %" PRIu64 "\n", packet->cycles);
 		break;
 	case PACKET_TRANSACTION:
 		fprintf(file, "transaction %x\n", packet->transaction);

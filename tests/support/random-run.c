@@ -253,12 +253,9 @@ static void put_disturbance(struct walk *walk)
 /* Returns false if the return stack implies the target, which then must not be given. */
 static bool take_indirect(struct walk *walk, uint32_t flags)
 {
-	bool stacked = walk->options & UNIT_RETURN_STACK;
-
-	/* OpenCSD pops its stack for an indirect call after the push, and for a given target too. */
 	if (walk->nr_returns && !(flags & CS_ETM_FLAG_CALL) && !one_in(walk, 4)) {
 		walk->address = walk->returns[--walk->nr_returns];
-		if (stacked)
+		if (walk->options & UNIT_RETURN_STACK)
 			return false;
 	} else {
 		walk->address = random_address(walk);
@@ -267,7 +264,7 @@ static bool take_indirect(struct walk *walk, uint32_t flags)
 		encoder__byte(flushed(walk), 0x07);
 	if (flags & CS_ETM_FLAG_INTERRUPT)
 		put_context(walk, true);
-	else if (!stacked && one_in(walk, walk->calm))
+	else if (one_in(walk, walk->calm))
 		put_exception(walk, true);
 	else
 		put_address(walk, walk->address);

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The return stack of ETMv4 and ETE. OpenCSD's own goes astray in code that cannot be read, and
+ * crashes when it runs empty. So it is told that there is none, and skips the atoms after a branch
+ * that has no address. We then slip it the address from our stack, and those atoms again.
+ */
+#include "cs-etm-decoder/reference-state.h"
+
+#define HEADER_EXCEPTION 0x06
+#define HEADER_EVENT 0x71 /* a packet of one byte that changes nothing */
+
+void reference__push_return(struct reference *reference, uint64_t address, bool t32)
+{
+	struct progress *now = &reference->now;
+
+	if (now->nr_returns == MAX_RETURNS)
+		memmove(now->returns, now->returns + 1, --now->nr_returns * sizeof(*now->returns));
+	now->returns[now->nr_returns++] = address | t32;
+}
+
+bool reference__swap_packet(struct reference *reference, ocsd_etmv4_i_pkt *packet)
+{
+	struct progress *now = &reference->now;
+	struct stand_in *stand_in = &now->watch.stand_in;
+
+	/* The next address is compressed against the last true one. */
+	if (stand_in->hides_address) {
+		packet->v_addr.val = stand_in->address & ~BIT(0);
+		packet->v_addr_ISA = stand_in->address & 1;
+	}
+	stand_in->hides_address = stand_in->type == ETM4_PKT_I_ADDR_L_64IS0;
+	if (!stand_in->type)
+		return false;
+	packet->type = stand_in->type;
+	if (stand_in->hides_address) {
+		stand_in->address = packet->v_addr.val | packet->v_addr_ISA;
+		packet->v_addr.val = now->address & ~BIT(0);
+		packet->v_addr_ISA = now->address & 1;
+		now->address = packet->v_addr.val;
+	} else {
+		packet->atom =
+			(ocsd_pkt_atom){ .En_bits = now->watch.atom_bits, .num = now->watch.atoms };
+	}
+	return true;
+}
+
+static void slip(struct reference *reference, uint64_t offset, ocsd_etmv4_i_pkt_type type)
+{
+	static const uint8_t header = HEADER_EVENT;
+
+	reference->now.watch.stand_in.type = type;
+	tree__feed(&reference->tree, offset, &header, 1);
+	reference->now.watch.stand_in.type = 0;
+}
+
+/* The packet at @offset shows that no address will come for the last branch. */
+static bool imply_target(struct reference *reference, uint64_t offset)
+{
+	struct progress *now = &reference->now;
+
+	if (now->position != POSITION_AWAITED || !reference__is_live(reference))
+		return false;
+	if (!now->nr_returns) {
+		/* The call was made in code that we could not follow. */
+		now->offset = offset;
+		reference__give_gap(reference, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
+		return false;
+	}
+	now->address = now->returns[--now->nr_returns];
+	now->position = POSITION_GIVEN;
+	slip(reference, offset, ETM4_PKT_I_ADDR_L_64IS0);
+	return true;
+}
+
+/* Exceptions, Q elements and source addresses: OpenCSD walks to them even with no address. */
+static bool may_start_walk(uint8_t header)
+{
+	return header == HEADER_EXCEPTION || (header >= 0xa0 && header < ETM4_FIRST_ATOM_HEADER);
+}
+
+static bool starts_walk(const struct reference *reference, uint64_t offset)
+{
+	const uint8_t *bytes = reference__held_at(reference, offset);
+
+	if (reference->now.watch.end != offset || bytes[0] != HEADER_EXCEPTION)
+		return reference->now.watch.end == offset && may_start_walk(bytes[0]);
+	/* Unless the exception's address is the branch's target too. */
+	return offset + 1 < reference__held_end(reference) && (bytes[1] & 0x41) != 0x40;
+}
+
+size_t reference__feed_with_returns(struct reference *reference, uint64_t from, size_t size)
+{
+	const uint8_t *bytes = reference__held_at(reference, from);
+	struct watch *watch = &reference->now.watch;
+	size_t done = 0;
+
+	while (done < size && reference__is_live(reference)) {
+		size_t end = done + 1;
+
+		while (end < size && bytes[end - 1] < ETM4_FIRST_ATOM_HEADER &&
+		       !may_start_walk(bytes[end]))
+			end++;
+		if (starts_walk(reference, from + done))
+			imply_target(reference, from + done);
+		done += tree__feed(&reference->tree, from + done, bytes + done, end - done);
+		if (done < end)
+			break;
+		while (watch->atoms && imply_target(reference, from + done - 1))
+			slip(reference, from + done - 1, ETM4_PKT_I_ATOM_F6);
+	}
+	return done;
+}

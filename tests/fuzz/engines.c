@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The two engines must give the same packets, up to the first damage that either notices. */
+#include "tests/fuzz/fuzz.h"
+#include "tests/support/fuzzed-run.h"
+
+static size_t find_damage(const char *text)
+{
+	const char *gap = text;
+
+	for (; (gap = strstr(gap, "gap ")); gap++) {
+		long cause = strtol(gap + strlen("gap "), NULL, 10);
+
+		if (cause == CS_ETM_LOSS_BAD_PACKET)
+			return gap - text;
+	}
+	return SIZE_MAX;
+}
+
+static void cut_at(char *text, size_t at)
+{
+	text[strnlen(text, at)] = '\0';
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct random_run run;
+	size_t piece = random_run__fuzz(&run, data, size, UNIT_NATIVE_OPTIONS);
+	char *native, *reference;
+
+	if (!piece)
+		return 0;
+	native = machine__decode(&run.machine, ENGINE_NATIVE, &run.trace, 0, WHOLE_TRACE);
+	reference = machine__decode(&run.machine, ENGINE_OPENCSD, &run.trace, 0, piece);
+	if (native) {
+		size_t damage = min_u64(find_damage(native), find_damage(reference));
+
+		cut_at(native, damage);
+		cut_at(reference, damage);
+	}
+	if (native && !texts_agree("native", native, "OpenCSD", reference)) {
+		for (size_t i = 0; i < run.trace.nr; i++)
+			fprintf(stderr, i == data[3] ? "| %02x " : "%02x ", run.trace.items[i]);
+		abort();
+	}
+	free(native);
+	free(reference);
+	random_run__free(&run);
+	return 0;
+}
