@@ -54,7 +54,7 @@ int deframer__split(struct deframer *deframer, const uint8_t *frames, size_t siz
 {
 	const uint8_t *at = frames, *end = frames + size / FRAME_SIZE * FRAME_SIZE;
 	bool vectors = !deframer->plain && frames__have_vectors();
-	int result = switch_id(deframer, deframer->id, size + FRAME_SIZE);
+	int result = array__reserve(&deframer->streams[deframer->id], size + FRAME_SIZE);
 
 	while (!result && at < end) {
 		if (vectors)

@@ -21,11 +21,11 @@ void queue__exit(struct queue *queue)
 }
 
 /* Done late, at the first range of a context, because only then is its date known. */
-static int identify(struct queue *queue)
+static int identify(struct queue *queue, uint64_t address)
 {
 	const struct cs_etm_session_opts *opts = &queue->synth->opts;
 	struct owner *owner = &queue->owner;
-	int err = queue->ops->identify(queue, &queue->context, queue->ticks, owner);
+	int err = queue->ops->identify(queue, address, owner);
 
 	owner->wanted =
 		!opts->wants || opts->wants(opts->context, owner->pid, owner->tid, owner->cpu);
@@ -96,7 +96,7 @@ static int arrive(struct queue *queue, const struct range *first)
 	int err = 0;
 
 	if (unlikely(!queue->identified)) {
-		err = identify(queue);
+		err = identify(queue, first->start);
 		if (err)
 			return err;
 		queue->identified = true;
@@ -185,7 +185,7 @@ static int take_gap(struct queue *queue, struct gap gap)
 		return err;
 	if (ends_stretch && gap.address == UNKNOWN_ADDRESS)
 		return queue__sample_loss(queue, &queue->previous_owner, &gap);
-	return identify(queue) ?: queue__sample_loss(queue, &queue->owner, &gap);
+	return identify(queue, gap.address) ?: queue__sample_loss(queue, &queue->owner, &gap);
 }
 
 static int take_exception(struct queue *queue, const struct exception *exception)
@@ -214,6 +214,7 @@ static int take_exception(struct queue *queue, const struct exception *exception
 	if (queue->nr_leaps == ARRAY_SIZE(queue->leaps))
 		err = flush_leaps(queue, true);
 	queue->leaps[queue->nr_leaps++] = leap;
+	queue->identified = false;
 	return err;
 }
 
@@ -232,7 +233,7 @@ static int take_context(struct queue *queue, const struct context *context)
 	if (!other_ids)
 		return context->view == queue->previous_owner.view ? 0 : end_straight_run(queue);
 	/* The thread's last sample cannot wait for the next range: it may run elsewhere by then. */
-	err = identify(queue);
+	err = identify(queue, queue->previous.start);
 	if (err || queue->owner.thread == queue->previous_owner.thread)
 		return err ?: end_straight_run(queue);
 	return end_stretch(queue);

@@ -16,9 +16,8 @@ struct queue;
 
 /* What a queue asks of the session. */
 struct queue_ops {
-	/* Says who runs in @context, at the time @ticks. */
-	int (*identify)(struct queue *queue, const struct context *context, uint64_t ticks,
-			struct owner *owner);
+	/* Says who runs at @address, in the queue's context and at its date. */
+	int (*identify)(struct queue *queue, uint64_t address, struct owner *owner);
 	/* perf's time for a timestamp, which is 0 if there is none. */
 	uint64_t (*time)(struct queue *queue, uint64_t ticks);
 	/* Notes a gap, and may give it a more exact cause. */

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a session tells of itself. */
+#include "cs-etm-session/loss-text.h"
+#include "cs-etm-session/session.h"
+
+const struct cs_etm_totals *cs_etm_session__totals(struct cs_etm_session *session)
+{
+	struct cs_etm_totals *totals = &session->plant.totals;
+	const struct machine *machine = &session->machine;
+
+	totals->taken_branches = session->plant.synth.taken_branches;
+	totals->lost_records = session->records.nr_lost;
+	totals->bad_records = session->records.nr_bad;
+	totals->clock = machine->clock.kind;
+	totals->snapshot = machine->units.snapshot;
+	totals->per_thread = machine->rings.all.nr && machine->rings.all.items[0]->cpu == -1;
+	return totals;
+}
+
+const struct cs_etm_loss *cs_etm_session__loss(struct cs_etm_session *session, size_t index)
+{
+	struct cs_etm_loss *loss;
+
+	if (index >= NR_LOSS_CAUSES)
+		return NULL;
+	loss = &session->plant.losses[index];
+	loss->cause = index;
+	loss__describe(loss);
+	return loss;
+}
+
+const struct cs_etm_unit *cs_etm_session__unit(struct cs_etm_session *session, size_t index)
+{
+	const struct units *units = &session->machine.units;
+
+	return index < units->all.nr ? &units->all.items[index].info : NULL;
+}
+
+const struct cs_etm_thread *cs_etm_session__thread(struct cs_etm_session *session, size_t index)
+{
+	const struct tasks *tasks = &session->machine.tasks;
+	struct task *task = index < tasks->all.nr ? tasks->all.items[index] : NULL;
+
+	if (!task)
+		return NULL;
+	task->info.instructions = task->synth.instructions;
+	return &task->info;
+}
+
+const struct cs_etm_binary *cs_etm_session__binary(struct cs_etm_session *session, size_t index)
+{
+	const struct binaries *binaries = &session->machine.binaries;
+
+	return index < binaries->all.nr ? &binaries->all.items[index]->info : NULL;
+}
+
+const char *cs_etm_session__comm(struct cs_etm_session *session, int32_t tid)
+{
+	const struct task *task = tasks__find(&session->machine.tasks, tid);
+
+	return task ? task->comm : "";
+}
+
+uint64_t cs_etm_session__progress(const struct cs_etm_session *session)
+{
+	return atomic_load_explicit(&session->merge.dispatch.bytes_done, memory_order_relaxed);
+}
+
+static int visit_table(struct cs_etm_session *session, const struct tally_table *table,
+		       enum cs_etm_count_type type, cs_etm_count_fn visit, void *context)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < table->room && !err; i++) {
+		const struct tally_entry *entry = &table->entries[i];
+		struct cs_etm_count count = { .type = type, .count = entry->count };
+
+		if (!entry->count)
+			continue;
+		*(type == CS_ETM_COUNT_RUN ? &count.instructions : &count.flags) = entry->detail;
+		count.from_binary = cs_etm_session__locate(session, (uint32_t)entry->key.views,
+							   entry->key.from, &count.from);
+		count.to_binary = cs_etm_session__locate(session, entry->key.views >> 32,
+							 entry->key.to, &count.to);
+		err = visit(context, &count);
+	}
+	return err;
+}
+
+int cs_etm_session__counts(struct cs_etm_session *session, cs_etm_count_fn visit, void *context)
+{
+	struct tally *tally = session->plant.synth.tally;
+	int err = tally && !session->decoding ? session->stopped : -EINVAL;
+
+	for (unsigned int i = 0; i < session->workers.nr && !err; i++)
+		err = tally__merge(tally, &session->workers.each[i].bench.tally);
+	return err ?: visit_table(session, &tally->runs, CS_ETM_COUNT_RUN, visit, context) ?:
+		       visit_table(session, &tally->branches, CS_ETM_COUNT_BRANCH, visit, context);
+}

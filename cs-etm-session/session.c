@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-session/session.h"
+
+#include "cs-etm-base/perf-format.h"
+
+#define AUXTRACE_RECORD_SIZE 48
+
+const char *cs_etm_version(void)
+{
+	return CS_ETM_VERSION;
+}
+
+static bool valid(const struct cs_etm_session_opts *opts)
+{
+	return opts->branch_depth <= CS_ETM_MAX_BRANCHES &&
+	       opts->callchain_depth <= CS_ETM_MAX_CALLCHAIN && opts->jobs <= CS_ETM_MAX_JOBS &&
+	       opts->period_unit <= CS_ETM_PERIOD_TICKS && opts->window <= CS_ETM_WINDOW_BRS &&
+	       opts->engine <= CS_ETM_ENGINE_OPENCSD && !opts->reserved;
+}
+
+static int init(struct cs_etm_session *session, const struct cs_etm_session_opts *opts)
+{
+	struct machine *machine = &session->machine;
+	struct workbench bench = { .machine = machine,
+				   .native = opts->engine == CS_ETM_ENGINE_NATIVE,
+				   .counting = opts->count };
+
+	machine->binaries.open_image = opts->open_image;
+	machine->binaries.context = opts->image_context;
+	machine->tasks.spaces = &machine->spaces;
+	machine->no_guests = opts->no_guests;
+	session->records.machine = session->plant.machine = machine;
+	session->merge.dispatch.plant = &session->plant;
+	session->merge.dispatch.workers = &session->workers;
+	if (spaces__init(&machine->spaces) || workers__init(&session->workers, opts->jobs, &bench))
+		return -ENOMEM;
+	session->plant.bench = &session->workers.each->bench;
+	synth__init(&session->plant.synth, opts, &session->plant.bench->tally);
+	return 0;
+}
+
+int cs_etm_session__new(const struct cs_etm_session_opts *opts, struct cs_etm_session **session)
+{
+	struct cs_etm_session_opts ours;
+	int err = copy_opts(&ours, sizeof(ours), opts);
+
+	*session = NULL;
+	if (err || !valid(&ours))
+		return err ?: -EINVAL;
+	*session = calloc(1, sizeof(**session));
+	err = *session ? init(*session, &ours) : -ENOMEM;
+	if (err) {
+		cs_etm_session__delete(*session);
+		*session = NULL;
+	}
+	return err;
+}
+
+static void machine__free(struct machine *machine)
+{
+	for (size_t i = 0; i < machine->units.all.nr && machine->starts; i++)
+		array__free(&machine->starts[i]);
+	free(machine->starts);
+	rings__free(&machine->rings);
+	tasks__free(&machine->tasks);
+	spaces__free(&machine->spaces);
+	binaries__free(&machine->binaries);
+	units__free(&machine->units);
+}
+
+void cs_etm_session__delete(struct cs_etm_session *session)
+{
+	if (!session)
+		return;
+	workers__stop(&session->workers);
+	merge__free(&session->merge);
+	while (session->plant.spare_batches) {
+		struct batch *batch = session->plant.spare_batches;
+
+		session->plant.spare_batches = batch->next;
+		batch__free(batch);
+		free(batch);
+	}
+	workers__free(&session->workers);
+	records__free(&session->records);
+	machine__free(&session->machine);
+	free(session);
+}
+
+const char *cs_etm_session__error(const struct cs_etm_session *session)
+{
+	return session->plant.why ?: "";
+}
+
+static int run(struct cs_etm_session *session, uint64_t time)
+{
+	if (session->stopped || !session->decoding)
+		return session->stopped;
+	session->stopped = merge__run(&session->merge, time);
+	if (session->stopped)
+		workers__stop(&session->workers);
+	session->decoding = time != UINT64_MAX;
+	return session->stopped;
+}
+
+/* Workers read the machine, so what they were given is finished before it changes. */
+static int prepare_to_add(struct cs_etm_session *session)
+{
+	session->unplanned = true;
+	return run(session, UINT64_MAX);
+}
+
+int cs_etm_session__add_event(struct cs_etm_session *session, const void *attr, size_t attr_size,
+			      const uint64_t *ids, size_t nr_ids)
+{
+	return layouts__add(&session->records.layouts, attr, attr_size, ids, nr_ids);
+}
+
+int cs_etm_session__add_build_id(struct cs_etm_session *session, const char *path,
+				 const uint8_t *id, size_t id_size)
+{
+	return binaries__add_build_id(&session->machine.binaries, path, id, id_size);
+}
+
+int cs_etm_session__add_record(struct cs_etm_session *session, const void *record)
+{
+	return prepare_to_add(session) ?: records__add(&session->records, record, &session->plant.why);
+}
+
+int cs_etm_session__add_aux(struct cs_etm_session *session, const void *record, int fd,
+			    uint64_t offset, uint64_t size)
+{
+	const uint8_t *bytes = record;
+	struct buffer buffer = { .size = size, .file_offset = offset, .fd = fd };
+
+	if (load_le16(bytes + offsetof(struct perf_event_header, size)) < AUXTRACE_RECORD_SIZE) {
+		session->records.nr_bad++;
+		return 0;
+	}
+	buffer.offset = load_le64(bytes + 16);
+	session->plant.totals.aux_bytes += size;
+	return prepare_to_add(session) ?:
+		       rings__add_buffer(&session->machine.rings, (int32_t)load_le32(bytes + 40),
+					 (int32_t)load_le32(bytes + 36), &buffer);
+}
+
+static enum cs_etm_clock choose_clock(const struct cs_etm_session *session)
+{
+	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
+	const struct machine *machine = &session->machine;
+	bool stamped = machine->units.all.nr, on_kernel_clock = machine->clock.multiplier;
+
+	array_for_each(unit, &machine->units.all) {
+		stamped &= unit->info.timestamps;
+		on_kernel_clock &= unit->info.kernel_clock;
+	}
+	if (!stamped || opts->ignore_timestamps)
+		return CS_ETM_CLOCK_NONE;
+	return machine->timed && (on_kernel_clock || opts->timestamps_as_time) ? CS_ETM_CLOCK_KERNEL :
+										 CS_ETM_CLOCK_OWN;
+}
+
+int session__apply_records(struct cs_etm_session *session)
+{
+	uint32_t version = session->machine.spaces.version;
+	int err;
+
+	if (session->decoding)
+		return 0;
+	err = records__apply(&session->records, &session->plant.why);
+	session->machine.clock.kind = choose_clock(session);
+	if (session->plant.missed_mapping && version != session->machine.spaces.version) {
+		for (unsigned int i = 0; i < session->workers.nr; i++)
+			workbench__forget_code(&session->workers.each[i].bench);
+		session->plant.missed_mapping = false;
+	}
+	return err;
+}
+
+static int check_decodable(struct cs_etm_session *session)
+{
+	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
+
+	if (!session->machine.units.all.nr)
+		session->plant.why = "it holds trace, but not the CoreSight metadata to decode it by";
+	else if (opts->period_unit == CS_ETM_PERIOD_TICKS &&
+		 (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) &&
+		 session->machine.clock.kind == CS_ETM_CLOCK_NONE)
+		session->plant.why = "a period in ticks needs trace with timestamps";
+	else
+		return 0;
+	return -EBADMSG;
+}
+
+static int plan(struct cs_etm_session *session, bool last)
+{
+	int err;
+
+	if (!session->unplanned && !(last && session->waiting))
+		return 0;
+	err = run(session, UINT64_MAX) ?: session__apply_records(session);
+	session->unplanned = false;
+	session->waiting = !last;
+	if (err || (!session->plant.totals.aux_bytes && (!last || !session->machine.units.all.nr)))
+		return err;
+	err = check_decodable(session) ?: merge__plan(&session->merge, last);
+	session->decoding = !err;
+	session->stopped = err;
+	return err;
+}
+
+uint64_t cs_etm_session__record_time(const struct cs_etm_session *session, const void *record)
+{
+	struct origin origin;
+
+	if (!layouts__timed(&session->records.layouts) || load_le32(record) >= PERF_RECORD_HEADER_ATTR ||
+	    !layouts__origin(&session->records.layouts, record, &origin))
+		return 0;
+	return origin.time == UINT64_MAX ? 0 : origin.time;
+}
+
+int cs_etm_session__advance(struct cs_etm_session *session, const void *record)
+{
+	uint64_t time = cs_etm_session__record_time(session, record);
+
+	if (!layouts__timed(&session->records.layouts)) {
+		session->advanced += record_type__is_ordered(load_le32(record));
+		time = session->advanced;
+	}
+	session->now = time ?: session->now;
+	return plan(session, true) ?: time ? run(session, time) : session->stopped;
+}
+
+int cs_etm_session__flush(struct cs_etm_session *session, bool last)
+{
+	int err = plan(session, last) ?: run(session, UINT64_MAX);
+
+	if (last)
+		workers__stop(&session->workers);
+	return err;
+}
+
+uint32_t cs_etm_session__space(struct cs_etm_session *session, int32_t pid, int32_t tid)
+{
+	const struct machine *machine = &session->machine;
+	const struct history *process = tasks__process(&machine->tasks, pid);
+	const struct task *task = tasks__find(&machine->tasks, tid);
+
+	if (!process && task)
+		process = task__life(task, session->now)->process;
+	return spaces__view(&machine->spaces, process, session->now, session->now);
+}
+
+const struct cs_etm_binary *cs_etm_session__locate(struct cs_etm_session *session, uint32_t space,
+						   uint64_t address, uint64_t *offset)
+{
+	const struct mapping *mapping = spaces__find(&session->machine.spaces, space, address, NULL);
+
+	*offset = mapping ? address - mapping->start + mapping->offset : address;
+	return mapping ? &mapping->binary->info : NULL;
+}
+
+size_t cs_etm_session__read_code(struct cs_etm_session *session, uint32_t space, uint64_t address,
+				 void *buffer, size_t size)
+{
+	return machine__read_code(&session->machine, space, address, buffer, size);
+}

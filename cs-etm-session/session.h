@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The inside of a session, for the files that implement its public functions. */
+#ifndef CS_ETM_SESSION_SESSION_H
+#define CS_ETM_SESSION_SESSION_H
+
+#include "cs-etm-session/merge.h"
+#include "cs-etm-session/records.h"
+
+struct cs_etm_session {
+	struct machine machine;
+	struct records records;
+	struct plant plant;
+	struct workers workers;
+	struct merge merge;
+
+	uint64_t now;	   /* of the record last advanced to */
+	uint64_t advanced; /* ordered records so far: their time, if they have no other */
+	bool unplanned;	   /* something was added since the plan was made */
+	bool waiting;	   /* the plan left out fragments whose bytes may still come */
+	bool decoding;	   /* the plan has not been run to its end */
+	int stopped;	   /* what decoding stopped with. It does not start again */
+};
+
+/* Applies the records that were added, so that the machine has their fragments. */
+int session__apply_records(struct cs_etm_session *session);
+
+#endif
