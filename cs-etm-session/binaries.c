@@ -91,7 +91,8 @@ struct binary *binaries__intern(struct binaries *binaries, const struct cs_etm_b
 		info.build_id_size = known->size;
 		memcpy(info.build_id, known->bytes, known->size);
 	}
-	hash = hash_pair(hash_string(info.path) ^ info.size, info.address ^ load_le64(info.build_id));
+	hash = hash_pair(hash_string(info.path) ^ info.size,
+			 info.address ^ load_le64(info.build_id));
 	for (serial = 0; (entry = map__find(&binaries->by_name, hash, serial)); serial++)
 		if (same_binary(entry->pointer, &info))
 			return entry->pointer;
@@ -112,7 +113,8 @@ int cs_etm_image__add(struct cs_etm_image *image, uint64_t offset, const void *b
 {
 	if (offset + size < offset)
 		return -EINVAL;
-	return size ? array__push(&image->spans, (struct code_span){ offset, offset + size, bytes }) :
+	return size ? array__push(&image->spans,
+				  (struct code_span){ offset, offset + size, bytes }) :
 		      0;
 }
 

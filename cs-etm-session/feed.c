@@ -153,8 +153,9 @@ static int end_feed(struct feed *feed, struct dispatch *dispatch)
 		return err;
 	stream->cursor.ended = true;
 	dispatch->plant->totals.trace_bytes += fragment->missing;
-	return fragment->missing ? stream__lose(stream, CS_ETM_LOSS_MISSING_DATA, fragment->missing) :
-				   0;
+	return fragment->missing ?
+		       stream__lose(stream, CS_ETM_LOSS_MISSING_DATA, fragment->missing) :
+		       0;
 }
 
 int feed__deal(struct feed *feed, struct dispatch *dispatch)

@@ -86,8 +86,9 @@ static int by_offset(const void *left, const void *right)
 {
 	const struct buffer *a = left, *b = right;
 
-	return compare_u64(a->offset, b->offset) ?:
-		       compare_u64(b->size, a->size) ?: compare_u64(a->file_offset, b->file_offset);
+	return compare_u64(a->offset, b->offset)     ?:
+		       compare_u64(b->size, a->size) ?:
+						       compare_u64(a->file_offset, b->file_offset);
 }
 
 void ring__sort(struct ring *ring)

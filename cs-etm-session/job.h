@@ -41,7 +41,7 @@ struct job {
 	int result;
 	struct binary *lacking; /* if the result is -EAGAIN */
 
-	atomic_int state;	/* the workers' */
+	atomic_int state; /* the workers' */
 	struct job *next_queued;
 	struct job *next; /* in its fragment, or among the spares */
 };

@@ -19,8 +19,9 @@ static int by_end(const void *left, const void *right)
 {
 	const struct fragment *a = left, *b = right;
 
-	return compare_u64(a->time, b->time) ?:
-		       compare_u64(a->serial, b->serial) ?: compare_u64(a->offset, b->offset);
+	return compare_u64(a->time, b->time)		 ?:
+		       compare_u64(a->serial, b->serial) ?:
+							   compare_u64(a->offset, b->offset);
 }
 
 static int by_begin(const void *left, const void *right)
@@ -259,9 +260,9 @@ int merge__run(struct merge *merge, uint64_t time)
 		uint64_t next_time = 0;
 
 		if (stream)
-			next_time = min_u64(source__time(&stream->source,
-							 timed ? stream->cursor.ticks : 0),
-					    stream->source.fragment->time);
+			next_time = min_u64(
+				source__time(&stream->source, timed ? stream->cursor.ticks : 0),
+				stream->source.fragment->time);
 		if (must_open(merge, next_time, time))
 			err = open_next(merge);
 		else if (stream && next_time <= time)

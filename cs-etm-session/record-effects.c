@@ -249,7 +249,8 @@ static int apply_aux(struct records *records, const struct parsed_record *record
 	fragment.size = min_u64(fragment.size, UINT64_MAX - fragment.offset);
 	if (fragment.tid == -1)
 		fragment.tid = fragment.ring->tid;
-	else if (tasks__meet(&records->machine->tasks, origin->time, origin->pid, origin->tid, &task))
+	else if (tasks__meet(&records->machine->tasks, origin->time, origin->pid, origin->tid,
+			     &task))
 		return -ENOMEM;
 	return rings__add_fragment(&records->machine->rings, &fragment);
 }

@@ -67,9 +67,9 @@ static int add_build_id(struct records *records, const uint8_t *record, size_t s
 		return 0;
 	}
 	memcpy(&entry, record, sizeof(entry));
-	return binaries__add_build_id(&records->machine->binaries, path, entry.id,
-				      entry.header.misc & PERF_BUILD_ID_HAS_SIZE ? entry.size :
-										   sizeof(entry.id));
+	return binaries__add_build_id(
+		&records->machine->binaries, path, entry.id,
+		entry.header.misc & PERF_BUILD_ID_HAS_SIZE ? entry.size : sizeof(entry.id));
 }
 
 static int add_metadata(struct machine *machine, const uint8_t *record, size_t size,

@@ -94,6 +94,7 @@ int cs_etm_session__counts(struct cs_etm_session *session, cs_etm_count_fn visit
 
 	for (unsigned int i = 0; i < session->workers.nr && !err; i++)
 		err = tally__merge(tally, &session->workers.each[i].bench.tally);
-	return err ?: visit_table(session, &tally->runs, CS_ETM_COUNT_RUN, visit, context) ?:
+	return err									    ?:
+		       visit_table(session, &tally->runs, CS_ETM_COUNT_RUN, visit, context) ?:
 		       visit_table(session, &tally->branches, CS_ETM_COUNT_BRANCH, visit, context);
 }

@@ -124,7 +124,8 @@ int cs_etm_session__add_build_id(struct cs_etm_session *session, const char *pat
 
 int cs_etm_session__add_record(struct cs_etm_session *session, const void *record)
 {
-	return prepare_to_add(session) ?: records__add(&session->records, record, &session->plant.why);
+	return prepare_to_add(session) ?:
+					 records__add(&session->records, record, &session->plant.why);
 }
 
 int cs_etm_session__add_aux(struct cs_etm_session *session, const void *record, int fd,
@@ -156,8 +157,9 @@ static enum cs_etm_clock choose_clock(const struct cs_etm_session *session)
 	}
 	if (!stamped || opts->ignore_timestamps)
 		return CS_ETM_CLOCK_NONE;
-	return machine->timed && (on_kernel_clock || opts->timestamps_as_time) ? CS_ETM_CLOCK_KERNEL :
-										 CS_ETM_CLOCK_OWN;
+	return machine->timed && (on_kernel_clock || opts->timestamps_as_time) ?
+		       CS_ETM_CLOCK_KERNEL :
+		       CS_ETM_CLOCK_OWN;
 }
 
 int session__apply_records(struct cs_etm_session *session)
@@ -182,7 +184,8 @@ static int check_decodable(struct cs_etm_session *session)
 	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
 
 	if (!session->machine.units.all.nr)
-		session->plant.why = "it holds trace, but not the CoreSight metadata to decode it by";
+		session->plant.why =
+			"it holds trace, but not the CoreSight metadata to decode it by";
 	else if (opts->period_unit == CS_ETM_PERIOD_TICKS &&
 		 (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) &&
 		 session->machine.clock.kind == CS_ETM_CLOCK_NONE)
@@ -213,7 +216,8 @@ uint64_t cs_etm_session__record_time(const struct cs_etm_session *session, const
 {
 	struct origin origin;
 
-	if (!layouts__timed(&session->records.layouts) || load_le32(record) >= PERF_RECORD_HEADER_ATTR ||
+	if (!layouts__timed(&session->records.layouts) ||
+	    load_le32(record) >= PERF_RECORD_HEADER_ATTR ||
 	    !layouts__origin(&session->records.layouts, record, &origin))
 		return 0;
 	return origin.time == UINT64_MAX ? 0 : origin.time;
@@ -254,7 +258,8 @@ uint32_t cs_etm_session__space(struct cs_etm_session *session, int32_t pid, int3
 const struct cs_etm_binary *cs_etm_session__locate(struct cs_etm_session *session, uint32_t space,
 						   uint64_t address, uint64_t *offset)
 {
-	const struct mapping *mapping = spaces__find(&session->machine.spaces, space, address, NULL);
+	const struct mapping *mapping =
+		spaces__find(&session->machine.spaces, space, address, NULL);
 
 	*offset = mapping ? address - mapping->start + mapping->offset : address;
 	return mapping ? &mapping->binary->info : NULL;

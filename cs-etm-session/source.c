@@ -102,7 +102,8 @@ static bool select_view(struct code_source *code, struct context *context, const
 	if (is_guest(source, context)) {
 		history = &machine->spaces.guest;
 	} else if (!context->level || context->level == UNKNOWN_LEVEL) {
-		const struct task *task = tasks__find(&machine->tasks, source__tid(source, context));
+		const struct task *task =
+			tasks__find(&machine->tasks, source__tid(source, context));
 
 		history = task ? task__life(task, end)->process : NULL;
 		one_life = !task || task->lives.nr == 1;

@@ -59,8 +59,8 @@ static bool narrow_bounds(void *context, const struct mapping *mapping)
 
 static bool same_code(const struct mapping *a, const struct mapping *b)
 {
-	return a == b ||
-	       (a->binary && a->binary == b->binary && a->start - a->offset == b->start - b->offset);
+	return a == b || (a->binary && a->binary == b->binary &&
+			  a->start - a->offset == b->start - b->offset);
 }
 
 /* Here @found is the new mapping. Memory with no file never had code that could be read. */
@@ -95,7 +95,8 @@ static int add_view(struct spaces *spaces, struct history *history, uint64_t tim
 	if (spaces->views.nr >= BIT(VIEW_INDEX_BITS))
 		return -E2BIG;
 	last->limit = spaces->version + 1;
-	return array__push(&spaces->views, view) ?: array__push(&history->views, spaces->views.nr - 1);
+	return array__push(&spaces->views, view) ?:
+						   array__push(&history->views, spaces->views.nr - 1);
 }
 
 int spaces__start(struct spaces *spaces, struct history *history, uint64_t time,
@@ -122,7 +123,7 @@ int spaces__start(struct spaces *spaces, struct history *history, uint64_t time,
 int spaces__init(struct spaces *spaces)
 {
 	spaces->guest.guest = true;
-	return array__push(&spaces->views, (struct view){}) ?:
+	return array__push(&spaces->views, (struct view){})	       ?:
 		       spaces__start(spaces, &spaces->kernel, 0, NULL) ?:
 		       spaces__start(spaces, &spaces->guest, 0, NULL);
 }

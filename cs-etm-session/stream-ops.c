@@ -74,10 +74,10 @@ static void note_gap(struct queue *queue, struct gap *gap)
 		gap->continued = true;
 	}
 	if (!gap->continued) {
-		const struct mapping *mapping =
-			gap->address == UNKNOWN_ADDRESS ?
-				NULL :
-				spaces__find(&plant->machine->spaces, gap->view, gap->address, NULL);
+		const struct mapping *mapping = gap->address == UNKNOWN_ADDRESS ?
+							NULL :
+							spaces__find(&plant->machine->spaces,
+								     gap->view, gap->address, NULL);
 
 		stream->lost_binary = mapping ? mapping->binary : NULL;
 		plant->losses[gap->cause].gaps += gap->cause || queue->previous.count;

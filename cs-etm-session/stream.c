@@ -47,7 +47,8 @@ static int start_reference(struct stream *stream, uint64_t quiet)
 		return reference__start(stream->reference, &stream->source.code, quiet);
 	stream->reference = NULL;
 	if (err != -ENOMEM)
-		stream->plant->why = "OpenCSD cannot decode a trace unit that is set up as this one is";
+		stream->plant->why =
+			"OpenCSD cannot decode a trace unit that is set up as this one is";
 	return err;
 }
 
@@ -76,8 +77,9 @@ int stream__init(struct stream *stream, struct plant *plant, const struct source
 
 	stream->plant = plant;
 	stream->source = *source;
-	stream->cursor = (struct cursor){ .queue = &stream->queue,
-					  .dated = plant->machine->clock.kind != CS_ETM_CLOCK_NONE };
+	stream->cursor =
+		(struct cursor){ .queue = &stream->queue,
+				 .dated = plant->machine->clock.kind != CS_ETM_CLOCK_NONE };
 	stream->native_applies = plant->bench->native && native__applies(unit);
 	native__init(&stream->native, unit, &stream->source.code, NULL);
 	return queue__init(&stream->queue, &plant->synth, &stream_queue_ops);
@@ -120,8 +122,8 @@ static void drop_carried(struct stream *stream, size_t size)
 /* The reference starts at the latest sync point, and keeps quiet up to where native stopped. */
 static int hand_over(struct stream *stream, bool last)
 {
-	bool has_sync = !etm4__find_async(stream->carry.items,
-					  min_u64(stream->carry.nr, ETM4_ASYNC_SIZE));
+	bool has_sync =
+		!etm4__find_async(stream->carry.items, min_u64(stream->carry.nr, ETM4_ASYNC_SIZE));
 	int err;
 
 	if (!has_sync)
@@ -194,7 +196,8 @@ static int take_natively(struct stream *stream, struct part *part)
 		int result;
 
 		head = part->anchor + ahead;
-		result = carry(stream, part->bytes.items, head) ?: decode_carry(stream, ahead, false);
+		result = carry(stream, part->bytes.items, head) ?:
+								  decode_carry(stream, ahead, false);
 		if (result < 0)
 			return result;
 		if (result == NATIVE_DONE && stream->carry_done + ahead == stream->carry.nr &&
@@ -229,8 +232,10 @@ int stream__take(struct stream *stream, struct part *part)
 
 int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t bytes)
 {
-	struct packet packet = { .type = PACKET_GAP,
-				 .gap = { .address = UNKNOWN_ADDRESS, .bytes = bytes, .cause = cause } };
+	struct packet packet = {
+		.type = PACKET_GAP,
+		.gap = { .address = UNKNOWN_ADDRESS, .bytes = bytes, .cause = cause }
+	};
 	struct batch *batch = next_batch(stream);
 
 	return batch ? batch__add(batch, &packet) : -ENOMEM;

@@ -103,14 +103,16 @@ int tasks__fork(struct tasks *tasks, uint64_t time, int32_t pid, int32_t tid, in
 	int err = process ? 0 : -ENOMEM;
 
 	if (!err && pid != parent_pid && pid == tid && copy_mappings)
-		err = spaces__start(tasks->spaces, process, time, tasks__process(tasks, parent_pid));
+		err = spaces__start(tasks->spaces, process, time,
+				    tasks__process(tasks, parent_pid));
 	err = err ?: tasks__meet(tasks, time, pid, tid, &task);
 	if (err)
 		return err;
 	if (parent && parent != task)
 		memcpy(task->comm, parent->comm, sizeof(task->comm));
-	return array__last(&task->lives)->until == UINT64_MAX ? 0 :
-								begin_life(task, time, pid, process);
+	return array__last(&task->lives)->until == UINT64_MAX ?
+		       0 :
+		       begin_life(task, time, pid, process);
 }
 
 int tasks__rename(struct tasks *tasks, uint64_t time, int32_t pid, int32_t tid, const char *comm,

@@ -12,8 +12,8 @@ struct context;
 
 struct unit {
 	struct cs_etm_unit info;
-	bool announced;	   /* by an AUX_OUTPUT_HW_ID record */
-	bool id_in_vmid;   /* the kernel runs at EL2, and the thread ID travels as a VMID */
+	bool announced;	 /* by an AUX_OUTPUT_HW_ID record */
+	bool id_in_vmid; /* the kernel runs at EL2, and the thread ID travels as a VMID */
 	struct reference *spare_reference;
 };
 

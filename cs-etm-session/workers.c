@@ -8,7 +8,11 @@
 /* A job takes about as long as going to sleep and waking up, so a thread first looks a few times. */
 #define LOOKS_BEFORE_SLEEP 200
 
-enum job_state { JOB_QUEUED, JOB_STARTED, JOB_DONE };
+enum job_state {
+	JOB_QUEUED,
+	JOB_STARTED,
+	JOB_DONE
+};
 
 static unsigned int usable_cpus(void)
 {
@@ -160,7 +164,8 @@ static void revive(struct workers *workers)
 static void await(struct workers *workers, const struct job *job)
 {
 	pthread_mutex_unlock(&workers->lock);
-	for (int i = 0; i < LOOKS_BEFORE_SLEEP && job->state != JOB_DONE && !workers->nr_stalled; i++)
+	for (int i = 0; i < LOOKS_BEFORE_SLEEP && job->state != JOB_DONE && !workers->nr_stalled;
+	     i++)
 		sched_yield();
 	pthread_mutex_lock(&workers->lock);
 	if (job->state != JOB_DONE && !workers->stalled)
