@@ -51,7 +51,7 @@ class Failures:
             ips = {s.ip for s in harness.instruction_samples(self.tmp / "out.data")}
             self.assertIn(harness.symbols(run.program)["main"], ips)
             self.assertEqual([ip for ip in ips if end <= ip < program.end], [])
-            self.assertIn("mapping", said)
+            self.assertIn("no known binary covers", said)
 
     def test_another_build_is_not_used(self):
         run = harness.flow.sort(50)

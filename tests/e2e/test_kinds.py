@@ -9,7 +9,7 @@ class Kinds:
     def assert_lossless(self, name):
         said = self.assert_exact(name)
         self.assert_native_alone(said)
-        self.assertNotRegex(said, "not decoded|in doubt")
+        self.assertNotRegex(said, "not decoded|may be wrong|was lost")
 
     def test_t32_and_a32(self):
         self.assert_exact("t32")
@@ -55,7 +55,7 @@ class Kinds:
         for engine in doors.ENGINES:
             said = self.inject(made, engine=engine).stderr
             _, exact = checks.samples(made, self.tmp / "out.data", 100, 16)
-            self.assertTrue(exact or "doubt" in said, said)
+            self.assertTrue(exact or "may be wrong" in said, said)
 
     def test_jit_images(self):
         self.assert_lossless("jit")
@@ -99,9 +99,9 @@ class Kinds:
         self.assertEqual(after, before)
 
     def test_collided_and_truncated_buffers_are_reported(self):
-        self.assertRegex(self.assert_exact("collided"), "colli")
+        self.assertRegex(self.assert_exact("collided"), "the sink stopped")
         self.assertRegex(self.inject(harness.recording("lossy"), "il64").stderr,
-                         "wrapped|truncated|filled")
+                         "buffer filled")
 
 
 class Command(Kinds, doors.Command, harness.TestCase):
