@@ -68,7 +68,8 @@ class Recording:
     """One thread on one CPU, whose trace is unframed."""
 
     def __init__(self):
-        words = machines.System(machines.ARMV9, (0,), stamp_period=0, header_version=1).metadata()
+        words = machines.System(core=machines.ARMV9, cpus=(0,), stamp_period=0, per_thread=True,
+                                header_version=1).metadata()
         self.data = record(AUXTRACE_INFO, struct.pack(f"<{1 + len(words)}Q", 3, *words))
         self.features = {2: b"", 4: string(RELEASE), 6: string("aarch64")}
         self.head = 0
