@@ -1,23 +1,74 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <cs-etm/api.h>
 
 #include "cs-etm-tool/symbols/elf-file.h"
+
+#define MAX_UNPACKED BIT(30)
+
+static int unpack_zstd(ZSTD_DCtx *context, int from, int to)
+{
+	uint8_t packed[4096], unpacked[32768];
+	uint64_t total = 0;
+	ssize_t size;
+
+	while ((size = read(from, packed, sizeof(packed))) > 0) {
+		ZSTD_inBuffer in = { .src = packed, .size = size };
+		ZSTD_outBuffer out = { .dst = unpacked, .size = sizeof(unpacked) };
+
+		do {
+			out.pos = 0;
+			if (ZSTD_isError(ZSTD_decompressStream(context, &out, &in)) ||
+			    (total += out.pos) > MAX_UNPACKED)
+				return -ENOEXEC;
+			if (write(to, unpacked, out.pos) != (ssize_t)out.pos)
+				return -ENOMEM;
+		} while (in.pos < in.size || out.pos == out.size);
+	}
+	return size ? -errno : 0;
+}
+
+/* Distributions pack modules with zstd, which not every build of libdw can undo. */
+static int elf_file__unpack(struct elf_file *file)
+{
+	ZSTD_DCtx *context;
+	uint8_t magic[4];
+	int copy, err;
+
+	if (pread(file->fd, magic, sizeof(magic), 0) != sizeof(magic) ||
+	    load_le32(magic) != ZSTD_MAGICNUMBER)
+		return 0;
+	copy = memfd_create("unpacked", MFD_CLOEXEC);
+	if (copy < 0)
+		return -errno;
+	context = ZSTD_createDCtx();
+	err = context ? unpack_zstd(context, file->fd, copy) : -ENOMEM;
+	ZSTD_freeDCtx(context);
+	close(file->fd);
+	file->fd = copy;
+	return err;
+}
 
 static int elf_file__begin(struct elf_file *file)
 {
 	struct stat status;
 	const void *id;
 	ssize_t id_size;
+	int err;
 
 	if (fstat(file->fd, &status))
 		return -errno;
 	if (!S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -ENOEXEC;
+	err = elf_file__unpack(file);
+	if (err)
+		return err;
 	elf_version(EV_CURRENT);
 	file->elf = dwelf_elf_begin(file->fd);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))

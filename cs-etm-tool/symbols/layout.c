@@ -51,12 +51,27 @@ static int lay_out_file(struct program *program)
 	return program->segments.nr ? 0 : -ENOEXEC;
 }
 
+/* In a stripped vmlinux, a section starts at each of the usual anchors. */
+static bool find_anchor(struct program *program, const char *anchor, uint64_t *address)
+{
+	const char *section = !strcmp(anchor, "_text") ? ".head.text" : ".text";
+	GElf_Shdr header;
+
+	if (program__find_name(program, anchor, address))
+		return true;
+	if ((strcmp(anchor, "_text") && strcmp(anchor, "_stext")) ||
+	    !elf_file__section(program->image, section, &header))
+		return false;
+	*address = header.sh_addr;
+	return true;
+}
+
 static int lay_out_kernel(struct program *program, const char *anchor)
 {
 	uint64_t base;
 	int err;
 
-	if (!program__find_name(program, anchor ?: "_text", &base))
+	if (!find_anchor(program, anchor && *anchor ? anchor : "_text", &base))
 		return -ENOKEY;
 	err = lay_out_file(program);
 	array_for_each(segment, &program->segments)
@@ -89,9 +104,8 @@ static int lay_out_memory(struct program *program, const struct cs_etm_binary *b
 	return array__push(&program->segments, all);
 }
 
-/* The kernel's loader puts the code that stays in one block; .text leads it. */
+/* The kernel's loader puts the code that stays in one block, in the order of its sections. */
 enum module_part {
-	MODULE_TEXT,
 	MODULE_CODE,
 	MODULE_INIT_CODE,
 	MODULE_DATA,
@@ -100,14 +114,10 @@ enum module_part {
 
 static enum module_part module_part(const struct elf_file *file, const GElf_Shdr *header)
 {
-	const char *name = elf_file__section_name(file, header);
-
 	if (!section_is_code(header))
 		return MODULE_DATA;
-	if (!strcmp(name, ".text"))
-		return MODULE_TEXT;
-	return strncmp(name, ".init", 5) && strncmp(name, ".exit", 5) ? MODULE_CODE :
-									MODULE_INIT_CODE;
+	return strncmp(elf_file__section_name(file, header), ".init", 5) ? MODULE_CODE :
+									   MODULE_INIT_CODE;
 }
 
 static int lay_out_module_part(struct program *program, enum module_part part, uint64_t *end)

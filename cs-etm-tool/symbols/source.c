@@ -31,7 +31,7 @@ static int give_module(Dwfl_Module *module, void **context, const char *name, Dw
 	const struct source *source = *context;
 
 	(void)module, (void)name, (void)base, (void)path, (void)elf;
-	return open(source->file->path, O_RDONLY | O_CLOEXEC);
+	return fcntl(source->file->fd, F_DUPFD_CLOEXEC, 0);
 }
 
 static int give_no_debug_file(Dwfl_Module *module, void **context, const char *name,

@@ -116,18 +116,17 @@ static void kernel_counts_from_its_anchor(void **state)
 	program__close(program);
 }
 
-static void module_counts_from_text_and_has_lines(void **state)
+static void assert_module(const char *command, const char *path)
 {
 	const struct source_span *span;
 	struct program *program;
 
-	(void)state;
-	build(A64 " -O1 -g -c a.c -o a.ko && xz a.ko",
+	build(command,
 	      "__attribute__((section(\".init.text\"))) int start(void) { return 1; }\n"
 	      "int first(void) { return 2; }\n"
 	      "static inline void inner(volatile int *p) { *p = 0; }\n"
 	      "__attribute__((section(\".text.more\"))) void second(int *p) { inner(p); }\n");
-	program = open_as(CS_ETM_BINARY_MODULE, "a.ko.xz");
+	program = open_as(CS_ETM_BINARY_MODULE, path);
 	assert_string_equal(name_at_offset(program, 0), "first");
 	assert_string_equal(name_at_offset(program, 8), "second");
 	assert_string_equal(name_at_offset(program, 16), "start");
@@ -140,6 +139,14 @@ static void module_counts_from_text_and_has_lines(void **state)
 	assert_string_equal(span->function->caller->name, "second");
 	assert_memory_equal(span->position.file, directory, strlen(directory));
 	program__close(program);
+}
+
+static void module_counts_from_text_and_has_lines(void **state)
+{
+	(void)state;
+	assert_module(A64 " -O1 -g -gz -c a.c -o a.ko", "a.ko");
+	assert_module(A64 " -O1 -gdwarf-4 -c a.c -o a.ko && xz a.ko", "a.ko.xz");
+	assert_module(A64 " -O1 -g -c a.c -o a.ko && zstd -q a.ko", "a.ko.zst");
 }
 
 static void kcore_takes_names_from_kallsyms(void **state)
