@@ -38,10 +38,10 @@ static const char *assembler_name(struct program *program, const struct source_f
 	if (function->caller || !strncmp(function->name, "_Z", 2))
 		return function->name;
 	symbol = program__symbol(program, function->parts[0].start);
-	return symbol && symbol->address == function->parts[0].start &&
-			       !strncmp(symbol->name, "_Z", 2) ?
-		       symbol->name :
-		       function->name;
+	if (symbol && symbol->address == function->parts[0].start &&
+	    !strncmp(symbol->name, "_Z", 2))
+		return symbol->name;
+	return function->name;
 }
 
 static const char *name_in_version_2(struct program *program,

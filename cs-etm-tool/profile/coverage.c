@@ -18,41 +18,48 @@ struct builder {
 /* Units reach one header by many paths. Only the file system can tell what ".." leads to. */
 static char *canonical_path(const char *path)
 {
-	return (strstr(path, "./") || strstr(path, "//") ? realpath(path, NULL) : NULL) ?:
-		       strdup(path);
+	char *real = strstr(path, "./") || strstr(path, "//") ? realpath(path, NULL) : NULL;
+
+	return real ?: strdup(path);
 }
 
-static struct covered_file *builder__add_file(struct builder *builder, const char *name)
+static struct covered_file *coverage__add_file(struct coverage *coverage, const char *path)
 {
-	char *path = canonical_path(name);
-	struct covered_file *file = NULL;
-	struct map_entry *entry = NULL;
-	uint64_t serial = 0;
+	struct covered_file *file = calloc(1, sizeof(*file) + strlen(path) + 1);
 
-	while (path &&
-	       (entry = map__insert(&builder->files_by_path, hash_string(path), serial++)) &&
-	       (file = entry->pointer)) {
-		if (!strcmp(file->path, path)) {
-			free(path);
-			return file;
-		}
-	}
-	file = entry ? calloc(1, sizeof(*file)) : NULL;
-	if (!file || array__push(&builder->coverage->files, file)) {
+	if (!file || array__push(&coverage->files, file)) {
 		free(file);
-		free(path);
 		return NULL;
 	}
-	file->path = path;
-	return entry->pointer = file;
+	memcpy(file->path, path, strlen(path) + 1);
+	return file;
 }
 
-static struct covered_file *builder__file(struct builder *builder, const char *path)
+static struct covered_file *builder__file_at(struct builder *builder, const char *path)
 {
-	struct map_entry *entry = map__insert(&builder->files_by_pointer, (uintptr_t)path, 0);
+	for (uint64_t serial = 0;; serial++) {
+		struct map_entry *entry =
+			map__insert(&builder->files_by_path, hash_string(path), serial);
+		struct covered_file *file;
 
-	if (entry && !entry->pointer)
-		entry->pointer = builder__add_file(builder, path);
+		if (!entry)
+			return NULL;
+		if (!entry->pointer)
+			entry->pointer = coverage__add_file(builder->coverage, path);
+		file = entry->pointer;
+		if (!file || !strcmp(file->path, path))
+			return file;
+	}
+}
+
+static struct covered_file *builder__file(struct builder *builder, const char *name)
+{
+	struct map_entry *entry = map__insert(&builder->files_by_pointer, (uintptr_t)name, 0);
+	char *path = entry && !entry->pointer ? canonical_path(name) : NULL;
+
+	if (path)
+		entry->pointer = builder__file_at(builder, path);
+	free(path);
 	return entry ? entry->pointer : NULL;
 }
 
@@ -138,8 +145,8 @@ static uint64_t builder__calls(const struct builder *builder, const struct sourc
 	uint64_t count = heat__at(builder->heat, copy->parts[0].start);
 
 	/* A part that GCC split off is entered from the head, which has been counted. */
-	if (copy->caller ? source_function__is_rejoined(copy) :
-			   symbol && strstr(symbol->name, ".part."))
+	if (source_function__is_rejoined(copy) ||
+	    (!copy->caller && symbol && strstr(symbol->name, ".part.")))
 		return 0;
 	return count - min_u64(count, loops ? loops->value : 0);
 }
@@ -307,7 +314,6 @@ void coverage__free(struct coverage *coverage)
 		array__free(&(*file)->lines);
 		array__free(&(*file)->functions);
 		array__free(&(*file)->branches);
-		free((*file)->path);
 		free(*file);
 	}
 	array__free(&coverage->files);

@@ -22,10 +22,10 @@ struct covered_branch {
 
 /* Each list is sorted by line. Lines and functions come once, with all their copies added up. */
 struct covered_file {
-	char *path;
 	ARRAY(struct covered_line) lines;
 	ARRAY(struct covered_function) functions;
 	ARRAY(struct covered_branch) branches;
+	char path[];
 };
 
 struct coverage {

@@ -130,8 +130,8 @@ uint64_t heat__taken(const struct heat *heat, uint64_t address)
 	uint64_t taken = 0;
 
 	for (size_t i = array__count_up_to(&heat->branches, address);
-	     i-- && heat->branches.items[i].from == address;)
-		taken = count_add(taken, heat->branches.items[i].count);
+	     i && heat->branches.items[i - 1].from == address; i--)
+		taken = count_add(taken, heat->branches.items[i - 1].count);
 	return taken;
 }
 

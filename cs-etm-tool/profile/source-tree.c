@@ -14,6 +14,18 @@ struct builder {
 	struct map line_maxima; /* by line, and by the clone that it ran in */
 };
 
+/* The entry of the name @text: empty if it is new. NULL: no memory. */
+static struct map_entry *builder__name_entry(struct builder *builder, const char *text)
+{
+	for (uint64_t serial = 0;; serial++) {
+		struct map_entry *entry = map__insert(&builder->names, hash_string(text), serial);
+		const struct source_name *name = entry ? entry->pointer : NULL;
+
+		if (!name || !strcmp(name->text, text))
+			return entry;
+	}
+}
+
 static const struct source_name *builder__name(struct builder *builder,
 					       const struct source_function *function)
 {
@@ -21,42 +33,51 @@ static const struct source_name *builder__name(struct builder *builder,
 	const char *text = builder->dialect->name(builder->heat->program, function, &length);
 	struct source_name *name = calloc(1, sizeof(*name) + length + 1);
 	struct map_entry *entry;
-	uint64_t serial = 0;
 
 	if (!name)
 		return NULL;
 	memcpy(name->text, text, length);
-	while ((entry = map__insert(&builder->names, hash_string(name->text), serial++)) &&
-	       entry->pointer && strcmp(((struct source_name *)entry->pointer)->text, name->text))
-		;
+	entry = builder__name_entry(builder, name->text);
 	if (!entry || entry->pointer || array__push(&builder->tree->names, name)) {
 		free(name);
 		return entry ? entry->pointer : NULL;
 	}
 	name->index = builder->tree->names.nr;
-	return entry->pointer = name;
+	entry->pointer = name;
+	return name;
+}
+
+static struct source_node *source_tree__add(struct source_tree *tree, source_nodes *list,
+					    const struct source_name *name, struct source_site site)
+{
+	struct source_node *node = malloc(sizeof(*node));
+
+	if (!node || array__push(&tree->nodes, node)) {
+		free(node);
+		return NULL;
+	}
+	*node = (struct source_node){ .name = name, .site = site };
+	return array__push(list, node) ? NULL : node;
 }
 
 /* The node in @list of that name and site, made if need be. NULL: no memory. */
 static struct source_node *builder__child(struct builder *builder, source_nodes *list,
 					  const struct source_name *name, struct source_site site)
 {
-	uint64_t key =
-		hash_pair(name ? name->index : 0, (uint64_t)site.discriminator << 16 | site.offset);
-	struct source_node *node;
-	struct map_entry *entry;
+	uint64_t place = (uint64_t)site.discriminator << 16 | site.offset;
 
-	while ((entry = map__insert(&builder->children, (uintptr_t)list, key++)) &&
-	       (node = entry->pointer))
-		if (node->name == name && !memcmp(&node->site, &site, sizeof(site)))
+	for (uint64_t key = hash_pair(name ? name->index : 0, place);; key++) {
+		struct map_entry *entry = map__insert(&builder->children, (uintptr_t)list, key);
+		struct source_node *node;
+
+		if (!entry)
+			return NULL;
+		if (!entry->pointer)
+			entry->pointer = source_tree__add(builder->tree, list, name, site);
+		node = entry->pointer;
+		if (!node || (node->name == name && !memcmp(&node->site, &site, sizeof(site))))
 			return node;
-	node = entry ? calloc(1, sizeof(*node)) : NULL;
-	if (!node || array__push(&builder->tree->nodes, node)) {
-		free(node);
-		return NULL;
 	}
-	*node = (struct source_node){ .name = name, .site = site };
-	return array__push(list, node) ? NULL : (entry->pointer = node);
 }
 
 static struct source_site builder__site(const struct builder *builder,

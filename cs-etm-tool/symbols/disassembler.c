@@ -87,43 +87,51 @@ void disassembler__delete(struct disassembler *disassembler)
 /* Whether @text is one of the words in @list, each of which has a space on either side. */
 static bool is_one_of(const char *text, size_t length, const char *list)
 {
-	char word[16];
+	for (; list[1]; list = strchr(list + 1, ' '))
+		if (!strncmp(list + 1, text, length) && list[1 + length] == ' ')
+			return true;
+	return false;
+}
 
-	return length && snprintf(word, sizeof(word), " %.*s ", (int)length, text) < 16 &&
-	       strstr(list, word);
+static bool is_condition(const char *text)
+{
+	return strnlen(text, 2) == 2 &&
+	       is_one_of(text, 2, " eq ne hs lo mi pl vs vc hi ls ge lt gt le ");
+}
+
+/* In A32 and T32, a load or a calculation can branch. @length is that of the bare mnemonic. */
+static bool writes_pc(const struct disassembly *out, size_t length)
+{
+	if (!strncmp(out->operands, "pc,", 3))
+		return !is_one_of(out->mnemonic, length, " str cmp cmn tst teq ");
+	return strstr(out->operands, "pc}") && is_one_of(out->mnemonic, 3, " pop ldm ");
 }
 
 /*
  * Branches are told by their text, which unlike capstone's operand details is the same in all its
- * versions. In A32 and T32 any instruction may bear a condition, and ".w" for its width.
+ * versions. A64 has its condition after a dot; A32 and T32 have it before one, as in "beq.w".
  */
 static void disassembly__classify(struct disassembly *out, enum cs_etm_instruction_set isa)
 {
-	static const char conditions[] = " eq ne hs lo mi pl vs vc hi ls ge lt gt le ";
 	const char *name = out->mnemonic, *immediate = strrchr(out->operands, '#');
 	size_t length = strcspn(name, ".");
-	bool conditional, writes_pc;
+	bool conditional;
 
 	if (isa == CS_ETM_A64) {
-		conditional =
-			is_one_of(name + length + !!name[length], name[length] ? 2 : 0, conditions);
+		conditional = name[length] && is_condition(name + length + 1);
 	} else {
-		conditional = length > 2 && is_one_of(name + length - 2, 2, conditions) &&
-			      !is_one_of(name, length, " movs ");
+		conditional = length > 2 && is_condition(name + length - 2) && strcmp(name, "movs");
 		length -= conditional ? 2 : 0;
 	}
 	if (is_one_of(name, length, " cbz cbnz tbz tbnz "))
 		conditional = true;
 	else if (!is_one_of(name, length, " b bc bl blx "))
 		immediate = NULL;
-	writes_pc = !strncmp(out->operands, "pc,", 3) ?
-			    !is_one_of(name, length, " str cmp ") :
-			    strstr(out->operands, "pc}") && strncmp(name, "stm", 3) &&
-				    strncmp(name, "push", 4);
 	out->has_target = immediate;
 	out->target = immediate ? strtoull(immediate + 1, NULL, 0) : 0;
 	out->is_conditional_branch =
-		conditional && (immediate || writes_pc || is_one_of(name, length, " bx blx "));
+		conditional &&
+		(immediate || is_one_of(name, length, " bx blx ") || writes_pc(out, length));
 }
 
 static void disassembly__set_unknown(struct disassembly *out, enum cs_etm_instruction_set isa,

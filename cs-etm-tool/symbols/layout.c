@@ -10,9 +10,9 @@ static uint64_t align_up(uint64_t value, uint64_t alignment)
 	return alignment > 1 ? value + (-value & (alignment - 1)) : value;
 }
 
-static bool next_load(const struct elf_file *file, size_t *index, GElf_Phdr *header)
+static bool next_load(const struct elf_file *file, int *index, GElf_Phdr *header)
 {
-	while (*index < INT32_MAX && gelf_getphdr(file->elf, (int)(*index)++, header))
+	while (gelf_getphdr(file->elf, (*index)++, header))
 		if (header->p_type == PT_LOAD)
 			return true;
 	return false;
@@ -35,7 +35,7 @@ static int lay_out_file(struct program *program)
 	uint64_t end = 0;
 	GElf_Phdr header;
 
-	for (size_t i = 0; next_load(program->image, &i, &header);) {
+	for (int i = 0; next_load(program->image, &i, &header);) {
 		struct segment segment = segment_from(&header, header.p_offset);
 
 		/* A debug file has lost its offsets. Linkers take the first that suits the address. */
@@ -89,7 +89,7 @@ static int lay_out_memory(struct program *program, const struct cs_etm_binary *b
 	};
 	GElf_Phdr header;
 
-	for (size_t i = 0; next_load(program->image, &i, &header);) {
+	for (int i = 0; next_load(program->image, &i, &header);) {
 		uint64_t skipped = all.address - header.p_vaddr;
 		struct segment held = all;
 

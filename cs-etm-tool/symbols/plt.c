@@ -92,10 +92,14 @@ static const char *ifunc_at(const struct symbol_list *list, uint64_t address)
 {
 	const char *name = NULL;
 
-	for (size_t i = array__count_up_to(&list->candidates, address);
-	     i-- && list->candidates.items[i].address == address;)
-		if (list->candidates.items[i].is_ifunc)
-			name = list->candidates.items[i].name;
+	for (size_t i = array__count_up_to(&list->candidates, address); i; i--) {
+		const struct candidate *alias = &list->candidates.items[i - 1];
+
+		if (alias->address != address)
+			break;
+		if (alias->is_ifunc)
+			name = alias->name;
+	}
 	return name;
 }
 

@@ -18,7 +18,6 @@ struct loader {
 	struct source_unit *unit;
 	struct program *program;
 	ARRAY(struct source_span) rows;
-	size_t nr_parts; /* of all functions */
 	const char *producer;
 	ARRAY(uint64_t) cuts;
 	struct map paths; /* whole ones, by libdw's pointers to a name and to its directory */
@@ -51,6 +50,15 @@ static const char *die__string(Dwarf_Die *die, unsigned int name)
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *die__name(Dwarf_Die *die)
+{
+	const char *name = die__string(die, DW_AT_linkage_name);
+
+	name = name ?: die__string(die, DW_AT_MIPS_linkage_name);
+	name = name ?: die__string(die, DW_AT_name);
+	return name ?: "";
 }
 
 static uint32_t attribute__number(Dwarf_Attribute *attribute)
@@ -149,10 +157,7 @@ static void loader__describe(struct loader *loader, Dwarf_Die *die,
 {
 	Dwarf_Attribute attribute;
 
-	function->name = die__string(die, DW_AT_linkage_name)		   ?:
-				 die__string(die, DW_AT_MIPS_linkage_name) ?:
-				 die__string(die, DW_AT_name)		   ?:
-									     "";
+	function->name = die__name(die);
 	function->producer = loader->producer;
 	function->declared.file =
 		loader__file(loader, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
@@ -162,6 +167,11 @@ static void loader__describe(struct loader *loader, Dwarf_Die *die,
 	function->call.line = attribute__number(dwarf_attr(die, DW_AT_call_line, &attribute));
 	function->call.discriminator =
 		attribute__number(dwarf_attr(die, AT_GNU_DISCRIMINATOR, &attribute));
+}
+
+static int loader__cut_around(struct loader *loader, uint64_t start, uint64_t end)
+{
+	return array__push(&loader->cuts, start) ?: array__push(&loader->cuts, end);
 }
 
 /* Sets @added to the function, or to NULL if it has no code. */
@@ -191,9 +201,10 @@ static int loader__add_function(struct loader *loader, Dwarf_Die *die,
 	function->caller = caller;
 	function->parts = parts.items;
 	function->nr_parts = parts.nr;
-	loader->nr_parts += parts.nr;
 	*added = function;
-	return 0;
+	array_for_each(kept, &parts)
+		err = err ?: loader__cut_around(loader, kept->start, kept->end);
+	return err;
 }
 
 /* Reads the functions below @parent, which lies in the code of @around if that is set. */
@@ -225,30 +236,14 @@ static int loader__read_scope(struct loader *loader, Dwarf_Die *parent,
 
 static int loader__cut(struct loader *loader)
 {
-	uint64_t *cuts;
-	size_t nr = 0;
+	int err = 0;
 
-	if (array__reserve(&loader->cuts,
-			   2 * (loader->rows.nr + loader->nr_parts + loader->unit->ranges.nr)))
-		return -ENOMEM;
-	cuts = loader->cuts.items;
-	array_for_each(row, &loader->rows) {
-		cuts[nr++] = row->start;
-		cuts[nr++] = row->end;
-	}
-	array_for_each(function, &loader->unit->functions) {
-		for (size_t i = 0; i < (*function)->nr_parts; i++) {
-			cuts[nr++] = (*function)->parts[i].start;
-			cuts[nr++] = (*function)->parts[i].end;
-		}
-	}
-	array_for_each(range, &loader->unit->ranges) {
-		cuts[nr++] = range->start;
-		cuts[nr++] = range->end;
-	}
-	loader->cuts.nr = nr;
+	array_for_each(row, &loader->rows)
+		err = err ?: loader__cut_around(loader, row->start, row->end);
+	array_for_each(range, &loader->unit->ranges)
+		err = err ?: loader__cut_around(loader, range->start, range->end);
 	array__sort(&loader->cuts, compare_starts);
-	return 0;
+	return err;
 }
 
 /* Makes a span of each piece that has a line and belongs to this unit. */
@@ -286,8 +281,8 @@ static void source_unit__paint_functions(struct source_unit *unit)
 			struct address_range part = (*function)->parts[n];
 			size_t i = array__count_up_to(&unit->spans, part.end - 1);
 
-			for (; coats && i-- && spans[i].start >= part.start; coats--)
-				spans[i].function = *function;
+			for (; coats && i && spans[i - 1].start >= part.start; coats--, i--)
+				spans[i - 1].function = *function;
 		}
 	}
 }

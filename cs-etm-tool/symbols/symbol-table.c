@@ -167,11 +167,11 @@ static int symbol_list__collect(struct symbol_list *list)
 static int symbol_list__choose(struct symbol_list *list)
 {
 	struct program *program = list->program;
+	struct symbol *last = NULL;
 	uint64_t sized_end = 0;
 
 	array__sort(&list->candidates, compare_candidates);
 	array_for_each(candidate, &list->candidates) {
-		struct symbol *last = program->symbols.nr ? array__last(&program->symbols) : NULL;
 		uint64_t room = candidate->limit - candidate->address;
 		struct symbol symbol = {
 			.address = candidate->address,
@@ -189,6 +189,7 @@ static int symbol_list__choose(struct symbol_list *list)
 		sized_end = candidate->size ? symbol.address + symbol.size : 0;
 		if (array__push(&program->symbols, symbol))
 			return -ENOMEM;
+		last = array__last(&program->symbols);
 	}
 	return 0;
 }

@@ -15,7 +15,8 @@ def text_addresses(test):
     """The address and mnemonic of every instruction in the program."""
     listing = test.execute(harness.tool("aarch64-linux-gnu-objdump"), "-d", "--no-show-raw-insn",
                            test.program).stdout
-    return {int(address, 16): name for address, name in re.findall(r"(?m)^ +(\w+):\t(\S+)", listing)}
+    return {int(address, 16): name
+            for address, name in re.findall(r"(?m)^ +(\w+):\t(\S+)", listing)}
 
 
 class Lines(sp.TestCase):
