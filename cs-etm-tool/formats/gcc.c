@@ -37,9 +37,8 @@ static const char *assembler_name(struct program *program, const struct source_f
 
 	if (function->caller || !strncmp(function->name, "_Z", 2))
 		return function->name;
-	symbol = program__symbol(program, function->parts[0].start);
-	if (symbol && symbol->address == function->parts[0].start &&
-	    !strncmp(symbol->name, "_Z", 2))
+	symbol = program__symbol(program, function->entry);
+	if (symbol && symbol->address == function->entry && !strncmp(symbol->name, "_Z", 2))
 		return symbol->name;
 	return function->name;
 }

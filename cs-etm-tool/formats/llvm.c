@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* LLVM's text sample profile. Counts are made as llvm-profgen makes them, for Clang is tuned to those. */
+/* The text sample profile. Counts are made as by llvm-profgen, to which Clang is tuned. */
 #include <inttypes.h>
 
 #include "cs-etm-tool/message.h"

@@ -141,8 +141,8 @@ static int builder__find_loops(struct builder *builder)
 static uint64_t builder__calls(const struct builder *builder, const struct source_function *copy)
 {
 	const struct map_entry *loops = map__find(&builder->loops, (uintptr_t)copy, 0);
-	const struct symbol *symbol = program__symbol(builder->heat->program, copy->parts[0].start);
-	uint64_t count = heat__at(builder->heat, copy->parts[0].start);
+	const struct symbol *symbol = program__symbol(builder->heat->program, copy->entry);
+	uint64_t count = heat__at(builder->heat, copy->entry);
 
 	/* A part that GCC split off is entered from the head, which has been counted. */
 	if (source_function__is_rejoined(copy) ||
@@ -233,7 +233,7 @@ static void covered_file__join_functions(struct covered_file *file)
 		}
 	}
 	file->functions.nr = nr;
-	/* Trace may have begun, or an inlined copy have been entered, past the first instruction. */
+	/* Trace can begin, and an inlined copy be entered, past the first instruction. */
 	array_for_each(function, &file->functions)
 		function->calls = max_u64(function->calls, function->ran);
 	array__sort(&file->functions, compare_function_lines);

@@ -140,7 +140,7 @@ const struct source_function *heat__callee(const struct heat *heat,
 {
 	const struct source_function *callee = program__function(heat->program, branch->to);
 
-	return callee && callee->parts[0].start == branch->to ? callee : NULL;
+	return callee && callee->entry == branch->to ? callee : NULL;
 }
 
 bool heat__is_loop(const struct heat *heat, const struct heat_branch *branch,

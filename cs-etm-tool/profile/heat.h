@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How often each address of a binary ran, beside its source: what source-level formats start from. */
+/* How often each address of a binary ran: what the source-level formats start from. */
 #ifndef CS_ETM_TOOL_HEAT_H
 #define CS_ETM_TOOL_HEAT_H
 

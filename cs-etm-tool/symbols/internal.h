@@ -14,7 +14,7 @@ struct segment {
 	bool executable;
 };
 
-/* What Arm code holds from @address on, by the letter of a mapping symbol: x, a, t or d for data. */
+/* What Arm code holds from @address on, by a mapping symbol's letter: x, a, t, or d for data. */
 struct isa_mark {
 	uint64_t address;
 	char letter;

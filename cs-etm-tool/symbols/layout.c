@@ -38,7 +38,7 @@ static int lay_out_file(struct program *program)
 	for (int i = 0; next_load(program->image, &i, &header);) {
 		struct segment segment = segment_from(&header, header.p_offset);
 
-		/* A debug file has lost its offsets. Linkers take the first that suits the address. */
+		/* A debug file has lost its offsets. Linkers take the first that fits. */
 		if (!has_code) {
 			segment.offset =
 				end + ((header.p_vaddr - end) & ((header.p_align ?: 1) - 1));

@@ -2,7 +2,7 @@
 /*
  * The rows of a DWARF line program, in the order that it makes them. Private to this directory.
  *
- * libdw sorts all rows by address and forgets their sequences. The rows of functions that the linker
+ * libdw sorts all rows by address and forgets their sequences. Rows of functions that the linker
  * dropped, which start at 0, then mingle with those of the real code in a PIE.
  */
 #ifndef CS_ETM_TOOL_SYMBOLS_LINE_TABLE_H

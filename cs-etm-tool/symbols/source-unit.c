@@ -182,6 +182,7 @@ static int loader__add_function(struct loader *loader, Dwarf_Die *die,
 	ARRAY(struct address_range) parts = {};
 	struct source_function *function = NULL;
 	struct range_cursor cursor = {};
+	Dwarf_Attribute attribute;
 	struct address_range part;
 	int err = 0;
 
@@ -201,6 +202,10 @@ static int loader__add_function(struct loader *loader, Dwarf_Die *die,
 	function->caller = caller;
 	function->parts = parts.items;
 	function->nr_parts = parts.nr;
+	/* Scheduling scatters inlined code. A function in parts lists the one with its entry first. */
+	if (!caller ||
+	    dwarf_formaddr(dwarf_attr(die, DW_AT_entry_pc, &attribute), &function->entry))
+		function->entry = parts.items[0].start;
 	*added = function;
 	array_for_each(kept, &parts)
 		err = err ?: loader__cut_around(loader, kept->start, kept->end);

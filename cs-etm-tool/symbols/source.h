@@ -22,8 +22,8 @@ struct source_function {
 	const struct source_function *caller; /* what it was inlined into; NULL if out of line */
 	struct source_position call;	      /* and where, in @caller */
 	const char *producer;		      /* the compiler and its version; never NULL */
-	/* Where its code lies: at least one part. The first starts where it is entered. */
-	struct address_range *parts;
+	uint64_t entry; /* where it is entered; of an inlined copy, as nearly as DWARF tells */
+	struct address_range *parts; /* where its code lies: at least one */
 	size_t nr_parts;
 };
 

@@ -4,7 +4,9 @@ import ctypes.util
 import http.server
 import re
 import shutil
+import tempfile
 import threading
+from pathlib import Path
 
 import harness
 import source_profiles as sp
@@ -13,18 +15,22 @@ FORMATS = "gcc", "llvm", "lcov"
 
 
 class Stripped(sp.TestCase):
-    """Traces `app`, which is stripped. `app.debug` has the rest, and `whole` has it all."""
+    """Traces `app`, which is stripped. `app.debug` has the rest, and `whole/app` has it all."""
 
     def prepare(self, *flags, link=False):
+        self.tmp = Path(tempfile.mkdtemp(dir=self.tmp))
         objcopy = harness.tool("aarch64-linux-gnu-objcopy")
-        shutil.copy(harness.compile_program(sp.INLINING, "-O2", "-g", *flags), self.tmp / "whole")
-        self.execute(objcopy, "--only-keep-debug", "--compress-debug-sections", "whole",
+        (self.tmp / "whole").mkdir()
+        shutil.copy(harness.compile_program(sp.INLINING, "-O2", "-g", *flags),
+                    self.tmp / "whole/app")
+        self.execute(objcopy, "--only-keep-debug", "--compress-debug-sections", "whole/app",
                      "app.debug")
-        self.execute(objcopy, "--strip-all", *["--add-gnu-debuglink=app.debug"] * link, "whole",
-                     "app")
+        self.execute(objcopy, "--strip-all", *["--add-gnu-debuglink=app.debug"] * link,
+                     "whole/app", "app")
         self.program = self.tmp / "app"
-        self.recording = harness.record(harness.run_program(self.program)).path
-        self.expected = self.profile("lcov", binary="./whole").read_text()
+        self.flow = harness.run_program(self.program)
+        self.recording = harness.record(self.flow).path
+        self.expected = self.profile("lcov", binary="whole/app").read_text()
         self.assertIn("FNDA:900,often\n", self.expected)
         (self.tmp / "lcov").unlink()
         notes = self.execute(harness.tool("readelf"), "-n", "app").stdout
@@ -32,7 +38,7 @@ class Stripped(sp.TestCase):
 
     def move_debug_file(self, path):
         (self.tmp / path).parent.mkdir(parents=True, exist_ok=True)
-        return (self.tmp / "app.debug").rename(self.tmp / path)
+        (self.tmp / "app.debug").rename(self.tmp / path)
 
     def assert_found(self, *flags, **options):
         self.assertEqual(self.profile("lcov", *flags, **options).read_text(), self.expected)
@@ -58,7 +64,7 @@ class Local(Stripped):
             with self.subTest(flags):
                 harness.tool("ld.lld-19")
                 self.prepare(*flags)
-                expected = self.profile("llvm", binary="./whole").read_text()
+                expected = self.profile("llvm", binary="whole/app").read_text()
                 self.recording = self.profile("counts")
                 self.program.unlink()
                 self.assertEqual(self.profile("llvm", binary="./app.debug").read_text(), expected)
@@ -69,13 +75,12 @@ class Local(Stripped):
                              ("root/usr/lib/debug/.build-id/{}.debug", ("--symfs", "root"))):
             with self.subTest(place):
                 self.prepare()
-                copy = self.tmp / "root" / self.program.relative_to("/")
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(self.program, copy)
-                moved = self.move_debug_file(
-                    place.format(f"{self.build_id[:2]}/{self.build_id[2:]}"))
+                for path in (Path(mapping.path) for mapping in self.flow.mappings):
+                    copy = self.tmp / "root" / path.relative_to("/")
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(path, copy)
+                self.move_debug_file(place.format(f"{self.build_id[:2]}/{self.build_id[2:]}"))
                 self.assert_found(*flags)
-                moved.unlink()
 
     def test_by_debug_link(self):
         self.prepare(link=True)
@@ -118,7 +123,7 @@ class Debuginfod(Stripped):
         self.addCleanup(server.shutdown)
         env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}", "no_proxy": "127.0.0.1"}
         self.assert_not_found()
-        self.assert_found(binary="./whole", env=env)
+        self.assert_found(binary="whole/app", env=env)
         self.assertEqual(asked, [])
         self.assert_found(env=env)
         self.assertEqual(asked, list(files))
@@ -127,6 +132,7 @@ class Debuginfod(Stripped):
 class Oddities(sp.TestCase):
     def test_split_dwarf_and_dwz_keep_inlining(self):
         def profile_of(*flags, then=()):
+            self.tmp = Path(tempfile.mkdtemp(dir=self.tmp))
             self.execute(harness.tool(harness.A64_GCC), "-O2", "-g", *flags, sp.INLINING, "-o", "a")
             if then:
                 shutil.copy(self.tmp / "a", self.tmp / "b")

@@ -123,6 +123,5 @@ class Compiler(sp.TestCase):
 
     def test_cxx(self):
         self.trace(sp.SHAPES, "-O2", "-g", compiler=sp.GXX)
-        (measure,) = [part for part in self.rebuild(sp.GXX).split("\n;; Function ")
-                      if part.startswith("measure")]
-        self.assertRegex(measure, r"count:? 500 \(auto FDO")
+        dump = self.rebuild(sp.GXX)
+        self.assertRegex(dump, r"\nint measure \(.*\n\{\n(?:[^;}].*\n|\n)*;;.*count 500 \(auto FDO")

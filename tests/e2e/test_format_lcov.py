@@ -66,7 +66,7 @@ class Counts(sp.TestCase):
     def test_lines_and_functions(self):
         self.trace(sp.INLINING, "-O2", "-g")
         file = self.coverage()
-        self.assertEqual(file.functions["mix"], 1900)
+        self.assertEqual((file.functions["mix"], file.functions["clamp"]), (1900, 2573))
         self.assertEqual([file.functions[name] for name in ("main", "often", "seldom", "never")],
                          [1, 900, 100, 0])
         self.assertEqual([file.lines[line_of(sp.INLINING, text)]
@@ -105,7 +105,7 @@ class Counts(sp.TestCase):
             self.assertIn(f"({sum(map(bool, counts))} of {len(counts)} {kind})", done.stdout)
 
     def test_lost_trace_makes_it_a_lower_bound(self):
-        made = harness.recording("lossy")
-        self.recording, self.program = made.path, made.runs[0].program
+        self.trace(sp.SORT, "-O2", "-g", arguments=[300])
+        self.recording = harness.record(self.flow, blocks=20_000, lossy=True).path
         self.assertIn("TN:lower_bound\n", self.profile("lcov").read_text())
         self.assertIn("the coverage is a lower bound: trace was lost", self.done.stderr)
