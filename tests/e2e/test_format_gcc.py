@@ -123,5 +123,5 @@ class Compiler(sp.TestCase):
 
     def test_cxx(self):
         self.trace(sp.SHAPES, "-O2", "-g", compiler=sp.GXX)
-        dump = self.rebuild(sp.GXX)
-        self.assertRegex(dump, r"\nint measure \(.*\n\{\n(?:[^;}].*\n|\n)*;;.*count 500 \(auto FDO")
+        measure = self.rebuild(sp.GXX).split("\nint measure (")[1].split("\n}\n")[0]
+        self.assertRegex(measure, r"ENTRY \[always\] +count:500 \(auto FDO")

@@ -70,8 +70,8 @@ class Counts(sp.TestCase):
         self.assertEqual([file.functions[name] for name in ("main", "often", "seldom", "never")],
                          [1, 900, 100, 0])
         self.assertEqual([file.lines[line_of(sp.INLINING, text)]
-                          for text in ("value * value", "= choices[", "never(argv")],
-                         [100, 1000, 0])
+                          for text in ("return mix(", "= choices[", "never(argv")],
+                         [900, 1000, 0])
 
     def test_a_loop_back_to_the_start_is_no_call(self):
         self.trace("""
