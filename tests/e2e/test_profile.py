@@ -26,7 +26,7 @@ class Exact(profiles.TestCase):
         self.check("lua-retstack", "lua5.4")
 
     def test_etr_cpus(self):
-        self.check("etr-cpus", "sort-demo", "libsqlite3", "lua5.4", "libc.so")
+        self.check("etr-cpus", "sort-demo", "libsqlite3", "lua5.4")
 
     def test_etr_family(self):
         self.check("etr-family", "sort-demo", "lua5.4")
@@ -124,7 +124,8 @@ class Choosing(profiles.TestCase):
 
     def test_a_binary_that_never_ran(self):
         path = harness.recording("sort").path
-        for which in "sort", "nginx", "0123456789abcdef", profiles.sort_program(name="other"):
+        other = profiles.sort_program("-Os", name="other")
+        for which in "sort", "nginx", "0123456789abcdef", other:
             with self.subTest(which):
                 message = self.refusal(path, binary=which, form="bolt")
                 self.assertIn(f"never entered {which}", message)

@@ -3,8 +3,7 @@
 #include <zlib.h>
 
 #include "cs-etm-tool/profile/counts.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 /* The file as we would write it, or NULL if it is refused. */
 static char *rewrite(const void *bytes, size_t size, size_t *new_size)
@@ -17,8 +16,7 @@ static char *rewrite(const void *bytes, size_t size, size_t *new_size)
 		FILE *out = open_memstream(&written, new_size);
 
 		profile__settle(&profile);
-		if (!out || counts__write(&profile, NULL, out) || fclose(out))
-			abort();
+		REQUIRE(out && !counts__write(&profile, NULL, out) && !fclose(out));
 	}
 	profile__free(&profile);
 	return written;
@@ -32,8 +30,7 @@ static void check(const void *bytes, size_t size)
 	if (!first)
 		return;
 	second = rewrite(first, first_size, &second_size);
-	if (!second || second_size != first_size || memcmp(first, second, first_size) != 0)
-		abort();
+	REQUIRE(second && second_size == first_size && !memcmp(first, second, first_size));
 	free(first);
 	free(second);
 }
@@ -47,8 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check(data, size);
 
 	/* Mutations never pass the checksum, so try the input as a payload too. */
-	if (!file || compress2(file + sizeof(header), &packed, data, size, Z_NO_COMPRESSION))
-		abort();
+	REQUIRE(file && !compress2(file + sizeof(header), &packed, data, size, Z_NO_COMPRESSION));
 	memcpy(header.magic, COUNTS_MAGIC, sizeof(header.magic));
 	memcpy(file, &header, sizeof(header));
 	check(file, sizeof(header) + packed);

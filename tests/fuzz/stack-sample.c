@@ -3,10 +3,9 @@
 #include "cs-etm-tool/profile/stack-sample.h"
 
 #include "cs-etm-base/base.h"
+#include "tests/fuzz/fuzz.h"
 
 #define LAYOUT_SIZE (3 * sizeof(uint64_t))
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -21,8 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	attr.branch_sample_type = load_le64(data + 16);
 	if (!stack_sample__parse(&sample, &attr, data + LAYOUT_SIZE, size - LAYOUT_SIZE))
 		return 0;
-	if (sample.nr > size / sizeof(struct cs_etm_branch))
-		abort();
+	REQUIRE(sample.nr <= size / sizeof(struct cs_etm_branch));
 	for (size_t i = 0; i < sample.nr; i++) {
 		sink = stack_sample__entry(&sample, i).flags;
 		(void)sink;
