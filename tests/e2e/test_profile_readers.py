@@ -30,6 +30,27 @@ int main(void)
     return 0;
 }
 """
+CALLED_BACK = r"""
+#include <stdio.h>
+#include <stdlib.h>
+
+static int calls;
+
+static int compare(const void *a, const void *b)
+{
+    calls++;
+    return *(const char *)a - *(const char *)b;
+}
+
+int main(void)
+{
+    char text[] = "a library calls back";
+
+    qsort(text, sizeof(text), 1, compare);
+    printf("%d\n", calls);
+    return 0;
+}
+"""
 # The few that do not are in start-up code, for which BOLT builds no graph.
 ALL_TRACES_FIT = r"traces mismatching disassembled function contents: \d \(0.0%\)"
 LINK_MODES = [("-no-pie",), ("-pie",), ("-pie", "-Wl,-z,separate-code")]
@@ -88,7 +109,12 @@ class Text(ReaderCase):
                 self.profile(made.path, binary="sort-demo", form="llvm-profgen", output="in.txt")
                 text = self.profgen(run, "--unsymbolized-profile=in.txt")
                 self.assert_true_of_sort(run, self.line_counts(text))
-                self.assertRegex(text, r"(?m)^main:\d+:1$")  # libc called it
+
+    def test_llvm_profgen_counts_calls_from_a_library(self):
+        run = harness.run_program(harness.compile_program(CALLED_BACK, "-O2", "-g", "-no-pie"))
+        self.profile(harness.record(run).path, binary=run.program, form="llvm-profgen", output="in")
+        self.assertRegex(self.profgen(run, "--unsymbolized-profile=in"),
+                         rf"(?m)^compare:\d+:{int(run.output)}$")
 
 
 class Bolt(ReaderCase):
@@ -130,7 +156,9 @@ class TheOldWay(ReaderCase):
     def test_llvm_profgen(self):
         script = self.execute(harness.tool("perf"), "script", "-i", "in.data", "-F", "ip,brstack",
                               "--show-mmap-events")
-        (self.tmp / "in.txt").write_text(script.stdout)
+        # llvm-profgen would take a first sample without branches for a call chain.
+        lines = [line for line in script.stdout.splitlines(keepends=True) if "/" in line]
+        (self.tmp / "in.txt").write_text("".join(lines))
         self.assert_like_sort(self.line_counts(self.profgen(self.run_, "--perfscript=in.txt")))
 
     def test_perf2bolt(self):
