@@ -79,12 +79,3 @@ void deframer__free(struct deframer *deframer)
 	for (int id = 0; id < NR_TRACE_IDS; id++)
 		array__free(&deframer->streams[id]);
 }
-
-int frames__last_id(const uint8_t *frames, size_t size)
-{
-	for (size_t at = size / FRAME_SIZE * FRAME_SIZE; at; at -= 2)
-		if (frames[at - 2] & 1)
-			return frames[at - 2] >> 1 > LAST_TRACE_ID ? NULL_TRACE_ID :
-								     frames[at - 2] >> 1;
-	return -1;
-}

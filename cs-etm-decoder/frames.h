@@ -28,7 +28,4 @@ int deframer__split(struct deframer *deframer, const uint8_t *frames, size_t siz
 
 void deframer__free(struct deframer *deframer);
 
-/* The ID in force after these frames, or -1 if they do not say. */
-int frames__last_id(const uint8_t *frames, size_t size);
-
 #endif

@@ -56,11 +56,19 @@ static bool ends_in_branch(const ocsd_generic_trace_elem *element)
 	       element->last_i_type == OCSD_INSTR_BR_INDIRECT;
 }
 
-/* In T32 an IT instruction can put a condition on any branch, unknown to OpenCSD. */
-static bool skips_sure_branch(const ocsd_generic_trace_elem *element)
+/*
+ * In T32 an IT instruction can put a condition on any branch, unknown to OpenCSD. And some cores
+ * trace a branch to the next instruction as not taken.
+ */
+static bool skips_sure_branch(struct reference *reference, const ocsd_generic_trace_elem *element)
 {
-	return !element->last_instr_exec && !element->last_instr_cond &&
-	       element->isa == ocsd_isa_aarch64 && ends_in_branch(element);
+	uint64_t target;
+
+	if (likely(element->last_instr_exec || element->last_instr_cond) ||
+	    element->isa != ocsd_isa_aarch64 || !ends_in_branch(element))
+		return false;
+	reference__branch_flags(reference, element, &target);
+	return target != element->en_addr;
 }
 
 static void give_range(struct reference *reference, const ocsd_generic_trace_elem *element,
@@ -109,7 +117,7 @@ static void on_range(struct reference *reference, const ocsd_generic_trace_elem 
 	now->watch.atom_bits >>= 1;
 	if (!is_on_track(reference) || !element->num_instr_range)
 		return;
-	if (likely(!mark) && !skips_sure_branch(element))
+	if (likely(!mark) && !skips_sure_branch(reference, element))
 		give_range(reference, element, element->last_instr_exec);
 	else if (mark && mark->type == MARK_Q)
 		give_range(reference, element, mark->value != element->en_addr);

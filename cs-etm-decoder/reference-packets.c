@@ -301,13 +301,14 @@ static void judge_packet(struct reference *reference, uint64_t offset,
 }
 
 /* OpenCSD lets the numbers in trace info and cycle counts go on for ever. */
-static bool is_overlong(const struct reference *reference, const uint8_t *bytes, uint32_t size)
+static bool is_overlong(const struct reference *reference, const uint8_t *bytes, uint32_t size,
+			bool whole)
 {
 	struct etm4_packet packet;
 
 	if (size <= 4 || (bytes[0] != 0x01 && bytes[0] != 0x03 && bytes[0] != 0x0e))
 		return false;
-	return etm4__parse(&reference->config, bytes, size - 1, &packet);
+	return etm4__parse(&reference->config, bytes, size - whole, &packet);
 }
 
 static bool is_aside(ocsd_etmv4_i_pkt_type type)
@@ -331,7 +332,7 @@ void reference__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_i
 	if (op != OCSD_OP_DATA ||
 	    (reference->unit.return_stack && reference__swap_packet(reference, packet)))
 		return;
-	if (is_overlong(reference, bytes, size))
+	if (is_overlong(reference, bytes, size, packet->type != ETM4_PKT_I_INCOMPLETE_EOT))
 		packet->type = ETM4_PKT_I_BAD_SEQUENCE;
 	if (reference__is_live(reference))
 		reference__check_atoms(reference);

@@ -6,6 +6,7 @@
 #include "cs-etm-base/base.h"
 
 #define MAX_FEED BIT(30)
+#define ANY_TRACE_ID 1 /* unframed bytes have none */
 #define TRCCONFIGR_RETURN_STACK BIT(12)
 /* The bounds check of OpenCSD's cache overflows above this. */
 #define LAST_ADDRESS (UINT64_MAX - 8)
@@ -24,9 +25,9 @@ union config {
 	ocsd_etmv4_cfg etm4;
 };
 
-#define ETM3_REGISTERS(unit)                                                           \
+#define ETM3_REGISTERS(unit, trace_id)                                                 \
 	.reg_idr = (unit)->idr1, .reg_ctrl = (unit)->config, .reg_ccer = (unit)->idr0, \
-	.reg_trc_id = 1, .arch_ver = ARCH_V7, .core_prof = profile_CortexA
+	.reg_trc_id = (trace_id), .arch_ver = ARCH_V7, .core_prof = profile_CortexA
 
 const char *cs_etm_opencsd_version(void)
 {
@@ -43,7 +44,7 @@ static void silence_logger(void)
  * The C API has no packet callbacks for the ETE decoder, but that is the ETMv4 one with a version
  * from TRCDEVARCH. The architecture is always the newest: its new branches were undefined before.
  */
-static void configure_etm4(const struct cs_etm_unit *unit, ocsd_etmv4_cfg *config)
+static void configure_etm4(const struct cs_etm_unit *unit, uint8_t trace_id, ocsd_etmv4_cfg *config)
 {
 	uint32_t ete_version = ETE_ARCH_VERSION << 8 | ((unit->devarch >> 16) & 0xf) << 4;
 
@@ -54,24 +55,24 @@ static void configure_etm4(const struct cs_etm_unit *unit, ocsd_etmv4_cfg *confi
 		.reg_idr8 = unit->idr8,
 		.reg_configr =
 			unit->config & ~TRCCONFIGR_RETURN_STACK, /* see reference-returns.c */
-		.reg_traceidr = 1,
+		.reg_traceidr = trace_id,
 		.arch_ver = ARCH_AA64,
 		.core_prof = profile_CortexA,
 	};
 }
 
 /* Returns the name of the decoder. */
-static const char *configure(const struct cs_etm_unit *unit, union config *config)
+static const char *configure(const struct cs_etm_unit *unit, uint8_t trace_id, union config *config)
 {
 	switch (unit->protocol) {
 	case CS_ETM_PROTOCOL_ETM3:
-		config->etm3 = (ocsd_etmv3_cfg){ ETM3_REGISTERS(unit) };
+		config->etm3 = (ocsd_etmv3_cfg){ ETM3_REGISTERS(unit, trace_id) };
 		return OCSD_BUILTIN_DCD_ETMV3;
 	case CS_ETM_PROTOCOL_PTM:
-		config->ptm = (ocsd_ptm_cfg){ ETM3_REGISTERS(unit) };
+		config->ptm = (ocsd_ptm_cfg){ ETM3_REGISTERS(unit, trace_id) };
 		return OCSD_BUILTIN_DCD_PTM;
 	default:
-		configure_etm4(unit, &config->etm4);
+		configure_etm4(unit, trace_id, &config->etm4);
 		return OCSD_BUILTIN_DCD_ETMV4I;
 	}
 }
@@ -95,41 +96,72 @@ static ocsd_err_t add_element_sink(struct tree *tree)
 	return err;
 }
 
+static ocsd_err_t add_decoder(struct tree *tree, const struct cs_etm_unit *unit, uint8_t trace_id,
+			      int flags)
+{
+	union config config;
+	const char *name = configure(unit, trace_id, &config);
+
+	return ocsd_dt_create_decoder(tree->handle, name, flags, &config, &trace_id);
+}
+
 static ocsd_err_t populate(struct tree *tree, const struct cs_etm_unit *unit)
 {
 	const struct tree_callbacks *with = &tree->callbacks;
-	int flags = with->sink ? OCSD_CREATE_FLG_PACKET_PROC : OCSD_CREATE_FLG_FULL_DECODER;
-	union config config;
-	const char *name = configure(unit, &config);
-	unsigned char id;
-	ocsd_err_t err = ocsd_dt_create_decoder(tree->handle, name, flags, &config, &id);
+	ocsd_err_t err = add_decoder(tree, unit, ANY_TRACE_ID, OCSD_CREATE_FLG_FULL_DECODER);
 
 	if (!err && with->on_packet)
-		err = ocsd_dt_attach_packet_callback(tree->handle, 0, OCSD_C_API_CB_PKT_MON,
-						     (void *)with->on_packet, with->context);
-	if (err)
-		return err;
-	if (with->sink)
-		return ocsd_dt_attach_packet_callback(tree->handle, 0, OCSD_C_API_CB_PKT_SINK,
-						      (void *)with->sink, with->context);
-	return add_element_sink(tree) ?: add_code_reader(tree);
+		err = ocsd_dt_attach_packet_callback(tree->handle, ANY_TRACE_ID,
+						     OCSD_C_API_CB_PKT_MON, (void *)with->on_packet,
+						     with->context);
+	return err ?: add_element_sink(tree) ?: add_code_reader(tree);
+}
+
+static int errno_of(ocsd_err_t err)
+{
+	if (!err)
+		return 0;
+	return err == OCSD_ERR_MEM ? -ENOMEM : -EOPNOTSUPP;
+}
+
+int tree__init_parser(struct tree *tree, bool framed)
+{
+	pthread_once(&logger_once, silence_logger);
+	pthread_mutex_lock(&lock);
+	tree->handle = framed ? ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED,
+						     OCSD_DFRMTR_FRAME_MEM_ALIGN) :
+				ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	pthread_mutex_unlock(&lock);
+	return tree->handle ? 0 : -ENOMEM;
+}
+
+int tree__add_parser(struct tree *tree, const struct cs_etm_unit *unit, uint8_t trace_id,
+		     FnDefPktDataIn on_packet, void *context)
+{
+	ocsd_err_t err;
+
+	pthread_mutex_lock(&lock);
+	err = add_decoder(tree, unit, trace_id, OCSD_CREATE_FLG_PACKET_PROC) ?:
+		      ocsd_dt_attach_packet_callback(tree->handle, trace_id, OCSD_C_API_CB_PKT_SINK,
+						     (void *)on_packet, context);
+	pthread_mutex_unlock(&lock);
+	return errno_of(err);
 }
 
 int tree__init(struct tree *tree, const struct cs_etm_unit *unit,
 	       const struct tree_callbacks *callbacks)
 {
-	ocsd_err_t err;
+	int err = tree__init_parser(tree, false);
 
-	pthread_once(&logger_once, silence_logger);
+	if (err)
+		return err;
 	tree->callbacks = *callbacks;
 	pthread_mutex_lock(&lock);
-	tree->handle = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
-	err = tree->handle ? populate(tree, unit) : OCSD_ERR_MEM;
+	err = errno_of(populate(tree, unit));
 	pthread_mutex_unlock(&lock);
-	if (!err)
-		return 0;
-	tree__exit(tree);
-	return err == OCSD_ERR_MEM ? -ENOMEM : -EOPNOTSUPP;
+	if (err)
+		tree__exit(tree);
+	return err;
 }
 
 void tree__exit(struct tree *tree)

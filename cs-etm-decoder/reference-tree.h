@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* OpenCSD's decode trees. Each is for one trace unit's unframed bytes, and one thread at a time. */
+/* OpenCSD's decode trees. Each is for one thread at a time. */
 #ifndef CS_ETM_DECODER_REFERENCE_TREE_H
 #define CS_ETM_DECODER_REFERENCE_TREE_H
 
@@ -9,8 +9,7 @@
 struct tree_callbacks {
 	void *context;
 	FnDefPktDataMon on_packet; /* sees each packet before the decoder does; may be NULL */
-	FnDefPktDataIn sink;	   /* takes the packets instead of a decoder; may be NULL */
-	FnTraceElemIn on_element;  /* these two are for a tree without a @sink */
+	FnTraceElemIn on_element;
 	Fn_MemAcc_CB read_code;
 };
 
@@ -19,9 +18,13 @@ struct tree {
 	struct tree_callbacks callbacks;
 };
 
-/* Fails with -EOPNOTSUPP for a set-up that OpenCSD cannot decode, such as data trace. */
+/* For decoding unframed bytes. -EOPNOTSUPP if OpenCSD cannot, as with data trace. */
 int tree__init(struct tree *tree, const struct cs_etm_unit *unit,
 	       const struct tree_callbacks *callbacks);
+/* For parsing packets alone. It takes one parser, or with @framed one for each trace ID. */
+int tree__init_parser(struct tree *tree, bool framed);
+int tree__add_parser(struct tree *tree, const struct cs_etm_unit *unit, uint8_t trace_id,
+		     FnDefPktDataIn on_packet, void *context);
 void tree__exit(struct tree *tree);
 
 /* Empties OpenCSD's cache of code. Any callback but read_code may call this. */

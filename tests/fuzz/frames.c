@@ -22,7 +22,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct deframer plain = { .plain = true }, vector = {};
 	size_t nr_frames = size / FRAME_SIZE, total = 0, cut;
-	int last_id;
 
 	if (!nr_frames)
 		return 0;
@@ -31,8 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(split(&plain, data, size) ==
 		split(&vector, data, cut) + split(&vector, data + cut, size - cut));
 	REQUIRE(plain.id == vector.id);
-	last_id = frames__last_id(data, size);
-	REQUIRE(last_id < 0 ? plain.id == NULL_TRACE_ID : plain.id == last_id);
 
 	for (int id = NULL_TRACE_ID + 1; id <= LAST_TRACE_ID; id++) {
 		const byte_array *a = &plain.streams[id], *b = &vector.streams[id];
