@@ -5,46 +5,11 @@
  */
 #include "cs-etm-synth/call-stack.h"
 
-#include <cs-etm/call-stack.h>
 #include <linux/perf_event.h>
 
-#include "cs-etm-base/array.h"
-#include "cs-etm-base/map.h"
-
-#define SEARCH_DEPTH 4096	/* frames that one surprise may look through */
-#define MAX_SITES 65536		/* call sites remembered for longjmp() */
-#define LANDING_PAD_REACH 32768 /* bytes between a call and the code that catches for it */
-#define MAX_INSN_SIZE 4
-#define NOT_FOUND SIZE_MAX
+#include "cs-etm-synth/call-search.h"
 
 #define EXCEPTION_FLAGS (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)
-
-struct frame {
-	struct cs_etm_frame base;
-	uint32_t serial; /* tells apart the activations that have stood at one depth */
-	bool returned;	 /* SIGNAL: the handler has, and sigreturn must come next */
-};
-
-/* The latest activation to have made a call. A depth counts the frames up to and with its own. */
-struct site {
-	uint64_t entry;
-	uint32_t depth, serial;
-};
-
-struct call_stack {
-	ARRAY(struct frame) frames;
-	ARRAY(struct site) sites;
-	struct map site_index; /* return address -> 1 + index in @sites */
-	size_t kept;	       /* frames that the current sample has left alone */
-	uint32_t serial;
-	struct cs_etm_frame finished; /* the exception that returned last */
-
-	/* While trace is off. */
-	bool stopped;
-	bool in_unread_code;
-	uint32_t stop_flags;
-	uint64_t expected; /* where a return that trace stopped at should lead; or 0 */
-};
 
 struct call_stack *call_stack__new(void)
 {
@@ -100,31 +65,9 @@ static bool is_user(uint8_t cpumode)
 	return cpumode == PERF_RECORD_MISC_USER || cpumode == PERF_RECORD_MISC_GUEST_USER;
 }
 
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-	return a < b ? b - a : a - b;
-}
-
-static bool returns_to(const struct cs_etm_frame *frame, uint64_t address)
-{
-	if (frame->type == CS_ETM_FRAME_CALL)
-		return frame->return_address == address;
-	/* The kernel may restart a system call, or emulate an instruction and step over it. */
-	return frame->type != CS_ETM_FRAME_CALLBACK &&
-	       distance(frame->return_address, address) <= MAX_INSN_SIZE;
-}
-
 static bool top_returns_to(const struct call_stack *stack, uint64_t address)
 {
 	return stack->frames.nr && returns_to(&array__last(&stack->frames)->base, address);
-}
-
-/* The activation that runs with @depth frames under it. Nothing is known of the outermost. */
-static struct site activation(const struct call_stack *stack, size_t depth)
-{
-	const struct frame *frame = depth ? &stack->frames.items[depth - 1] : NULL;
-
-	return frame ? (struct site){ frame->base.entry, depth, frame->serial } : (struct site){};
 }
 
 static int push(struct call_stack *stack, enum cs_etm_frame_type type,
@@ -151,91 +94,6 @@ static int push(struct call_stack *stack, enum cs_etm_frame_type type,
 	return array__push(&stack->frames, frame);
 }
 
-/* Any call may be to setjmp(), so each site's latest caller is remembered. */
-static int remember_site(struct call_stack *stack, uint64_t return_address)
-{
-	struct map_entry *entry = map__find(&stack->site_index, return_address, 0);
-
-	if (unlikely(!entry)) {
-		if (stack->sites.nr == MAX_SITES)
-			return 0;
-		if (array__reserve(&stack->sites, 1))
-			return -ENOMEM;
-		entry = map__insert(&stack->site_index, return_address, 0);
-		if (!entry)
-			return -ENOMEM;
-		entry->value = ++stack->sites.nr;
-	}
-	stack->sites.items[entry->value - 1] = activation(stack, stack->frames.nr);
-	return 0;
-}
-
-static const struct site *find_site(const struct call_stack *stack, uint64_t return_address)
-{
-	const struct map_entry *entry = map__find(&stack->site_index, return_address, 0);
-
-	return entry ? &stack->sites.items[entry->value - 1] : NULL;
-}
-
-/* The searches below return the depth to unwind to, or NOT_FOUND. */
-static size_t search_floor(const struct call_stack *stack)
-{
-	return stack->frames.nr - min_u64(stack->frames.nr, SEARCH_DEPTH);
-}
-
-static size_t search_return(const struct call_stack *stack, uint64_t address)
-{
-	for (size_t i = stack->frames.nr; i-- > search_floor(stack);)
-		if (returns_to(&stack->frames.items[i].base, address))
-			return i;
-	return NOT_FOUND;
-}
-
-/* The activation that last called from @site or, if it is over, the innermost of its function. */
-static size_t search_caller(const struct call_stack *stack, const struct site *site)
-{
-	if (site->depth <= stack->frames.nr &&
-	    activation(stack, site->depth).serial == site->serial)
-		return site->depth;
-	for (size_t i = stack->frames.nr; i > search_floor(stack); i--)
-		if (activation(stack, i).entry == site->entry)
-			return i;
-	return NOT_FOUND;
-}
-
-/*
- * A landing pad lies in the function of one of the calls under way. Take the nearest call that no
- * function's entry separates from it, and of that function the innermost activation.
- */
-static size_t search_landing_pad(const struct call_stack *stack, uint64_t address)
-{
-	uint64_t low = 0, high = UINT64_MAX, nearest = LANDING_PAD_REACH;
-	size_t floor = search_floor(stack), found = NOT_FOUND;
-
-	for (size_t i = floor; i < stack->frames.nr; i++) {
-		uint64_t entry = stack->frames.items[i].base.entry;
-
-		if (entry <= address)
-			low = max_u64(low, entry);
-		else
-			high = min_u64(high, entry);
-	}
-	for (size_t i = floor; i < stack->frames.nr; i++) {
-		uint64_t call = stack->frames.items[i].base.return_address;
-
-		if (call <= low || call > high)
-			continue;
-		if (distance(call, address) <= nearest) {
-			nearest = distance(call, address);
-			found = i;
-		} else if (found != NOT_FOUND &&
-			   activation(stack, i).entry == activation(stack, found).entry) {
-			found = i;
-		}
-	}
-	return found;
-}
-
 static int follow_call(struct call_stack *stack, const struct cs_etm_sample *sample)
 {
 	uint64_t return_address = sample->ip + sample->insn_size;
@@ -244,29 +102,37 @@ static int follow_call(struct call_stack *stack, const struct cs_etm_sample *sam
 		return push(stack, CS_ETM_FRAME_SYSCALL, sample);
 	if (sample->flags & CS_ETM_FLAG_INTERRUPT)
 		return push(stack, CS_ETM_FRAME_EXCEPTION, sample);
-	return remember_site(stack, return_address) ?: push(stack, CS_ETM_FRAME_CALL, sample);
+	return call_stack__remember_site(stack, return_address) ?:
+		       push(stack, CS_ETM_FRAME_CALL, sample);
+}
+
+/* Control returns, but not from the call on top: it is a throw, or another kind of longjmp(). */
+static void land(struct call_stack *stack, uint64_t address)
+{
+	const struct site *site = call_stack__find_site(stack, address);
+	size_t end = stack->frames.nr, depth = call_stack__search_return(stack, address);
+
+	/* A clean-up ends by calling _Unwind_Resume(), which can only land further out. */
+	if (end > 1 && stack->frames.items[end - 2].landed)
+		end--;
+	if (depth == NOT_FOUND && site)
+		depth = call_stack__search_caller(stack, site);
+	if (depth == NOT_FOUND ? !site : depth == end && end < stack->frames.nr)
+		depth = call_stack__search_pad(stack, address, end);
+	/* What no frame explains, such as a switch of coroutines, leaves none to be trusted. */
+	unwind(stack, depth == NOT_FOUND ? 0 : depth);
+	if (stack->frames.nr)
+		array__last(&stack->frames)->landed = true;
 }
 
 static void follow_return(struct call_stack *stack, uint64_t address)
 {
-	const struct site *site;
-	size_t depth;
-
-	if (likely(top_is(stack, CS_ETM_FRAME_CALL) && top_returns_to(stack, address))) {
+	if (likely(top_is(stack, CS_ETM_FRAME_CALL) && top_returns_to(stack, address)))
 		pop(stack);
-		return;
-	}
-	if (top_is(stack, CS_ETM_FRAME_SIGNAL)) {
+	else if (top_is(stack, CS_ETM_FRAME_SIGNAL))
 		array__last(&stack->frames)->returned = true;
-		return;
-	}
-	depth = search_return(stack, address);
-	if (depth == NOT_FOUND) {
-		site = find_site(stack, address);
-		depth = site ? search_caller(stack, site) : search_landing_pad(stack, address);
-	}
-	/* What no frame explains, such as a switch of coroutines, leaves none to be trusted. */
-	unwind(stack, depth == NOT_FOUND ? 0 : depth);
+	else
+		land(stack, address);
 }
 
 static void follow_jump(struct call_stack *stack, uint32_t flags, uint8_t isa, uint64_t address)
@@ -282,9 +148,9 @@ static void follow_jump(struct call_stack *stack, uint32_t flags, uint8_t isa, u
 		pop(stack);
 		return;
 	}
-	site = flags & CS_ETM_FLAG_LINK_REGISTER ? find_site(stack, address) : NULL;
+	site = flags & CS_ETM_FLAG_LINK_REGISTER ? call_stack__find_site(stack, address) : NULL;
 	if (site) {
-		depth = search_caller(stack, site);
+		depth = call_stack__search_caller(stack, site);
 		unwind(stack, depth == NOT_FOUND ? 0 : depth);
 	}
 }
@@ -342,11 +208,11 @@ static void stop(struct call_stack *stack, uint32_t flags)
 /* Code that could not be read either returned to one of our calls, or made one of its own. */
 static int leave_unread_code(struct call_stack *stack, const struct cs_etm_sample *sample)
 {
-	const struct site *site = find_site(stack, sample->addr);
-	size_t depth = search_return(stack, sample->addr);
+	const struct site *site = call_stack__find_site(stack, sample->addr);
+	size_t depth = call_stack__search_return(stack, sample->addr);
 
 	if (depth == NOT_FOUND && site)
-		depth = search_caller(stack, site);
+		depth = call_stack__search_caller(stack, site);
 	if (depth != NOT_FOUND) {
 		unwind(stack, depth);
 		return 0;

@@ -143,15 +143,19 @@ static int open_levels(struct calls *calls, struct call_thread *thread, uint32_t
 static size_t find_catcher(const struct call_thread *thread, const struct extent *extent,
 			   uint64_t ip)
 {
-	size_t floor = thread->levels.nr - min_u64(thread->levels.nr, SEARCH_DEPTH);
+	size_t floor = thread->levels.nr - min_u64(thread->levels.nr, SEARCH_DEPTH), found = 0;
 
 	if (ip == extent->start ||
 	    !(thread->last_flags & (CS_ETM_FLAG_INDIRECT | CS_ETM_FLAG_RETURN)))
 		return 0;
-	for (size_t nr = thread->levels.nr; nr > floor; nr--)
+	/* The unwinder's own caller has just cleaned up, so it is the last choice. */
+	for (size_t nr = thread->levels.nr; nr > floor; nr--) {
 		if (thread->levels.items[nr - 1].extent.function == extent->function)
-			return nr;
-	return 0;
+			found = nr;
+		if (found && found + 1 < thread->levels.nr)
+			break;
+	}
+	return found;
 }
 
 /* A stub that is not yet bound jumps to the nameless code that comes before the first stub. */
