@@ -219,6 +219,10 @@ static int add_track(struct tracks *tracks, struct call_thread *thread)
 		thread->tid > 0 ? (uint32_t)thread->tid : FIRST_SPARE_ID + tracks->calls.threads.nr;
 	track->resumed = true;
 	thread->data = track;
+	/* The clock is known only once decoding has begun. */
+	if (tracks->calls.threads.nr == 1)
+		tracks->job->clock = cs_etm_session__totals(tracks->decoding->session)->clock;
+	tracks->axis.clock = tracks->job->clock;
 	return 0;
 }
 
@@ -249,8 +253,7 @@ static int begin(void *context, struct cs_etm_session *session)
 	struct tracks *tracks = context;
 	struct debug_paths paths = debug_paths_of(tracks->decoding->options);
 
-	tracks->job->clock = cs_etm_session__totals(session)->clock;
-	tracks->axis = (struct axis){ .clock = tracks->job->clock };
+	tracks->axis = (struct axis){};
 	return functions__new(session, &paths, tracks->job->selection, &tracks->calls.functions);
 }
 
