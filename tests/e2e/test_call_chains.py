@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0
+"""--itrace=g against the stacks that the programs really had."""
+import harness
+import true_calls
+
+CONTEXT_USER = 2**64 - 512
+
+
+class CallChains(harness.TestCase):
+    def chains(self, made, itrace, run=None):
+        (run or self.cs_etm)("inject", "-i", made.path, "-o", "out.data", f"--itrace={itrace}")
+        found = {}
+        for sample in harness.instruction_samples(self.tmp / "out.data"):
+            self.assertEqual(sample.callchain[0], CONTEXT_USER)
+            found.setdefault(sample.tid, []).append(sample.callchain[1:])
+        return found
+
+    def assert_true_stacks(self, found, depth=None):
+        truth = [stack[:depth] for stack in true_calls.stacks(true_calls.calls_run())]
+        self.assertEqual(len(found), len(truth))
+        for number, (chain, stack) in enumerate(zip(found, truth)):
+            self.assertEqual(chain, stack, f"at instruction {number}")
+
+    def test_every_instruction_across_system_calls_faults_and_cpus(self):
+        made = true_calls.migrating()
+        self.assertGreater(len({stretch.who.cpu for stretch in made.stretches}), 1)
+        (found,) = self.chains(made, "i1ig64").values()
+        self.assertGreater(max(map(len, found)), 14)
+        self.assert_true_stacks(found)
+
+    def test_each_process_has_its_own(self):
+        found = self.chains(true_calls.two_processes(), "i1ig4")
+        self.assertEqual(len(found), 2)
+        for chains in found.values():
+            self.assert_true_stacks(chains, depth=4)
+
+    def test_with_the_return_stack(self):
+        made = harness.record(true_calls.calls_run(), blocks=500, return_stack=True)
+        self.assert_true_stacks(*self.chains(made, "i1ig64").values())
+
+    def test_through_perf(self):
+        self.assert_true_stacks(*self.chains(true_calls.migrating(), "i1ig64", self.perf).values())
+
+    def test_sparse_samples(self):
+        made = true_calls.migrating()
+        truth = list(true_calls.stacks(true_calls.calls_run()))
+        due = [truth[min(before + 1000, stretch.last) - 1] for stretch in made.stretches
+               for before in range(stretch.first - 1, stretch.last, 1000)]
+        self.assertEqual(*self.chains(made, "i1000ig64").values(), due)
+
+    def test_after_longjmp_throw_and_tail_call(self):
+        run = true_calls.escapes_run()
+        probe = harness.symbols(run.program)["probe"]
+        (found,) = self.chains(harness.record(run, blocks=500, fault_period=97), "i1ig64").values()
+        probed = [chain[1:] for chain in found if chain[0] == probe]
+        truth = [tuple(int(word, 16) for word in line.split()) for line in run.output.splitlines()]
+        self.assertEqual(len(truth), 10)
+        mains_callers = probed[-1][1:]
+        self.assertEqual(probed, [callers + mains_callers for callers in truth])
+
+    def test_lost_trace_leaves_only_true_frames(self):
+        run = true_calls.calls_run()
+        made = harness.record(run, blocks=8000, lossy=True)
+        truth = list(true_calls.stacks(run))
+        due = [stack for stretch in made.stretches
+               for stack in truth[stretch.first - 1:stretch.last]]
+        (found,) = self.chains(made, "i1ig64").values()
+        self.assertEqual(len(found), len(due))
+        for chain, stack in zip(found, due):
+            self.assertEqual(chain, stack[:len(chain)])
+        self.assertNotEqual(found, due)
