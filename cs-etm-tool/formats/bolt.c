@@ -1,22 +1,48 @@
 // SPDX-License-Identifier: GPL-2.0
 /* BOLT's pre-aggregated profile, in link addresses. */
-#include <inttypes.h>
-
 #include "cs-etm-tool/profile/placed.h"
 
-/* An address in some other binary. */
-#define OUTSIDE "X:0"
+/* In place of an address in some other binary. */
+#define OUTSIDE UINT64_MAX
 
-/* BOLT reads counts as signed. */
-static uint64_t capped(uint64_t count)
+/* A line is built backwards, from its end, by hand: printf() is a fifth of a short run. */
+#define MAX_LINE 96
+
+static char *prepend_address(char *at, uint64_t address)
 {
-	return min_u64(count, INT64_MAX);
+	if (address == OUTSIDE)
+		return memcpy(at - 4, " X:0", 4); /* NOLINT(bugprone-not-null-terminated-result) */
+	do
+		*--at = "0123456789abcdef"[address % 16];
+	while (address /= 16);
+	*--at = ' ';
+	return at;
 }
 
-static void print_counts(FILE *out, const struct profile_branch *branch)
+static char *prepend_count(char *at, uint64_t count)
 {
-	fprintf(out, " %" PRIu64 " %" PRIu64 "\n", capped(branch->count),
-		capped(branch->mispredicted));
+	count = min_u64(count, INT64_MAX); /* BOLT's are signed */
+	do
+		*--at = "0123456789"[count % 10];
+	while (count /= 10);
+	*--at = ' ';
+	return at;
+}
+
+/* Only `B` lines show @mispredicted. */
+static void print_line(FILE *out, char type, uint64_t from, uint64_t to, uint64_t count,
+		       uint64_t mispredicted)
+{
+	char line[MAX_LINE], *end = line + sizeof(line), *at = end;
+
+	*--at = '\n';
+	if (type == 'B')
+		at = prepend_count(at, mispredicted);
+	at = prepend_count(at, count);
+	at = prepend_address(at, to);
+	at = prepend_address(at, from);
+	*--at = type;
+	fwrite_unlocked(at, 1, end - at, out);
 }
 
 /*
@@ -27,27 +53,19 @@ static void print_returns(FILE *out, const profile_branches *branches)
 {
 	array_for_each(branch, branches)
 		if (branch->flags & CS_ETM_FLAG_RETURN)
-			fprintf(out, "f %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", branch->to,
-				branch->to, capped(branch->count));
+			print_line(out, 'f', branch->to, branch->to, branch->count, 0);
 }
 
 static void print_bolt(FILE *out, const struct profile_binary *placed)
 {
-	array_for_each(branch, &placed->branches) {
-		fprintf(out, "B %" PRIx64 " %" PRIx64, branch->from, branch->to);
-		print_counts(out, branch);
-	}
-	array_for_each(branch, &placed->entries) {
-		fprintf(out, "B " OUTSIDE " %" PRIx64, branch->to);
-		print_counts(out, branch);
-	}
-	array_for_each(branch, &placed->exits) {
-		fprintf(out, "B %" PRIx64 " " OUTSIDE, branch->from);
-		print_counts(out, branch);
-	}
+	array_for_each(branch, &placed->branches)
+		print_line(out, 'B', branch->from, branch->to, branch->count, branch->mispredicted);
+	array_for_each(branch, &placed->entries)
+		print_line(out, 'B', OUTSIDE, branch->to, branch->count, branch->mispredicted);
+	array_for_each(branch, &placed->exits)
+		print_line(out, 'B', branch->from, OUTSIDE, branch->count, branch->mispredicted);
 	array_for_each(run, &placed->runs)
-		fprintf(out, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", run->from, run->to,
-			capped(run->count));
+		print_line(out, 'F', run->from, run->to, run->count, 0);
 	print_returns(out, &placed->branches);
 	print_returns(out, &placed->entries);
 }

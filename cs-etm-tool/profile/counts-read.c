@@ -81,7 +81,7 @@ static struct profile_binary *get_binary(struct reader *reader, struct cursor *c
 {
 	uint64_t number = get_at_most(cursor, reader->binaries.nr);
 
-	return number ? reader->binaries.items[number - 1] : NULL;
+	return number && reader->binaries.items ? reader->binaries.items[number - 1] : NULL;
 }
 
 static int add_binary(struct reader *reader, const struct cs_etm_binary *id, unsigned int quality)

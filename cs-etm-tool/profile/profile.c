@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/profile/profile.h"
 
+#include "cs-etm-tool/profile/radix-sort.h"
+
 /* Right for A64 and A32, and about the mean for x86. */
 #define TYPICAL_INSTRUCTION_SIZE 4
 
@@ -185,7 +187,7 @@ static void settle_runs(struct profile_binary *binary)
 {
 	struct profile_run *kept = NULL;
 
-	array__sort(&binary->runs, compare_runs);
+	radix_sort(binary->runs.items, binary->runs.nr, sizeof(*kept), compare_runs);
 	array_for_each(run, &binary->runs) {
 		if (kept && !compare_runs(kept, run)) {
 			kept->count = count_add(kept->count, run->count);
@@ -202,7 +204,7 @@ static void settle_branches(profile_branches *branches)
 {
 	struct profile_branch *kept = NULL;
 
-	array__sort(branches, compare_branches);
+	radix_sort(branches->items, branches->nr, sizeof(*kept), compare_branches);
 	array_for_each(branch, branches) {
 		if (kept && !compare_branches(kept, branch)) {
 			kept->count = count_add(kept->count, branch->count);

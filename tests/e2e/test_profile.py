@@ -67,7 +67,7 @@ class Exact(profiles.TestCase):
         run = harness.run_program(profiles.sort_program("-no-pie"), 50)
         text = self.profile(harness.record(run).path, binary="sort-demo", form="bolt").stdout
         self.assertIn(f"B X:0 {harness.symbols(run.program)['_start']:x} 1 0\n", text)
-        self.assertRegex(text, r"(?m)^B \w+ X:0 50 0$")  # rand(), through the PLT
+        self.assertRegex(text, r"(?m)^B \w+ X:0 49 0$")  # rand()'s PLT stub, once it is bound
 
     def test_jobs_and_pipes_change_nothing(self):
         path = harness.recording("etr-cpus").path

@@ -51,6 +51,24 @@ int main(void)
     return 0;
 }
 """
+CALL_ENDS_BLOCK = """
+    .globl main
+    .type main, %function
+main:
+    mov x9, x30
+    mov x0, 100
+1:  tbz x0, 0, 2f
+    bl leaf
+2:  subs x0, x0, 1
+    b.ne 1b
+    mov x30, x9
+    ret
+    .size main, . - main
+    .type leaf, %function
+leaf:
+    ret
+    .size leaf, . - leaf
+"""
 # The few that do not are in start-up code, for which BOLT builds no graph.
 ALL_TRACES_FIT = r"traces mismatching disassembled function contents: \d \(0.0%\)"
 LINK_MODES = [("-no-pie",), ("-pie",), ("-pie", "-Wl,-z,separate-code")]
@@ -136,6 +154,12 @@ class Bolt(ReaderCase):
                 self.assertEqual(after.output, before.output)
                 self.assertLess(sum(after.truth.edges.values()),
                                 0.8 * sum(before.truth.edges.values()))
+
+    def test_the_way_on_after_a_call_is_counted(self):
+        run = harness.run_program(harness.compile_program(CALL_ENDS_BLOCK, "-no-pie", suffix=".s"))
+        self.profile(harness.record(run).path, binary=run.program, form="bolt", output="in")
+        _, fdata = self.perf2bolt(run.program, "-pa", "-p", "in")
+        self.assertIn("1 main c 1 main 10 0 50\n", fdata)
 
 
 class TheOldWay(ReaderCase):

@@ -236,6 +236,29 @@ static void counts_that_pack_too_well_can_still_be_read(void **state)
 	free(file.bytes);
 }
 
+static void settling_sorts_keys_of_any_width(void **state)
+{
+	struct profile profile = {};
+	struct profile_binary *app = add_binary(&profile, "/app", 1, 20);
+	uint64_t total = 0;
+
+	(void)state;
+	for (uint64_t i = 0; i < 20000; i++) {
+		uint64_t from = hash_pair(i % 5000, 1) >> (1 + i % 5000 % 63);
+
+		add_run(app, from, from + (hash_pair(i, 2) >> 62), 1);
+	}
+	profile__settle(&profile);
+	array_for_each(run, &app->runs) {
+		total += run->count;
+		if (run > app->runs.items)
+			assert_true(run[-1].from < run->from ||
+				    (run[-1].from == run->from && run[-1].to < run->to));
+	}
+	assert_int_equal(total, 20000);
+	profile__free(&profile);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -245,6 +268,7 @@ int main(void)
 		cmocka_unit_test(later_records_and_fields_are_skipped),
 		cmocka_unit_test(fields_out_of_range_are_refused),
 		cmocka_unit_test(a_small_file_cannot_claim_much_memory),
+		cmocka_unit_test(settling_sorts_keys_of_any_width),
 		cmocka_unit_test(counts_that_pack_too_well_can_still_be_read),
 	};
 
