@@ -127,7 +127,7 @@ static int summarize(struct etm_module *etm)
 		return check(etm, err);
 	/* So that the summary follows the output that it is about. */
 	fflush(stdout);
-	pr_debug("cs-etm: native engine: %" PRIu64 " bytes, OpenCSD: %" PRIu64 " bytes\n",
+	pr_debug("cs-etm: the native engine decoded %" PRIu64 " bytes, and OpenCSD %" PRIu64 "\n",
 		 totals->native_bytes, totals->opencsd_bytes);
 	if (*text)
 		pr_warning("%s", text);

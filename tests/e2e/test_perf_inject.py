@@ -1,0 +1,254 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perf inject through our module. Set CS_ETM_PERF to test a perf of another version."""
+import re
+import resource
+import shutil
+import signal
+import struct
+
+import harness
+from tracelab import perfdata
+
+ITRACE = "--itrace=i1000il64"
+COMPRESSED, HEADER_COMPRESSED = 81, 27
+
+
+class Case(harness.TestCase):
+    def configure(self, **keys):
+        lines = [f"{key.replace('_', '-')} = {value}\n" for key, value in keys.items()]
+        (self.tmp / ".perfconfig").write_text("[cs-etm]\n" + "".join(lines))
+
+    def inject(self, path, *options, itrace=ITRACE, **more):
+        return self.perf("inject", "-f", "-i", path, "-o", "out.data", itrace, "--strip", *options,
+                         **more)
+
+    def samples(self, name="out.data"):
+        return list(harness.instruction_samples(self.tmp / name))
+
+    def check_small(self, name, engine):
+        made = harness.recording(name)
+        self.configure(engine=engine)
+        log = self.inject(made.path, "-v").stderr
+        self.assert_samples(made, "out.data")
+        native, opencsd = re.search(r"engine decoded (\d+) bytes, and OpenCSD (\d+)", log).groups()
+        self.assertEqual((native != "0", opencsd != "0"), (engine == "native", engine == "opencsd"))
+
+
+class Native(Case):
+    """Every sample of every small recording."""
+
+
+class OpenCsd(Case):
+    """The same with the reference engine."""
+
+
+for small in harness.SMALL:
+    for case, chosen in ((Native, "native"), (OpenCsd, "opencsd")):
+        setattr(case, "test_" + small.replace("-", "_"),
+                lambda self, name=small, engine=chosen: self.check_small(name, engine))
+
+
+def records(data):
+    """Each record, with the payload that follows it."""
+    at = 0
+    while at < len(data):
+        kind, _, size = struct.unpack_from("<IHH", data, at)
+        if kind == perfdata.AUXTRACE:
+            size += struct.unpack_from("<Q", data, at + 8)[0]
+        yield kind, bytes(data[at:at + size])
+        at += size
+
+
+class Inputs(Case):
+    def piped(self, made):
+        made.writer.save_piped(self.tmp / "piped.data")
+        return (self.tmp / "piped.data").read_bytes()
+
+    def test_pipe_with_buffers_that_overlap_in_time(self):
+        made = harness.recording("trbe-wide")
+        self.inject("-", input=self.piped(made), text=False)
+        self.assert_samples(made, "out.data")
+
+    def test_pipe_into_script(self):
+        made = harness.recording("trbe-wide")
+        command = ("script", ITRACE, "-F", "comm,tid,cpu,time,ip,sym")
+        from_pipe = self.perf(*command, "-i", "-", input=self.piped(made), text=False).stdout
+        self.assertIn(b"sort", from_pipe)
+        self.assertTrue(from_pipe == self.perf(*command, "-i", made.path, text=False).stdout)
+
+    def test_pipe_out(self):
+        made = harness.recording("sort-v0")
+        piped = self.perf("inject", "-i", made.path, ITRACE, "--strip", text=False).stdout
+        periods = self.perf("script", "-i", "-", "-F", "period", input=piped, text=False).stdout
+        self.assertEqual(sum(map(int, periods.split())), made.runs[0].truth.instructions)
+
+    def test_pipe_without_room_to_keep_it(self):
+        done = self.inject("-", input=self.piped(harness.recording("sort-v0")), text=False,
+                           env={"TMPDIR": "/nowhere"}, status="failure")
+        self.assertIn(b"/nowhere", done.stderr)
+
+    def test_compressed_records(self):
+        """As from perf record -z, with records that straddle two compressed ones."""
+        made = harness.recording("trbe-wide")
+        raw = self.piped(made)
+        feature = struct.pack("<Q5I4x", HEADER_COMPRESSED, 0, 1, 1, 1, 1 << 20)
+        out, waiting = [raw[:16], perfdata.record(perfdata.HEADER_FEATURE, feature)], b""
+        for kind, record in records(raw[16:]):
+            if kind < perfdata.HEADER_ATTR:
+                waiting += record
+                continue
+            for part in filter(None, (waiting[:100], waiting[100:])):
+                packed = self.execute(harness.tool("zstd"), input=part, text=False).stdout
+                out.append(perfdata.record(COMPRESSED, packed))
+            out.append(record)
+            waiting = b""
+        text = self.perf("script", "-i", "-", ITRACE, "-F", "tid,period,ip", input=b"".join(out),
+                         text=False).stdout
+        plain = self.perf("script", "-i", made.path, ITRACE, "-F", "tid,period,ip", text=False)
+        self.assertGreater(len(text), 10000)
+        self.assertTrue(text == plain.stdout)
+
+
+class Options(Case):
+    def test_same_samples_as_the_command(self):
+        path = harness.recording("trbe-wide").path
+        for window, itrace in (("last", "i5000ig8l8"), ("fresh", "i300il64"), ("brs", "i100il16"),
+                               ("last", "i1000is7Z"), ("last", "i50t"), ("last", "l64i1us")):
+            with self.subTest(window=window, itrace=itrace):
+                self.configure(branch_window=window)
+                self.inject(path, itrace=f"--itrace={itrace}")
+                self.cs_etm("inject", "-i", path, "-o", "command.data", f"--itrace={itrace}",
+                            "--strip", "--branch-window", window)
+                self.assertTrue(self.samples() == self.samples("command.data") != [])
+
+    def test_jobs_change_nothing(self):
+        results = []
+        for jobs in (1, 3):
+            self.configure(jobs=jobs)
+            self.inject(harness.recording("etr-family").path)
+            results.append((self.tmp / "out.data").read_bytes())
+        self.assertTrue(results[0] == results[1])
+
+    def test_bad_config_is_named(self):
+        for key, value in (("engine", "fast"), ("jobs", "many"), ("jobs", 999),
+                           ("branch_window", "all")):
+            self.configure(**{key: value})
+            done = self.inject(harness.recording("sort-v0").path, status="failure")
+            self.assertRegex(done.stderr, f"cs-etm.{key.replace('_', '-')} must be .*'{value}'")
+
+    def test_letters_that_are_not_served(self):
+        path = harness.recording("sort-v0").path
+        self.assertRegex(self.inject(path, itrace="--itrace=i9000iwqL").stderr, r"serve: w L q\n")
+        self.assertEqual(self.inject(path, itrace="--itrace=i9000ilgeZ").stderr, "")
+
+
+class Readers(Case):
+    def setUp(self):
+        self.made = harness.recording("sort-v0")
+        self.inject(self.made.path)
+
+    def assert_opens_in(self, perf):
+        text = self.execute(perf, "script", "-i", "out.data", "-F", "ip,brstack").stdout
+        stacks = [tuple(int(word, 16) for word in re.findall(r"0x(\w+)/", line))
+                  for line in text.splitlines()]
+        self.assertEqual(stacks, [sample.stack for sample in self.samples()])
+        header = self.execute(perf, "report", "-i", "out.data", "--header-only").stdout
+        self.assertIn("contains samples with branch stack", header)
+
+    def test_stock_6_12(self):
+        self.assert_opens_in(harness.stock_perf("6.12"))
+
+    def test_stock_7_3(self):
+        self.assert_opens_in(harness.stock_perf("7.3"))
+
+    def test_build_ids_are_kept(self):
+        listed = self.perf("buildid-list", "-i", "out.data").stdout
+        for path, build_id in self.made.writer.build_ids.items():
+            self.assertIn(f"{build_id.hex()} {path}", listed)
+
+    def test_create_gcov(self):
+        program = harness.compile_program(
+            "int main(void) { for (volatile int i = 0; i < 90000; i++); return 0; }",
+            "-O1", "-gdwarf-4", "-no-pie")
+        self.inject(harness.record(harness.run_program(program)).path)
+        self.execute(harness.tool("create_gcov"), f"--binary={program}", "--profile=out.data",
+                     "--gcov=out.afdo", "-gcov_version=1")
+        self.assertIn(b"main\0", (self.tmp / "out.afdo").read_bytes())
+
+
+class Binaries(Case):
+    """A recording of a program that is no longer where it was."""
+
+    def setUp(self):
+        source = "int main(void) { for (volatile int i = 0; i < %d; i++); return 0; }"
+        self.program, self.other = (harness.compile_program(source % n, "-static")
+                                    for n in (9000, 9001))
+        self.made = harness.record(harness.run_program(self.program))
+        self.moved = self.program.with_name(self.program.name.upper())
+        self.path = self.tmp / "moved.data"
+        self.path.write_bytes(self.made.path.read_bytes().replace(bytes(self.program),
+                                                                  bytes(self.moved)))
+
+    def script_with_symfs(self, file, **options):
+        copy = self.tmp / "root" / self.moved.relative_to("/")
+        copy.parent.mkdir(parents=True)
+        shutil.copy(file, copy)
+        return self.perf("script", "-i", self.path, "--symfs", "root", ITRACE, "-F", "period",
+                         **options)
+
+    def test_missing(self):
+        log = self.inject(self.path, status="failure").stderr
+        self.assertIn(str(self.moved), log)
+        self.assertIn("no trace could be decoded", log)
+
+    def test_symfs(self):
+        periods = self.script_with_symfs(self.program).stdout
+        self.assertEqual(sum(map(int, periods.split())), self.made.runs[0].truth.instructions)
+
+    def test_build_id_cache(self):
+        self.perf("buildid-cache", "--add", self.program)
+        self.inject(self.path)
+        self.assert_samples(self.made, "out.data")
+
+    def test_another_build_is_not_used(self):
+        done = self.script_with_symfs(self.other, status="failure")
+        self.assertEqual(done.stdout, "")
+        self.assertIn("another build", done.stderr)
+
+    def test_another_architecture_is_not_used(self):
+        elf = bytearray(self.program.read_bytes())
+        struct.pack_into("<H", elf, 18, 62)  # e_machine: x86-64
+        (self.tmp / "foreign").write_bytes(elf)
+        self.assertEqual(self.script_with_symfs(self.tmp / "foreign", status="failure").stdout, "")
+
+
+class Failures(Case):
+    def test_loss_is_summed_up_but_is_no_failure(self):
+        self.assertRegex(self.inject(harness.recording("no-libc").path).stderr,
+                         r"(?s)cs-etm: .*%.*libc\.so\.6")
+
+    def test_failed_write(self):
+        path = harness.recording("sort-v0").path
+        self.inject(path)
+        whole = (self.tmp / "out.data").stat().st_size
+        for room in (whole // 2, whole - 100):
+            def limit(room=room):
+                signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+                resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+            self.assertIn("write", self.inject(path, preexec_fn=limit, status="failure").stderr)
+
+    def test_failed_write_to_a_pipe(self):
+        with open("/dev/full", "wb") as full:
+            self.perf("inject", "-i", harness.recording("sort-v0").path, ITRACE, stdout=full,
+                      status="failure")
+
+    def test_bad_metadata(self):
+        raw = bytearray(harness.recording("sort").path.read_bytes())
+        at = raw.index(struct.pack("<Q", 0x4040404040404040))
+        for offset in (0, 16, -16):  # the magic number, and the counts of parameters and CPUs
+            broken = raw.copy()
+            struct.pack_into("<I", broken, at + offset, 0x7000000)
+            (self.tmp / "bad.data").write_bytes(broken)
+            self.assertIn("cs-etm: bad.data: ", self.inject("bad.data", status="failure").stderr)
+            self.perf("report", "-D", "-i", "bad.data", status="failure")
