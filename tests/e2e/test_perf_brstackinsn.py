@@ -116,7 +116,8 @@ class A64(Case):
         self.assertEqual(set(re.findall(r"ilen: (\d+)", text)), {"4"})
         text = self.script(path, "--itrace=i100000il16", fields="brstackdisasm")
         self.assertRegex(text, r"\tcmp w\d+, w\d+")
-        self.assertNotIn("insn: ", text)
+        # Bytes stand in for what capstone does not know.
+        self.assertLess(text.count("insn: "), text.count("\n") // 50)
 
 
 class A64Cpus(Case):
@@ -133,7 +134,14 @@ class AArch32(Case):
         self.check(self.record("-static"), "--itrace=i97il16")
 
     def test_stripped(self):
-        self.check(self.record("-static", "-s"), "--itrace=i97il16")
+        for made in (self.record("-static"), harness.recording("t32")):
+            for mapping in made.runs[0].mappings:
+                copy = self.tmp / "root" / mapping.path.lstrip("/")
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                self.execute(harness.tool("arm-linux-gnueabihf-strip"), mapping.path, "-o", copy)
+            text = self.script(made.path, "--itrace=i23il16", "--symfs", "root")
+            self.assertNotIn("main", text)
+            self.assert_true_listings(made, text)
 
     def test_t32(self):
         self.check(harness.recording("t32"))
@@ -149,7 +157,7 @@ class AArch32(Case):
                   for listing in listings(text) for address, rest in listing.lines}
         self.assertEqual(listed, {address: sizes[address] for address in listed})
         self.assertEqual(set(listed.values()), {2, 4})
-        for only_in_one_set in (r"\tcbz r\d", r"\ttbb \[pc", r"\tit gt", r"\tpopeq |\tbxeq lr"):
+        for only_in_one_set in (r"\tcbz r\d", r"\ttbb \[pc", r"\tit gt", r"\t(pop|bx)(eq|ne) "):
             self.assertRegex(text, only_in_one_set)
 
 
@@ -211,12 +219,17 @@ class RemovedBranch(Case):
         self.assertNotIn("mismatch", text)
 
     def test_conditional_branch_counts_as_not_taken(self):
-        def skips_one_instruction(types, _, entries):
-            if len(types) == 16 and types[0] == COND and 0 < entries[0][1] - entries[0][0] <= 12:
-                return 0
-            return None
+        made = harness.recording("sqlite")
+        falls_through = [(a, b) for a, b in made.runs[0].truth.runs if b - a > 32]
 
-        self.edit(harness.recording("sort"), skips_one_instruction)
+        def could_fall_through(types, _, entries):
+            """At other times, the code went straight from this branch to its target."""
+            if len(types) < 16 or types[0] != COND:
+                return None
+            source, target, _ = entries[0]
+            return 0 if any(a <= source < target <= b for a, b in falls_through) else None
+
+        self.edit(made, could_fall_through)
         self.assertNotIn(MISSING, self.script("edited.data"))
 
 

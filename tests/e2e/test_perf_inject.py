@@ -79,8 +79,9 @@ class Inputs(Case):
     def test_pipe_out(self):
         made = harness.recording("sort-v0")
         piped = self.perf("inject", "-i", made.path, ITRACE, "--strip", text=False).stdout
-        periods = self.perf("script", "-i", "-", "-F", "period", input=piped, text=False).stdout
-        self.assertEqual(sum(map(int, periods.split())), made.runs[0].truth.instructions)
+        text = self.perf("script", "-i", "-", "-F", "period", input=piped, text=False).stdout
+        self.assertEqual(sum(int(line.split()[0]) for line in text.splitlines()),
+                         made.runs[0].truth.instructions)
 
     def test_pipe_without_room_to_keep_it(self):
         done = self.inject("-", input=self.piped(harness.recording("sort-v0")), text=False,
@@ -102,11 +103,10 @@ class Inputs(Case):
                 out.append(perfdata.record(COMPRESSED, packed))
             out.append(record)
             waiting = b""
-        text = self.perf("script", "-i", "-", ITRACE, "-F", "tid,period,ip", input=b"".join(out),
-                         text=False).stdout
-        plain = self.perf("script", "-i", made.path, ITRACE, "-F", "tid,period,ip", text=False)
+        command = ("script", ITRACE, "-F", "tid,period,ip,sym")
+        text = self.perf(*command, "-i", "-", input=b"".join(out), text=False).stdout
         self.assertGreater(len(text), 10000)
-        self.assertTrue(text == plain.stdout)
+        self.assertTrue(text == self.perf(*command, "-i", made.path, text=False).stdout)
 
 
 class Options(Case):

@@ -34,7 +34,7 @@ class Script(harness.TestCase):
         return done.stdout
 
     def test_insn_trace_is_the_log(self):
-        text = self.script("--insn-trace", "-F", "ip,insn,insnlen")
+        text = self.script("--insn-trace", "-F", "+insnlen,-sym,-symoff,-dso")
         listed = [(int(ip, 16), int.from_bytes(bytes.fromhex(code), "little"), int(size))
                   for ip, size, code in re.findall(r"(\w+) ilen: (\d) insn: (.*)", text)]
         self.assertTrue(listed == list(nested().runs[0].instructions()))
