@@ -157,8 +157,8 @@ class AArch32(Case):
                   for listing in listings(text) for address, rest in listing.lines}
         self.assertEqual(listed, {address: sizes[address] for address in listed})
         self.assertEqual(set(listed.values()), {2, 4})
-        for only_in_one_set in (r"\tcbz r\d", r"\ttbb \[pc", r"\tit gt", r"\t(pop|bx)(eq|ne) "):
-            self.assertRegex(text, only_in_one_set)
+        for known in (r"\tcbz r\d", r"\ttbb \[pc", r"\tit gt", r"order:\n.*\tldr r\d, \[r0\]"):
+            self.assertRegex(text, known)
 
 
 class RemovedBranch(Case):

@@ -179,9 +179,9 @@ class Readers(Case):
 class Binaries(Case):
     """A recording of a program that is no longer where it was."""
 
-    def setUp(self):
+    def setUp(self, flag="-Wl,--build-id"):
         source = "int main(void) { for (volatile int i = 0; i < %d; i++); return 0; }"
-        self.program, self.other = (harness.compile_program(source % n, "-static")
+        self.program, self.other = (harness.compile_program(source % n, "-static", flag)
                                     for n in (9000, 9001))
         self.made = harness.record(harness.run_program(self.program))
         self.moved = self.program.with_name(self.program.name.upper())
@@ -216,6 +216,7 @@ class Binaries(Case):
         self.assertIn("another build", done.stderr)
 
     def test_another_architecture_is_not_used(self):
+        self.setUp("-Wl,--build-id=none")
         elf = bytearray(self.program.read_bytes())
         struct.pack_into("<H", elf, 18, 62)  # e_machine: x86-64
         (self.tmp / "foreign").write_bytes(elf)
