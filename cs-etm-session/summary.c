@@ -12,8 +12,9 @@
 #define MAX_NAMED 3 /* binaries for each cause */
 #define MAX_CAUSES 4
 #define SHORT_BUILD_ID 6
-/* Up to this share, bytes before a first sync point are how a healthy buffer starts. */
+/* Up to either of these, bytes before a first sync point are how a healthy buffer starts. */
 #define NORMAL_UNSYNCED_PERCENT 1
+#define NORMAL_UNSYNCED_BYTES 64
 
 static const char kernel_remedy[] =
 	"For kernel code, record with --kcore, or pass --vmlinux and put modules under --symfs.";
@@ -144,7 +145,8 @@ static void summary__print_loss(const struct summary *summary, const struct cs_e
 static bool summary__is_worth_telling(const struct summary *summary, const struct cs_etm_loss *loss)
 {
 	if (loss->cause == CS_ETM_LOSS_NO_SYNC)
-		return loss->bytes > summary->totals->trace_bytes / 100 * NORMAL_UNSYNCED_PERCENT;
+		return loss->bytes > loss->gaps * NORMAL_UNSYNCED_BYTES &&
+		       loss->bytes > summary->totals->trace_bytes / 100 * NORMAL_UNSYNCED_PERCENT;
 	return loss->cause != CS_ETM_LOSS_NONE && (loss->gaps || loss->bytes);
 }
 

@@ -7,7 +7,7 @@
 #define UTF8_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\"'"
 
-static uint64_t ini_hash(const char *name)
+uint64_t ini_hash(const char *name)
 {
 	uint64_t hash = 1;
 
@@ -80,6 +80,8 @@ static int ini__add(struct ini *ini, const char *section, char *line)
 		return -EINVAL;
 	*value = '\0';
 	entry.value = trim(value + 1);
+	if (!*entry.value)
+		return 0;
 	entry.key = trim(strsep(&line, "("));
 	slot = map__insert(&ini->index, ini_hash(section), ini_hash(entry.key));
 	if (!slot)

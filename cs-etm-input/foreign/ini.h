@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * An .ini file, in UTF-8 or, after a byte-order mark, UTF-16. Lines end in LF, CR or both, and
- * comments start with ';' or '#'. Letter case does not matter in sections and keys.
+ * comments start with ';' or '#'. Letter case does not matter in sections and keys. A key with an
+ * empty value is absent.
  */
 #ifndef CS_ETM_INPUT_FOREIGN_INI_H
 #define CS_ETM_INPUT_FOREIGN_INI_H
@@ -34,5 +35,8 @@ bool ini_number(const char *text, uint64_t *number);
 
 /* Cuts the first item off a list with commas, and trims it. NULL once @list is used up. */
 char *ini_next_item(char **list);
+
+/* A hash of @name that is blind to letter case. */
+uint64_t ini_hash(const char *name);
 
 #endif

@@ -133,7 +133,7 @@ static int snapshot__read_device(struct snapshot *snapshot, const char *file)
 		device->cpu = snapshot->nr_cpus++;
 	else
 		device->has_memory = true;
-	return 0;
+	return map__insert(&snapshot->device_names, ini_hash(device->name), 0) ? 0 : -ENOMEM;
 }
 
 static int snapshot__read_buffer(struct snapshot *snapshot, const char *section)
@@ -211,6 +211,9 @@ static int32_t snapshot__claim_cpu(struct snapshot *snapshot, const struct snaps
 			return core->cpu;
 		}
 	}
+	recording__warn(snapshot->recording, false,
+			"%s gives %s none of the cores, so the dumps of its code may be left out",
+			snapshot->trace_file, source->name);
 	return snapshot->nr_cpus++;
 }
 
@@ -297,8 +300,15 @@ static int snapshot__read_sources(struct snapshot *snapshot)
 	bool all_share_one = snapshot->buffers.nr == 1;
 	int err = 0;
 
-	array_for_each(entry, &snapshot->trace.entries)
-		all_share_one &= strcasecmp(entry->section, "source_buffers") != 0;
+	array_for_each(entry, &snapshot->trace.entries) {
+		if (strcasecmp(entry->section, "source_buffers") != 0)
+			continue;
+		all_share_one = false;
+		if (!map__find(&snapshot->device_names, ini_hash(entry->key), 0))
+			recording__warn(snapshot->recording, false,
+					"skipped the source %s: no device has that name",
+					entry->key);
+	}
 	array_for_each(device, &snapshot->devices)
 		if (!err && device__is(device, "trace_source"))
 			err = snapshot__read_source(snapshot, device, all_share_one);
@@ -332,6 +342,7 @@ static void snapshot__free(struct snapshot *snapshot)
 	array__free(&snapshot->devices);
 	array__free(&snapshot->buffers);
 	array__free(&snapshot->sources);
+	map__free(&snapshot->device_names);
 	ini__free(&snapshot->root);
 	ini__free(&snapshot->trace);
 	free(snapshot->buffer_list);

@@ -51,6 +51,7 @@ struct snapshot {
 	size_t ini_bytes;
 	int32_t nr_cpus;
 	ARRAY(struct snapshot_device) devices;
+	struct map device_names; /* a set, by ini_hash() */
 	ARRAY(struct snapshot_buffer) buffers;
 	ARRAY(struct snapshot_source) sources;
 };

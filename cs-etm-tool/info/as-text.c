@@ -184,6 +184,8 @@ static void info__print_binary(const struct info *info, const struct cs_etm_bina
 		print_detail("another build ID is in ", found_at);
 	else if (strcmp(found_at, binary->path) != 0)
 		print_detail("at ", found_at);
+	if (binary__is_lacking(binary) && binary->kind == CS_ETM_BINARY_KERNEL)
+		print_detail("", "pass its --vmlinux, or record with --kcore");
 	if (binary->state == CS_ETM_BINARY_FOUND && binary->kind == CS_ETM_BINARY_KERNEL &&
 	    strcmp(basename(found_at), "kcore") != 0)
 		print_detail("", "without the kernel's patches to itself, which --kcore records");

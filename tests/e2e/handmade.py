@@ -108,8 +108,9 @@ class Recording:
         return self
 
     def save(self, path):
-        attr = struct.pack("<II5Q80x", machines.PMU_TYPE, 128, 0, 1, IP | TID | ID | CPU, 0,
-                           1 << 18)
+        sample_id_all, use_clockid, monotonic = 1 << 18, 1 << 25, 1
+        attr = struct.pack("<II5Q44xI32x", machines.PMU_TYPE, 128, 0, 1, IP | TID | ID | CPU, 0,
+                           sample_id_all | use_clockid, monotonic)
         features = dict(sorted(self.features.items()))
         table, at = b"", 256 + len(self.data) + 16 * len(features)
         for section in features.values():

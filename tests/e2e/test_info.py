@@ -69,8 +69,8 @@ class Words(handmade.TestCase):
         self.assertIn("297 more", lines[3])
 
     def test_a_few_bytes_before_the_first_sync_do_not_alarm(self):
-        for unsynced, told in (3, False), (3000, True):
-            made = self.app().run(atoms("E" * unsynced) + trace(START, atoms("E" * 5000)))
+        for unsynced, synced, told in (9, 5, False), (99, 20000, False), (300, 20000, True):
+            made = self.app().run(atoms("E" * unsynced) + trace(START, atoms("E" * synced)))
             report = self.info(made)
             self.assertEqual([loss["cause"] for loss in report["losses"]], ["no_sync"])
             self.assertEqual("first sync point" in report["stderr"], told)

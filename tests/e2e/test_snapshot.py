@@ -115,6 +115,14 @@ class Made(SnapshotCase):
         contents["cpu2.ini"] += f"[dump]\nfile=other.bin\naddress={LOW}\n"
         self.assertIn("other.bin overlap", self.assert_whole(self.snapshot(contents))["stderr"])
 
+    def test_misspelt_names_are_pointed_out(self):
+        contents = files()
+        contents["trace.ini"] = contents["trace.ini"].replace("etm1=", "emt1=")
+        contents["trace.ini"] = contents["trace.ini"].replace("cpu2=", "cup2=")
+        report = self.info(self.snapshot(contents))
+        self.assertIn("source emt1: no device has that name", report["stderr"])
+        self.assertIn("gives etm2 none of the cores", report["stderr"])
+
     def test_inject(self):
         self.cs_etm("inject", "-i", self.snapshot(files()), "-o", "out.data", "--itrace=i1il4")
         samples = list(harness.instruction_samples(self.tmp / "out.data"))
