@@ -14,7 +14,7 @@ LOST = 2
 
 class Truth(handmade.TestCase):
     def test_figures_add_up_to_what_ran(self):
-        made = harness.recording("etr-cpus")
+        made = harness.recording("trbe-cpus")
         report = self.info(made.path, "--strict")
         ran = sum(run.truth.instructions for run in made.runs)
         self.assertEqual(report["instructions"], ran)
@@ -24,7 +24,8 @@ class Truth(handmade.TestCase):
                          report["trace_bytes"])
         self.assertEqual([(unit["cpu"], unit["protocol"], unit["options"])
                           for unit in report["trace_units"]],
-                         [(cpu, "ETMv4", ["timestamps", "thread_ids"]) for cpu in range(4)])
+                         [(cpu, "ETE", ["timestamps", "kernel_clock", "thread_ids"])
+                          for cpu in range(4)])
         self.assertEqual((report["machine"]["hostname"], report["missing_binaries"],
                           report["stderr"]), ("tracelab", [], ""))
         text = self.cs_etm("info", "-i", made.path).stdout
