@@ -177,17 +177,11 @@ static void on_exception(struct reference *reference, const ocsd_generic_trace_e
 	now->position = POSITION_LOST;
 }
 
-static void on_transaction(struct reference *reference, trace_memtrans_t event)
+static uint32_t transaction_flags(trace_memtrans_t event)
 {
-	struct packet packet = { .type = PACKET_TRANSACTION, .transaction = CS_ETM_FLAG_IN_TX };
-
-	if (event == OCSD_MEM_TRANS_COMMIT) {
-		packet.transaction = 0;
-	} else if (event == OCSD_MEM_TRANS_FAIL) {
-		packet.transaction = CS_ETM_FLAG_TX_ABORT;
-		reference->now.position = POSITION_LOST;
-	}
-	reference__give(reference, &packet);
+	if (event == OCSD_MEM_TRANS_COMMIT)
+		return 0;
+	return event == OCSD_MEM_TRANS_FAIL ? CS_ETM_FLAG_TX_ABORT : CS_ETM_FLAG_IN_TX;
 }
 
 static void give_etm3_context(struct reference *reference, const ocsd_pe_context *from)
@@ -249,7 +243,9 @@ static void on_element(struct reference *reference, const ocsd_generic_trace_ele
 		on_exception(reference, element, mark);
 		break;
 	case OCSD_GEN_TRC_ELEM_MEMTRANS:
-		on_transaction(reference, element->mem_trans);
+		if (reference->speculates)
+			reference__give_transaction(reference,
+						    transaction_flags(element->mem_trans));
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
 		if (now->offset > now->restart)

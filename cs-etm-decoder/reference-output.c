@@ -33,6 +33,14 @@ void reference__give_cycles(struct reference *reference, uint64_t cycles)
 				&(struct packet){ .type = PACKET_CYCLES, .cycles = cycles });
 }
 
+void reference__give_transaction(struct reference *reference, uint32_t flags)
+{
+	if (flags == CS_ETM_FLAG_TX_ABORT)
+		reference->now.position = POSITION_LOST;
+	reference__give(reference,
+			&(struct packet){ .type = PACKET_TRANSACTION, .transaction = flags });
+}
+
 bool reference__give_context(struct reference *reference, const struct context *context)
 {
 	struct progress *now = &reference->now;

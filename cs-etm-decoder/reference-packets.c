@@ -84,6 +84,11 @@ static void take_mark(struct reference *reference, const struct mark *mark)
 	case MARK_CYCLES:
 		reference__give_cycles(reference, mark->value);
 		break;
+	case MARK_TRANSACTION:
+		/* If it may have been cancelled, we wait for OpenCSD to tell of it. */
+		if (!reference->speculates)
+			reference__give_transaction(reference, mark->value);
+		break;
 	case MARK_EXCEPTION:
 	case MARK_Q:
 		break;
@@ -243,10 +248,22 @@ static void watch_packet(struct reference *reference, uint64_t offset,
 	case ETM4_PKT_I_TRACE_INFO:
 		if (!watch->has_info)
 			watch->speculation.depth = packet->curr_spec_depth;
+		if (!watch->has_info && packet->trace_info.bits.in_trans_state)
+			add_value(reference, MARK_TRANSACTION, offset, CS_ETM_FLAG_IN_TX);
 		watch->has_info = true;
 		watch->ticks = 0;
 		add_value(reference, MARK_TRACE_INFO, offset, 0);
 		break;
+	case ETE_PKT_I_TRANS_ST:
+		add_value(reference, MARK_TRANSACTION, offset, CS_ETM_FLAG_IN_TX);
+		break;
+	case ETE_PKT_I_TRANS_COMMIT:
+		add_value(reference, MARK_TRANSACTION, offset, 0);
+		break;
+	case ETE_PKT_I_TRANS_FAIL:
+		add_value(reference, MARK_TRANSACTION, offset, CS_ETM_FLAG_TX_ABORT);
+		break;
+	case ETE_PKT_I_PE_RESET:
 	case ETM4_PKT_I_TRACE_ON:
 		add_value(reference, MARK_TRACE_ON, offset, 0);
 		break;
@@ -314,7 +331,8 @@ static bool is_overlong(const struct reference *reference, const uint8_t *bytes,
 static bool is_aside(ocsd_etmv4_i_pkt_type type)
 {
 	return type == ETM4_PKT_I_TIMESTAMP || type == ETM4_PKT_I_EVENT ||
-	       type == ETE_PKT_I_TS_MARKER || type == ETM4_PKT_I_EXCEPT_RTN ||
+	       type == ETE_PKT_I_TS_MARKER || type == ETE_PKT_I_PE_RESET ||
+	       type == ETM4_PKT_I_EXCEPT_RTN ||
 	       (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3);
 }
 

@@ -30,8 +30,9 @@ enum mark_type {
 	MARK_CONTEXT,
 	MARK_TIMESTAMP,
 	MARK_CYCLES,
-	MARK_EXCEPTION, /* @value is the return address */
-	MARK_Q,		/* @value is where execution goes on */
+	MARK_TRANSACTION, /* @value is as in a packet */
+	MARK_EXCEPTION,	  /* @value is the return address */
+	MARK_Q,		  /* @value is where execution goes on */
 };
 
 /* A packet that waits for the speculative ones before it to be committed. */
@@ -190,6 +191,7 @@ void reference__fail(struct reference *reference, int err);
 void reference__give(struct reference *reference, const struct packet *packet);
 void reference__give_ticks(struct reference *reference, uint64_t ticks);
 void reference__give_cycles(struct reference *reference, uint64_t cycles);
+void reference__give_transaction(struct reference *reference, uint32_t flags);
 /* Takes the IDs and the level from @context. Returns whether the view has changed. */
 bool reference__give_context(struct reference *reference, const struct context *context);
 /* Trace stops. With a cause, the bytes from here are lost until reference__end_loss(). */

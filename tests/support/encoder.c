@@ -103,6 +103,12 @@ static enum address_form shortest_inexact_form(const struct encoder *encoder, ui
 	return (address ^ encoder->history[0]) >> 32 ? FORM_LONG64 : FORM_LONG32;
 }
 
+void encoder__forget_address(struct encoder *encoder)
+{
+	memmove(encoder->history + 1, encoder->history, 2 * sizeof(*encoder->history));
+	encoder->history[0] = 0;
+}
+
 static void put_address(struct encoder *encoder, const uint8_t *headers, uint64_t address,
 			enum address_form form)
 {
@@ -124,7 +130,7 @@ static void put_address(struct encoder *encoder, const uint8_t *headers, uint64_
 	}
 	if (form >= FORM_LONG32)
 		put_le(encoder, address >> 16, form == FORM_LONG32 ? 2 : 6);
-	memmove(encoder->history + 1, encoder->history, 2 * sizeof(address));
+	encoder__forget_address(encoder);
 	encoder->history[0] = address;
 }
 

@@ -43,6 +43,8 @@ void encoder__address(struct encoder *encoder, uint64_t address, enum address_fo
 		      const struct traced_context *context);
 void encoder__source_address(struct encoder *encoder, uint64_t address, enum address_form form);
 void encoder__q(struct encoder *encoder, uint32_t count, uint64_t address, enum address_form form);
+/* As a packet does whose address is unknown. */
+void encoder__forget_address(struct encoder *encoder);
 void encoder__context(struct encoder *encoder, const struct traced_context *context);
 /* The return address must follow. */
 void encoder__exception(struct encoder *encoder, uint8_t number, bool at_target);
