@@ -5,6 +5,9 @@
 /* In a CoreSight PERF_RECORD_AUXTRACE_INFO. */
 #define PMU_TYPE_OFFSET 28
 
+/* Of the pause and resume bits in an attr, which perf before 6.13 takes for damage. */
+#define AUX_ACTION_OFFSET 116
+
 /* As in perf, well clear of the IDs that the kernel gave out. */
 #define ID_GAP 1000000000
 
@@ -36,6 +39,7 @@ static struct header_event *header__add(struct header *header, const void *attr,
 
 	memcpy(event->bytes, attr, min_u64(attr_size, sizeof(event->bytes)));
 	event->attr.size = sizeof(event->bytes);
+	memset(event->bytes + AUX_ACTION_OFFSET, 0, sizeof(uint32_t));
 	event->ids = ids;
 	event->nr_ids = nr_ids;
 	return event;

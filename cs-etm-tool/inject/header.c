@@ -78,6 +78,9 @@ static void put_feature_record(unsigned int feature, const void *bytes, size_t s
 {
 	size_t padded = align_to_8(size);
 
+	/* perf would read the padding as the start of this section's optional end. */
+	if (feature == PERF_FEATURE_CPU_TOPOLOGY && padded != size)
+		return;
 	if (feature == PERF_FEATURE_BUILD_ID) {
 		put_build_id_records(bytes, size, writer);
 	} else if (feature == PERF_FEATURE_TRACING_DATA) {

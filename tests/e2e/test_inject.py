@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """cs-etm inject: what it writes, and who can read it."""
 import functools
+import re
 import struct
 
 import harness
@@ -129,8 +130,9 @@ class Letters(InjectCase):
 class Contents(InjectCase):
     def test_trace_goes_and_the_rest_stays(self):
         source, out = PerfFile(harness.recording("etr-family").path), self.inject("etr-family")
-        kept = perfdata.COMM, perfdata.MMAP2, perfdata.FORK, perfdata.EXIT, perfdata.SWITCH
+        kept = perfdata.COMM, perfdata.FORK, perfdata.EXIT, perfdata.SWITCH
         self.assertCountEqual(out.of_kind(*kept), source.of_kind(*kept))
+        self.assertLessEqual(*(set(file.of_kind(perfdata.MMAP2)) for file in (source, out)))
         self.assertFalse(out.of_kind(perfdata.AUX, perfdata.AUXTRACE, perfdata.AUXTRACE_INFO))
         del source.features[perf_file.AUXTRACE_INDEX], source.features[perf_file.EVENT_DESC]
         del out.features[perf_file.EVENT_DESC]
@@ -173,8 +175,9 @@ class Contents(InjectCase):
 class Readers(InjectCase):
     def check(self, perf):
         source = PerfFile(harness.recording("sort").path)
-        for event in source.events:  # as long as a recent perf's
-            event.attr = event.attr[:4] + struct.pack("<I", 144) + event.attr[8:] + bytes(16)
+        for event in source.events:  # as a recent perf writes them, in a pause and resume group
+            event.attr = (event.attr[:4] + struct.pack("<I", 144) + event.attr[8:116]
+                          + struct.pack("<I24x", 2))
         source.save(self.tmp / "in.data")
         count = len(self.inject("in.data", "--itrace=i10000il16g").samples())
         piped = self.cs_etm("inject", "-i", "in.data", "--itrace=i10000il16g", text=False).stdout
@@ -196,6 +199,21 @@ class Readers(InjectCase):
 
     def test_perf_7_3(self):
         self.check(harness.stock_perf("7.3"))
+
+    def test_a_real_machines_header_survives_a_pipe(self):
+        source = harness.shared("traces/perf-data/n1-sort.data")  # its program is not here
+        piped = self.cs_etm("inject", "-i", source, text=False, status=1).stdout
+        done = self.execute(harness.tool("perf"), "script", "--show-mmap-events", "-i", "-",
+                            input=piped, text=False)
+        self.assertIn(b"bubblesort_singlethread/sort", done.stdout)
+
+    def test_a_mapping_parts_the_first_stack_from_empty_ones(self):
+        for name in ("sort", "trbe-wide"):
+            self.inject(name, "--itrace=i1000il4", "--strip")
+            lines = self.execute(harness.tool("perf"), "script", "-i", "out.data", "-F",
+                                 "ip,brstack", "--show-mmap-events").stdout.splitlines()
+            first = next(n for n, line in enumerate(lines) if re.match(r" *\w+ 0x\w+/", line))
+            self.assertRegex("\n".join(lines[first - 2:first]), r"^ *\w+ *\nPERF_RECORD_MMAP2")
 
     def test_create_gcov(self):
         program = harness.compile_program(

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * llvm-profgen reads `perf script` text, and guesses its kind from a process's first branch stack.
+ * A sample with an empty stack just before that one looks like a call chain, and the profile then
+ * comes out empty. A mapping between the two prevents this, so the latest is written again there,
+ * which changes nothing for any other reader.
+ */
+#ifndef CS_ETM_TOOL_INJECT_SEPARATOR_H
+#define CS_ETM_TOOL_INJECT_SEPARATOR_H
+
+#include "cs-etm-base/map.h"
+#include "cs-etm-tool/inject/header.h"
+
+/* A zeroed one is ready. */
+struct separator {
+	struct map mappings; /* by pid: a copy of its latest mapping before its first stack */
+	struct map finished; /* the pids that have had a stack */
+	bool needed;	     /* a sample with an empty stack has been written */
+};
+
+/* Both are called before their record or sample is written, and return 0 or -ENOMEM. */
+int separator__note_record(struct separator *separator, const struct cs_etm_record *record);
+int separator__note_sample(struct separator *separator, const struct cs_etm_sample *sample,
+			   const struct header *header, struct writer *writer);
+
+void separator__free(struct separator *separator);
+
+#endif
