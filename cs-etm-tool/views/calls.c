@@ -125,6 +125,8 @@ static int open_levels(struct calls *calls, struct call_thread *thread, uint32_t
 			extent = functions__find(calls->functions, space, ip);
 		else if (own && own->entry)
 			extent = functions__find(calls->functions, inner->space, own->entry);
+		else if (inner->type == CS_ETM_FRAME_CALLBACK)
+			extent = functions__find(calls->functions, inner->space, thread->lost_at);
 		else
 			extent = functions__find(calls->functions, inner->space,
 						 inner->return_address);
@@ -280,6 +282,8 @@ static int mark(struct calls *calls, struct call_thread *thread, const struct cs
 {
 	int error = 0;
 
+	if (sample->type == CS_ETM_SAMPLE_LOSS)
+		thread->lost_at = sample->ip;
 	if (sample->type == CS_ETM_SAMPLE_LOSS ||
 	    (!is_exception(sample) && (sample->flags & CS_ETM_FLAG_INDIRECT)))
 		error = settle(calls, thread, thread->levels.nr);

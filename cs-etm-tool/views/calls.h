@@ -45,6 +45,7 @@ struct call_thread {
 	struct cs_etm_call_stack *stack;
 	size_t depth;	     /* of @stack */
 	size_t nr_settled;   /* levels for which it has been decided whether they are shown */
+	uint64_t lost_at;    /* the address of the latest loss */
 	uint32_t last_flags; /* of the latest branch, if nothing has run since */
 	bool selected;	     /* by --cpu and --time */
 };
