@@ -34,7 +34,6 @@ struct track {
 	ARRAY(struct step) pending;
 	ARRAY(struct event) open; /* slices that have begun, outermost first */
 	uint64_t now;		  /* the time of the latest step */
-	bool after_leave;	  /* which was one */
 	bool resumed;		  /* trace has, and nothing has run since */
 	bool named;
 };
@@ -106,17 +105,15 @@ static int emit(struct tracks *tracks, const struct call_thread *thread, const s
 }
 
 /*
- * Viewers nest slices by their times alone, and several calls can fall in one nanosecond. So only
- * a slice and the next one at its depth may share a time. Counts of instructions stay exact.
+ * Viewers nest slices by their times alone, and round when they add a start to a duration. So no
+ * two ends of slices may share a time, unless it is a whole count of instructions.
  */
 static uint64_t advance(const struct tracks *tracks, struct track *track, const struct step *step)
 {
-	uint64_t time = segment__time(&track->segment, step->position);
-	bool nests = step->type == STEP_LEAVE || (step->type == STEP_ENTER && !track->after_leave);
+	bool apart = tracks->axis.clock != CS_ETM_CLOCK_NONE &&
+		     (step->type == STEP_ENTER || step->type == STEP_LEAVE);
 
-	track->now = max_u64(time, track->now + (nests && tracks->axis.clock != CS_ETM_CLOCK_NONE));
-	if (step->type == STEP_ENTER || step->type == STEP_LEAVE)
-		track->after_leave = step->type == STEP_LEAVE;
+	track->now = max_u64(segment__time(&track->segment, step->position), track->now + apart);
 	return track->now;
 }
 

@@ -2,8 +2,25 @@
 """--itrace=g against the stacks that the programs really had."""
 import harness
 import true_calls
+from tracelab.unit import T32
 
-CONTEXT_USER = 2**64 - 512
+CONTEXT_USER, CONTEXT_KERNEL = 2**64 - 512, 2**64 - 128
+
+
+def is_aarch32_call(step):
+    """BL and BLX, in A32 or in T32, whose halfwords come low one first."""
+    word = step.encoding
+    if step.place.isa != T32:
+        return word >> 24 & 15 == 11 or word >> 25 == 125 or word & 0xffffff0 == 0x12fff30
+    return word & 0xff87 == 0x4780 if step.size == 2 else word & 0xc000f800 == 0xc000f000
+
+
+def marked(addresses):
+    mode = None
+    for address in addresses:
+        if mode != (mode := CONTEXT_KERNEL if address >> 63 else CONTEXT_USER):
+            yield mode
+        yield address
 
 
 class CallChains(harness.TestCase):
@@ -37,6 +54,30 @@ class CallChains(harness.TestCase):
     def test_with_the_return_stack(self):
         made = harness.record(true_calls.calls_run(), blocks=500, return_stack=True)
         self.assert_true_stacks(*self.chains(made, "i1ig64").values())
+
+    def test_aarch32(self):
+        made, callers = harness.recording("t32"), ()
+        (found,) = self.chains(made, "i1ig64").values()
+        for chain, step in zip(found, made.runs[0].steps, strict=True):
+            self.assertEqual(chain, (step.place.address, *callers))
+            if step.taken and is_aarch32_call(step):
+                callers = (step.place.address + step.size, *callers)
+            elif step.indirect and callers[:1] == (step.after.address,):
+                callers = callers[1:]
+
+    def test_through_the_kernel_and_nested_exceptions(self):
+        made, callers = harness.recording("kernel"), ()
+        self.cs_etm("inject", "-i", made.path, "-o", "out.data", "--itrace=i1ig64",
+                    "--vmlinux", made.vmlinux)
+        samples = harness.instruction_samples(self.tmp / "out.data")
+        for sample, step in zip(samples, made.runs[0].steps, strict=True):
+            self.assertEqual(sample.callchain, tuple(marked((step.place.address, *callers))))
+            if true_calls.is_call(step.encoding):
+                callers = (step.place.address + 4, *callers)
+            elif true_calls.is_return(step.encoding) or step.eret:
+                callers = callers[1:]
+            if step.vector:
+                callers = (step.after.address, *callers)
 
     def test_through_perf(self):
         self.assert_true_stacks(*self.chains(true_calls.migrating(), "i1ig64", self.perf).values())

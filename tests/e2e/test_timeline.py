@@ -57,6 +57,8 @@ class Timeline(harness.TestCase):
         for tid in (4100, 4101):
             slices = own(true_calls.slices(timeline, tid))
             self.assertEqual(self.shape(slices), self.shape(truth))
+            ends = [end for call in true_calls.slices(timeline, tid) for end in call[:2]]
+            self.assertEqual(len(set(ends)), len(ends))  # viewers would misread a tie
             stretches = [stretch for stretch in made.stretches if stretch.who.tid == tid]
             for found, call in zip(slices, truth):
                 s = next(s for s in stretches if s.first <= call.start + 1 <= s.last)

@@ -55,6 +55,14 @@ class Instructions(TraceCase):
                 self.assertEqual(self.addresses(true_calls.migrating(), "--engine", engine),
                                  self.log(true_calls.calls_run()))
 
+    def test_t32_and_kernel_code_equal_the_log(self):
+        for name in ("t32", "kernel"):
+            with self.subTest(name):
+                made = harness.recording(name)
+                flags = ["--vmlinux", made.vmlinux] if made.vmlinux else []
+                self.assertEqual(self.addresses(made, *flags),
+                                 [step.place.address for step in made.runs[0].steps])
+
     def test_a_gap_follows_each_stretch(self):
         made, count, gaps = true_calls.migrating(), 0, {}
         for line in self.trace(made, "--insns"):
