@@ -19,6 +19,7 @@ int separator__note_record(struct separator *separator, const struct cs_etm_reco
 	entry = map__insert(&separator->mappings, pid, 0);
 	if (!entry)
 		return -ENOMEM;
+	separator->latest_pid = pid;
 	free(entry->pointer);
 	entry->pointer = malloc(record->size);
 	if (!entry->pointer)
@@ -53,6 +54,9 @@ int separator__note_sample(struct separator *separator, const struct cs_etm_samp
 	if (!sample->nr_branches || map__find(&separator->finished, pid, 0))
 		return 0;
 	entry = map__find(&separator->mappings, pid, 0);
+	/* A forked child has none of its own, but the whole file's first stack can do with any. */
+	if (!entry && !separator->finished.nr)
+		entry = map__find(&separator->mappings, separator->latest_pid, 0);
 	mapping = entry ? entry->pointer : NULL;
 	if (mapping && separator->needed) {
 		struct cs_etm_record record = { mapping, mapping->type, mapping->size,

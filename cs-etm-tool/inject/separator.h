@@ -15,6 +15,7 @@
 struct separator {
 	struct map mappings; /* by pid: a copy of its latest mapping before its first stack */
 	struct map finished; /* the pids that have had a stack */
+	uint32_t latest_pid; /* of @mappings */
 	bool needed;	     /* a sample with an empty stack has been written */
 };
 
