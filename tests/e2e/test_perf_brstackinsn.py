@@ -26,33 +26,33 @@ MIXED = r"""
 
 T32 static int pick(int n)
 {
-	switch (n % 7) {
-	case 0: return n * 3;
-	case 1: return n >> 2;
-	case 2: return n ^ 99;
-	case 3: return n + 17;
-	case 4: return -n;
-	default: return n;
-	}
+    switch (n % 7) {
+    case 0: return n * 3;
+    case 1: return n >> 2;
+    case 2: return n ^ 99;
+    case 3: return n + 17;
+    case 4: return -n;
+    default: return n;
+    }
 }
 T32 static int clamp(int n)
 {
-	asm volatile("cmp %0, #100\n it gt\n bgt 1f\n adds %0, #1\n 1: nop" : "+l"(n) : : "cc");
-	return n;
+    asm volatile("cmp %0, #100\n it gt\n bgt 1f\n adds %0, #1\n 1: nop" : "+l"(n) : : "cc");
+    return n;
 }
 A32 static int gcd(int a, int b) { return b ? gcd(b, a % b) + clamp(b) : pick(a); }
 A32 static int order(const void *a, const void *b) { return *(int *)a - *(int *)b; }
 
 int main(void)
 {
-	int values[300];
+    int values[300];
 
-	for (int i = 0; i < 300; i++)
-		values[i] = gcd(i * 7919 % 1009, 360) + pick(i);
-	qsort(values, 300, sizeof(int), order);
-	for (int i = 0; i < 300; i += 10)
-		printf("%d %x\n", values[i], values[i]);
-	return 0;
+    for (int i = 0; i < 300; i++)
+        values[i] = gcd(i * 7919 % 1009, 360) + pick(i);
+    qsort(values, 300, sizeof(int), order);
+    for (int i = 0; i < 300; i += 10)
+        printf("%d %x\n", values[i], values[i]);
+    return 0;
 }
 """
 

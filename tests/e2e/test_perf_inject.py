@@ -25,27 +25,30 @@ class Case(harness.TestCase):
     def samples(self, name="out.data"):
         return list(harness.instruction_samples(self.tmp / name))
 
-    def check_small(self, name, engine):
-        made = harness.recording(name)
-        self.configure(engine=engine)
-        log = self.inject(made.path, "-v").stderr
+    def check_small(self, name):
+        made, outputs = harness.recording(name), []
+        for engine in ("opencsd", "native"):
+            self.configure(engine=engine)
+            log = self.inject(made.path, "-v").stderr
+            outputs.append((self.tmp / "out.data").read_bytes())
+            decoded = re.search(r"native engine decoded (\d+) bytes, and OpenCSD (\d+)", log)
+            self.assertEqual([size != "0" for size in decoded.groups()],
+                             [engine == "native", engine == "opencsd"])
         self.assert_samples(made, "out.data")
-        native, opencsd = re.search(r"engine decoded (\d+) bytes, and OpenCSD (\d+)", log).groups()
-        self.assertEqual((native != "0", opencsd != "0"), (engine == "native", engine == "opencsd"))
+        self.assertTrue(outputs[0] == outputs[1], "the engines differ")
 
 
-class Native(Case):
-    """Every sample of every small recording."""
+class Small(Case):
+    """Every sample of every small recording, with each engine."""
 
 
-class OpenCsd(Case):
-    """The same with the reference engine."""
+class SmallTrbe(Case):
+    """The rest of them, apart so that they run side by side."""
 
 
 for small in harness.SMALL:
-    for case, chosen in ((Native, "native"), (OpenCsd, "opencsd")):
-        setattr(case, "test_" + small.replace("-", "_"),
-                lambda self, name=small, engine=chosen: self.check_small(name, engine))
+    setattr(SmallTrbe if "trbe" in small else Small, "test_" + small.replace("-", "_"),
+            lambda self, name=small: self.check_small(name))
 
 
 def records(data):

@@ -173,5 +173,5 @@ class Dump(harness.TestCase):
         text = self.perf("report", "-D", "-i", "out.data").stdout
         shown = [int(word, 16) for pair in re.findall(r"\.\.\. +\d+: (\w{16}) -> (\w{16})", text)
                  for word in pair]
-        self.assertEqual(shown, [word for sample in harness.instruction_samples(self.tmp / "out.data")
-                                 for word in sample.stack])
+        samples = harness.instruction_samples(self.tmp / "out.data")
+        self.assertEqual(shown, [word for sample in samples for word in sample.stack])
