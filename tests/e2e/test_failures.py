@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Ways in which decoders have been silently wrong, where no exact recording already rules it out."""
+"""Ways in which decoders have been silently wrong, beyond those that test_exact rules out."""
 import dataclasses
 import random
 import struct
@@ -8,7 +8,7 @@ import doors
 import harness
 from tracelab import checks, recording, unit
 
-BR_SYSCALL, BR_ERET, BR_IRQ = 7, 11, 12
+BR_SYSCALL, BR_IRQ = 7, 12
 
 
 class Failures:
@@ -24,8 +24,7 @@ class Failures:
         struck = [step for step in made.runs[0].steps if step.exception == unit.IRQ]
         self.assertEqual({step.atom for step in struck}, {None, False, True})
         for step in struck:
-            self.assertNotIn((step.place.address, step.after.address) if not step.taken else None,
-                             entries)
+            self.assertEqual((step.place.address, step.after.address) in entries, step.taken)
             self.assertLessEqual(set(step.edges()), set(entries))
 
     def test_exceptions_are_classified(self):

@@ -40,7 +40,7 @@ class Kinds:
     def test_cycle_counts(self):
         self.assert_lossless("cycle-counts")
         made = harness.recording("cycle-counts")
-        self.inject(made, "y100i")
+        self.inject(made, "y1i")
         cycles = sum(s.period for s in perfdata.samples_of(self.tmp / "out.data", 0, 0))
         self.assertEqual(cycles, made.runs[0].cycles)
 
