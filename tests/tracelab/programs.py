@@ -23,7 +23,7 @@ def compile_program(source: Path | str, *flags: object, name: str = "program",
     """Builds a file, or text in the language of `suffix`. The result is shared: only read it."""
     path = source if isinstance(source, Path) else stored(name + suffix, source.encode())
     target = ["--target=aarch64-linux-gnu"] * ("clang" in compiler)
-    key = digest(compiler, path, *flags)
+    key = digest(compiler, name, path.name, path, *flags)
     # Debug information names the source, so it must outlive the checkout that built it.
     if not any(path.parent.glob("*.h")):
         path = stored(path.name, path.read_bytes())
