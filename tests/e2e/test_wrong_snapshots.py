@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Two of OpenCSD's snapshots for which trc_pkt_lister counts instructions that never ran."""
+import json
+import re
+import shutil
+
+import harness
+
+ENGINES = ("native", "opencsd")
+
+
+class WrongSnapshots(harness.TestCase):
+    def listed_ranges(self, snapshot):
+        """(instructions, how it ends) for each range that trc_pkt_lister decodes."""
+        done = self.execute(harness.tool("trc_pkt_lister"), "-ss_dir", snapshot, "-decode",
+                            "-logstdout")
+        return [(int(count), end) for count, end in
+                re.findall(r"INSTR_RANGE.* num_i\((\d+)\).*\(ISA=\w+\) (.*)", done.stdout)]
+
+    def assert_decodes(self, snapshot, instructions, damaged):
+        for engine in ENGINES:
+            with self.subTest(engine=engine):
+                done = self.cs_etm("info", "--json", "--engine", engine, "-i", snapshot)
+                self.assertEqual(json.loads(done.stdout)["instructions"], instructions)
+                self.assertEqual("contradicts the code" in done.stderr, damaged)
+
+    def test_juno_r1_1_comes_with_another_kernel(self):
+        snapshot = harness.shared("traces/opencsd/juno_r1_1")
+        self.assert_decodes(snapshot, 19_917, damaged=True)
+        skipped_calls = [end for _, end in self.listed_ranges(snapshot)
+                         if re.match(r"N i?BR +b\+link", end)]
+        self.assertGreater(len(skipped_calls), 100, "a call is always taken")
+
+    def test_ete_ip_does_not_declare_its_return_stack(self):
+        snapshot = harness.shared("traces/opencsd/ete_ip")
+        self.assert_decodes(snapshot, 6_611, damaged=True)
+
+        mended = shutil.copytree(snapshot, self.tmp / "mended", copy_function=shutil.copyfile)
+        unit = mended / "ETE_0_s1.ini"
+        unit.write_text(unit.read_text().replace("TRCCONFIGR=0x1", "TRCCONFIGR=0x1001"))
+        self.assert_decodes(mended, 15_780, damaged=False)
+        self.assertEqual(sum(count for count, _ in self.listed_ranges(mended)), 15_780)
