@@ -12,6 +12,12 @@ struct code_span {
 	const uint8_t *bytes; /* of @start; valid for as long as the view is */
 };
 
+/* One of the views that a selected view may stand for. */
+struct candidate {
+	uint32_t view;
+	uint32_t doubtful_view; /* the same code, for trace that would fit another candidate too */
+};
+
 struct code_source {
 	/*
 	 * Sets @context->view for a context that has just come. An engine first passes NULL for
@@ -25,6 +31,9 @@ struct code_source {
 	 */
 	int (*find)(struct code_source *source, uint32_t view, uint64_t address,
 		    struct code_span *span);
+	/* Optional. Finds the candidate that is @age before the latest; false if there is none. */
+	bool (*candidate)(struct code_source *source, uint32_t view, unsigned int age,
+			  struct candidate *candidate);
 };
 
 #endif

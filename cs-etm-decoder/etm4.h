@@ -11,8 +11,8 @@
 #define ETM4_HEADER_TIMESTAMP 0x02
 #define ETM4_FIRST_ATOM_HEADER 0xc0
 
-/* How far ahead of a context its timestamp is looked for. */
-#define ETM4_LOOKAHEAD 2048
+/* How far past a context trace is read, to tell what code ran: a sync period, and a bit. */
+#define ETM4_LOOKAHEAD 4608
 
 /* What the shape of packets depends on. */
 struct etm4_config {

@@ -3,8 +3,10 @@
 #include "cs-etm-decoder/native.h"
 
 #include "cs-etm-decoder/native-fast.h"
+#include "cs-etm-decoder/trial.h"
 
 #define NO_GAP SIZE_MAX
+#define NEEDS_MORE_BYTES 1
 
 /* One call of native__decode(). */
 struct pass {
@@ -259,43 +261,54 @@ static int take_atoms(struct pass *pass, const struct etm4_packet *packet)
 	return err;
 }
 
-/* Works out the context that @packet, of @size bytes, sets. False if that takes more bytes. */
-static bool resolve_context(struct pass *pass, const struct etm4_packet *packet, size_t size,
-			    struct context *context)
+/* Selects the view of @context. Returns 0, NEEDS_MORE_BYTES, or a negative errno. */
+static int select_view(struct pass *pass, const struct etm4_packet *packet, size_t size,
+		       struct context *context)
 {
 	const struct native_input *input = pass->input;
+	const struct native_state *state = pass->state;
 	struct code_source *code = pass->native->code;
-	uint64_t ticks = pass->state->ticks;
-	size_t after = input->done + size;
+	struct sequel sequel = {
+		etm4_update__apply(packet->value, state->history[packet->history_index]),
+		input->bytes + input->done + size, input->size - input->done - size, input->last
+	};
+	uint64_t ticks = state->ticks;
 
-	*context = pass->state->context;
-	if (packet->has_context_id)
-		context->context_id = packet->context_id;
-	if (packet->has_vmid)
-		context->vmid = packet->vmid;
-	context->has_context_id |= packet->has_context_id;
-	context->has_vmid |= packet->has_vmid;
-	if (context->level != packet->level)
-		context->previous_level = context->level;
-	context->level = packet->level;
-	if (code->select(code, context, NULL))
-		return true;
-
-	if (etm4__peek_timestamp(&pass->native->config, input->bytes + after, input->size - after,
-				 &ticks) == -EAGAIN &&
-	    !input->last)
-		return false;
-	ticks = ticks ?: UNKNOWN_TICKS;
-	code->select(code, context, &ticks);
-	return true;
+	if (!code->select(code, context, NULL)) {
+		if (etm4__peek_timestamp(&pass->native->config, sequel.bytes, sequel.size,
+					 &ticks) == -EAGAIN &&
+		    !input->last)
+			return NEEDS_MORE_BYTES;
+		ticks = ticks ?: UNKNOWN_TICKS;
+		code->select(code, context, &ticks);
+	}
+	if (packet->type == ETM4_ADDRESS && trial__is_needed(code, context))
+		return trial__choose_view(pass->native, &sequel, context);
+	return 0;
 }
 
-static int set_context(struct pass *pass, const struct context *context)
+/* Returns as select_view() does. */
+static int take_context(struct pass *pass, const struct etm4_packet *packet, size_t size)
 {
-	pass->state->context = *context;
+	struct context context = pass->state->context;
+	int err;
+
+	if (packet->has_context_id)
+		context.context_id = packet->context_id;
+	if (packet->has_vmid)
+		context.vmid = packet->vmid;
+	context.has_context_id |= packet->has_context_id;
+	context.has_vmid |= packet->has_vmid;
+	if (context.level != packet->level)
+		context.previous_level = context.level;
+	context.level = packet->level;
+	err = select_view(pass, packet, size, &context);
+	if (err)
+		return err;
+	pass->state->context = context;
 	pass->state->has_context = true;
 	pass->link = NULL;
-	return emit(pass, &(struct packet){ .type = PACKET_CONTEXT, .context = *context });
+	return emit(pass, &(struct packet){ .type = PACKET_CONTEXT, .context = context });
 }
 
 static uint64_t expand_address(struct native_state *state, const struct etm4_packet *packet)
@@ -432,7 +445,7 @@ static bool may_go_fast(const struct pass *pass)
 
 	return state->address != UNKNOWN_ADDRESS && state->has_context && !state->loss &&
 	       input->bytes[input->done] >= ETM4_FIRST_ATOM_HEADER &&
-	       input->stop - input->done > NATIVE_FAST_MARGIN && !input->one_range &&
+	       input->stop - input->done > NATIVE_FAST_MARGIN && input->until != UNTIL_RANGE &&
 	       !pass->native->config.return_stack && !pass->native->plain;
 }
 
@@ -451,7 +464,6 @@ static int decode(struct pass *pass)
 
 	while (input->done < input->stop) {
 		struct etm4_packet packet;
-		struct context context;
 		size_t size;
 		int err = 0;
 
@@ -470,11 +482,13 @@ static int decode(struct pass *pass)
 			input->sync = input->done;
 		if (packet.type == ETM4_FOREIGN || (packet.aarch32 && packet.type != ETM4_BAD))
 			return NATIVE_FOREIGN;
-		if (state->sync == IN_SYNC && packet.has_context && packet.type != ETM4_BAD) {
-			if (!resolve_context(pass, &packet, size, &context))
-				break;
-			err = set_context(pass, &context);
-		}
+		if (input->until == UNTIL_STRETCH_ENDS &&
+		    (packet.has_context || packet.type == ETM4_TRACE_ON))
+			return NATIVE_STOPPED;
+		if (state->sync == IN_SYNC && packet.has_context && packet.type != ETM4_BAD)
+			err = take_context(pass, &packet, size);
+		if (err == NEEDS_MORE_BYTES)
+			break;
 		if (!err && (state->sync == IN_SYNC || packet.type == ETM4_TRACE_INFO ||
 			     packet.type == ETM4_BAD))
 			err = take_packet(pass, &packet);
@@ -482,8 +496,9 @@ static int decode(struct pass *pass)
 			return err;
 		/* What looked like a bad packet may hide the start of an A-sync. */
 		input->done += packet.type == ETM4_BAD ? 1 : size;
-		if (input->one_range && pass->gave_range)
-			return NATIVE_RANGE;
+		if ((input->until == UNTIL_RANGE && pass->gave_range) ||
+		    (input->until == UNTIL_STRETCH_ENDS && state->loss))
+			return NATIVE_STOPPED;
 	}
 	return NATIVE_DONE;
 }

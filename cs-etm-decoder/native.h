@@ -33,15 +33,21 @@ struct native_state {
 	bool walked;	    /* @address comes from following the code, not from a packet */
 };
 
+enum native_until {
+	UNTIL_STOP,
+	UNTIL_RANGE,	    /* or until a packet has given a range */
+	UNTIL_STRETCH_ENDS, /* or until a loss, a Trace On or a context */
+};
+
 /* Bytes to decode, and how far that got. */
 struct native_input {
 	const uint8_t *bytes;
 	size_t size;
-	size_t stop;	/* no packet that starts here or later is decoded; at most @size */
-	bool last;	/* no bytes follow these */
-	bool one_range; /* stop after the first packet that gives a range */
-	size_t done;	/* in and out: where the next packet starts */
-	size_t sync;	/* out: where the latest A-sync starts; untouched if there was none */
+	size_t stop; /* no packet that starts here or later is decoded; at most @size */
+	bool last;   /* no bytes follow these */
+	enum native_until until;
+	size_t done; /* in and out: where the next packet starts */
+	size_t sync; /* out: where the latest A-sync starts; untouched if there was none */
 };
 
 struct native {
@@ -55,7 +61,7 @@ struct native {
 enum native_result {
 	NATIVE_DONE,	/* but for a packet that is not whole yet, which must be passed again */
 	NATIVE_FOREIGN, /* the packet at @done needs the reference engine */
-	NATIVE_RANGE,	/* as @one_range asked */
+	NATIVE_STOPPED, /* as @until asked */
 };
 
 /* Whether the native engine can decode what @unit emits for A64 code. */

@@ -134,7 +134,9 @@ static void block__init(struct block *block, uint64_t start, uint64_t end, struc
 		block->after[atom] = end;
 	}
 	block->ranges[1].flags = class.flags;
-	block->unconditional = class.flags && !(class.flags & CS_ETM_FLAG_CONDITIONAL);
+	/* Neoverse N1 traces a jump to the next instruction as not taken. */
+	block->unconditional =
+		class.flags && !(class.flags & CS_ETM_FLAG_CONDITIONAL) && class.offset != 4;
 	if (class.flags & CS_ETM_FLAG_INDIRECT)
 		block->after[1] = UNKNOWN_ADDRESS;
 	else if (class.flags)

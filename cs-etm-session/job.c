@@ -125,11 +125,11 @@ static int decode_part(struct job *job, struct part *part, struct workbench *ben
 	struct native_input input = { .bytes = part->bytes.items,
 				      .size = part->bytes.nr,
 				      .stop = part->bytes.nr,
-				      .one_range = true,
+				      .until = UNTIL_RANGE,
 				      .sync = SIZE_MAX };
 	struct source source;
 	struct native native;
-	int result = NATIVE_RANGE;
+	int result = NATIVE_STOPPED;
 
 	if (part->barrier || part->id == INHERITED_ID ||
 	    !source__init(&source, bench->machine, job->fragment, part->id, bench->may_open) ||
@@ -143,10 +143,10 @@ static int decode_part(struct job *job, struct part *part, struct workbench *ben
 		result = native__decode(&native, &input, part->batch);
 		batch__clear(part->batch);
 	}
-	if (result == NATIVE_RANGE) {
+	if (result == NATIVE_STOPPED) {
 		part->anchor = input.done;
 		part->at_anchor = native.state;
-		input.one_range = false;
+		input.until = UNTIL_STOP;
 		result = native__decode(&native, &input, part->batch);
 		part->decoded = result == NATIVE_DONE;
 		part->done = input.done;

@@ -59,6 +59,13 @@ static int find(struct code_source *code, uint32_t view, uint64_t address, struc
 				  source->may_open ? NULL : &source->lacking);
 }
 
+static bool candidate(struct code_source *code, uint32_t view, unsigned int age,
+		      struct candidate *found)
+{
+	return spaces__candidate(&container_of(code, struct source, code)->machine->spaces, view,
+				 age, found);
+}
+
 int32_t source__tid(const struct source *source, const struct context *context)
 {
 	const struct tasks *tasks = &source->machine->tasks;
@@ -110,7 +117,7 @@ static bool select_view(struct code_source *code, struct context *context, const
 	}
 	context->view = spaces__view(&machine->spaces, history, begin, end);
 	return machine->clock.kind != CS_ETM_CLOCK_KERNEL ||
-	       (one_life && view__is_exact(context->view));
+	       (one_life && !view__nr_earlier(context->view));
 }
 
 /* The thread that tracing last started for on the unit's CPU, unless the AUX record knows better. */
@@ -141,7 +148,7 @@ bool source__init(struct source *source, const struct machine *machine,
 {
 	const struct units *units = &machine->units;
 
-	*source = (struct source){ .code = { select_view, find },
+	*source = (struct source){ .code = { select_view, find, candidate },
 				   .machine = machine,
 				   .fragment = fragment,
 				   .cpu = fragment->cpu,

@@ -89,8 +89,10 @@ static int add_view(struct spaces *spaces, struct history *history, uint64_t tim
 		    struct space *space)
 {
 	struct view *last = current(spaces, history);
-	struct view view = { space, OPEN_ENDED, last - spaces->views.items,
-			     max_u64(time, last->since) };
+	struct view view = { .space = space,
+			     .limit = OPEN_ENDED,
+			     .previous = last - spaces->views.items,
+			     .since = max_u64(time, last->since) };
 
 	if (spaces->views.nr >= BIT(VIEW_INDEX_BITS))
 		return -E2BIG;
@@ -165,7 +167,7 @@ static int lay_over(struct spaces *spaces, struct history *history, uint64_t tim
 		    const struct mapping *mapping, const uint8_t *patch)
 {
 	struct search search = { .found = mapping };
-	const struct view *view = current(spaces, history);
+	struct view *view = current(spaces, history);
 	struct space *space = view->space;
 	const struct mapping *below;
 	int err = 0;
@@ -242,6 +244,20 @@ static const struct view *view_at(const struct spaces *spaces, uint32_t view)
 	return &spaces->views.items[VIEW_INDEX(view) < spaces->views.nr ? VIEW_INDEX(view) : 0];
 }
 
+bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int age,
+		       struct candidate *candidate)
+{
+	const struct view *in = view_at(spaces, view);
+
+	if (age > view__nr_earlier(view))
+		return false;
+	while (age--)
+		in = view_at(spaces, in->previous);
+	view = in - spaces->views.items;
+	*candidate = (struct candidate){ view, view | VIEW_IN_DOUBT };
+	return true;
+}
+
 uint32_t spaces__program(const struct spaces *spaces, uint32_t view)
 {
 	const struct space *space = view_at(spaces, view)->space;
@@ -263,7 +279,7 @@ const struct mapping *spaces__find(const struct spaces *spaces, uint32_t view, u
 	struct search search = { .address = address, .found = topmost(in, address, span) };
 	bool fell_back = !search.found;
 
-	for (uint32_t left = view >> VIEW_INDEX_BITS; left && !search.found; left--) {
+	for (uint32_t left = view__nr_earlier(view); left && !search.found; left--) {
 		in = view_at(spaces, in->previous);
 		search.found = topmost(in, address, span);
 	}
@@ -296,7 +312,9 @@ bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t addre
 	const struct view *in = view_at(spaces, view);
 	const struct mapping *used = NULL;
 
-	for (int left = view >> VIEW_INDEX_BITS; left >= 0 && !view__is_exact(view); left--) {
+	if (!view__nr_earlier(view))
+		return view & VIEW_IN_DOUBT;
+	for (unsigned int age = 0; age <= view__nr_earlier(view); age++) {
 		const struct mapping *mapping = topmost(in, address, true);
 
 		if (used && mapping && !same_code(used, mapping))

@@ -16,6 +16,7 @@
  */
 #define VIEW_INDEX_BITS 24
 #define MAX_EARLIER_VIEWS 63
+#define VIEW_IN_DOUBT (1u << 30) /* it was chosen of several that the trace fits */
 
 struct view {
 	struct space *space;
@@ -55,10 +56,14 @@ int spaces__poke(struct spaces *spaces, uint64_t time, uint64_t address, const u
 uint32_t spaces__view(const struct spaces *spaces, const struct history *history, uint64_t begin,
 		      uint64_t end);
 
-static inline bool view__is_exact(uint32_t view)
+static inline unsigned int view__nr_earlier(uint32_t view)
 {
-	return !(view >> VIEW_INDEX_BITS);
+	return (view >> VIEW_INDEX_BITS) & MAX_EARLIER_VIEWS;
 }
+
+/* As code_source.candidate. */
+bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int age,
+		       struct candidate *candidate);
 
 /* The same for views of one program, and different after an exec. 0 for a kernel's. */
 uint32_t spaces__program(const struct spaces *spaces, uint32_t view);

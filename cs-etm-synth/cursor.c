@@ -95,8 +95,7 @@ static bool find_date(struct cursor *cursor, uint64_t *ticks)
 /* Other packets take the date of what they follow. */
 static bool needs_date(const struct cursor *cursor, const struct packet *packet)
 {
-	return packet->type == PACKET_RANGE || packet->type == PACKET_RUN ||
-	       (packet->type == PACKET_GAP && packet->gap.cause && !cursor->queue->ticks);
+	return packet->type == PACKET_RANGE || packet->type == PACKET_RUN || !cursor->queue->ticks;
 }
 
 enum cursor_state cursor__plan(struct cursor *cursor)

@@ -38,6 +38,11 @@ static int follow_calls(struct synth *synth, struct synth_thread *thread,
 	thread->calls = thread->calls ?: call_stack__new();
 	if (!thread->calls)
 		return -ENOMEM;
+	synth->losses += sample->type == CS_ETM_SAMPLE_LOSS && loss_hides_calls(sample->loss);
+	if ((sample->flags & CS_ETM_FLAG_TRACE_BEGIN) && thread->losses != synth->losses) {
+		call_stack__doubt(thread->calls, sample->addr);
+		thread->losses = synth->losses;
+	}
 	if (sample->type & (CS_ETM_SAMPLE_BRANCH | CS_ETM_SAMPLE_LOSS))
 		return call_stack__follow(thread->calls, sample);
 	if (sample->type & PERIODIC_SAMPLES) {

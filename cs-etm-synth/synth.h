@@ -14,6 +14,7 @@ struct synth_thread {
 	uint64_t time;			      /* of its latest sample */
 	uint64_t syscall_return;	      /* where its latest system call returns to */
 	uint64_t brs_instructions, brs_taken; /* since its latest sample in that window */
+	uint32_t losses;		      /* the synthesizer's, when the thread last resumed */
 	uint32_t program; /* that its latest branch ran in; 0 before the first */
 };
 
@@ -31,6 +32,7 @@ struct owner {
 struct synth {
 	struct cs_etm_session_opts opts; /* the skips count down */
 	uint64_t taken_branches;
+	uint32_t losses;       /* so far, of those that any thread may have run in */
 	struct tally *tally;   /* if counting */
 	bool follows_branches; /* every branch is needed, as a sample or for call stacks */
 	uint64_t callchain[2 * CS_ETM_MAX_CALLCHAIN];
