@@ -265,6 +265,12 @@ uint32_t spaces__program(const struct spaces *spaces, uint32_t view)
 	return space ? space->program : 0;
 }
 
+bool spaces__starts_program(const struct spaces *spaces, uint32_t view)
+{
+	return spaces__program(spaces, view) !=
+	       spaces__program(spaces, view_at(spaces, view)->previous);
+}
+
 bool spaces__is_guest(const struct spaces *spaces, uint32_t view)
 {
 	const struct space *space = view_at(spaces, view)->space;

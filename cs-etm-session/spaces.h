@@ -67,6 +67,7 @@ bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int 
 
 /* The same for views of one program, and different after an exec. 0 for a kernel's. */
 uint32_t spaces__program(const struct spaces *spaces, uint32_t view);
+bool spaces__starts_program(const struct spaces *spaces, uint32_t view);
 bool spaces__is_guest(const struct spaces *spaces, uint32_t view);
 
 /*

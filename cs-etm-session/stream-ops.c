@@ -93,7 +93,15 @@ static void note_gap(struct queue *queue, struct gap *gap)
 
 static bool in_doubt(struct queue *queue, uint32_t view, uint64_t address)
 {
-	return spaces__in_doubt(&stream_of(queue)->plant->machine->spaces, view, address);
+	const struct spaces *spaces = &stream_of(queue)->plant->machine->spaces;
+	struct task *task = container_of(queue->owner.thread, struct task, synth);
+
+	if (!spaces__in_doubt(spaces, view, address)) {
+		task->sure_program = queue->owner.program ?: task->sure_program;
+		return false;
+	}
+	/* A thread that was seen in a program cannot be back in the one before its exec. */
+	return task->sure_program != queue->owner.program || !spaces__starts_program(spaces, view);
 }
 
 static size_t read_code(struct queue *queue, uint32_t view, uint64_t address, void *buffer,

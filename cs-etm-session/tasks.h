@@ -20,6 +20,7 @@ struct task {
 	ARRAY(struct life) lives; /* at least one */
 	struct cs_etm_thread info;
 	struct synth_thread synth;
+	uint32_t sure_program; /* the latest that the trace showed it in beyond doubt */
 	char comm[COMM_SIZE];
 };
 
