@@ -9,6 +9,7 @@
 #define NO_THREAD UINT32_MAX
 #define AUXTRACE_CS_ETM 3
 #define METADATA_VERSION 2
+#define FEATURE_NR_CPUS 7
 #define HW_ID_WITH_SINK BIT(56)
 #define HW_ID_SINK_SHIFT 8
 
@@ -60,11 +61,16 @@ static int snapshot__add_event(struct snapshot *snapshot)
 		.sample_id_all = 1,
 	};
 	const uint64_t id = SAMPLE_ID;
+	const uint32_t cpus_present_and_online[] = { snapshot->nr_cpus, snapshot->nr_cpus };
 	bool a64 = false;
 	int err = recording__add_event(snapshot->recording, &attr, attr.size, &id, 1);
 
 	array_for_each(source, &snapshot->sources)
 		a64 |= !strncmp(source->protocol->registers[0], "TRC", strlen("TRC"));
+	err = err   ?:
+		      recording__set_feature(snapshot->recording, FEATURE_NR_CPUS,
+					     cpus_present_and_online,
+					     sizeof(cpus_present_and_online));
 	err = err ?: recording__name_event(snapshot->recording, 0, "cs_etm//");
 	return err   ?:
 		       recording__set_text(snapshot->recording, CS_ETM_TEXT_ARCH,
