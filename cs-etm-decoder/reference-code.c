@@ -22,33 +22,56 @@ static const struct encoding {
 	{ ocsd_isa_thumb2, 0xffd0ffff, 0xe990c000 }, /* RFEIA */
 };
 
-/* Makes the span hold @address, or returns why it cannot. */
-static int find(struct reference *reference, uint64_t address)
+static bool holds(const struct code_span *span, uint64_t address)
+{
+	return address - span->start < span->end - span->start;
+}
+
+static int find_slowly(struct reference *reference, uint64_t address)
 {
 	struct progress *now = &reference->now;
-	int cause;
+	struct code_span span;
+	size_t i = 1;
+	int cause = 0;
 
-	if (likely(address >= now->span.start && address < now->span.end))
-		return 0;
+	while (i < NR_SPANS - 1 && !holds(&now->spans[i], address))
+		i++;
+	span = now->spans[i];
 	if (!now->has_context)
 		return CS_ETM_LOSS_UNMAPPED;
-	cause = now->code->find(now->code, now->context.view, address, &now->span);
-	if (cause)
-		now->span = (struct code_span){};
+	if (!holds(&span, address))
+		cause = now->code->find(now->code, now->context.view, address, &span);
 	if (cause < 0)
 		reference__fail(reference, cause);
-	return cause;
+	if (cause)
+		return cause;
+	for (; i; i--)
+		now->spans[i] = now->spans[i - 1];
+	now->spans[0] = span;
+	return 0;
+}
+
+/* Makes the first span hold @address, or returns why it cannot. */
+static inline int find(struct reference *reference, uint64_t address)
+{
+	return likely(holds(reference->now.spans, address)) ? 0 : find_slowly(reference, address);
 }
 
 /* Copies from one span. */
 static size_t copy(struct reference *reference, uint64_t address, void *buffer, size_t size)
 {
-	const struct code_span *span = &reference->now.span;
+	const struct code_span *span = reference->now.spans;
+	const uint8_t *bytes;
 
 	if (find(reference, address))
 		return 0;
+	bytes = span->bytes + (address - span->start);
 	size = min_u64(size, span->end - address);
-	memcpy(buffer, span->bytes + (address - span->start), size);
+	if (likely(size >= MAX_READ)) {
+		memcpy(buffer, bytes, MAX_READ);
+		return MAX_READ;
+	}
+	memcpy(buffer, bytes, size);
 	return size;
 }
 
@@ -70,7 +93,7 @@ uint32_t reference__read_code(const void *context, ocsd_vaddr_t address, ocsd_me
 	(void)space;
 	if (!reference__is_live(reference) || size < OPCODE_SIZE)
 		return 0;
-	copied = copy(reference, address, buffer, min_u64(size, MAX_READ));
+	copied = copy(reference, address, buffer, size);
 	if (copied == 2 && !reference->now.is_a64)
 		return complete_t32(reference, address, buffer);
 	return copied;
@@ -85,7 +108,7 @@ enum cs_etm_loss_cause reference__why_unreadable(struct reference *reference, ui
 
 static uint32_t opcode_at(struct reference *reference, uint64_t address)
 {
-	const struct code_span *span = &reference->now.span;
+	const struct code_span *span = reference->now.spans;
 
 	if (find(reference, address) || span->end - address < OPCODE_SIZE)
 		return 0;

@@ -71,31 +71,44 @@ static bool skips_sure_branch(struct reference *reference, const ocsd_generic_tr
 	return target != element->en_addr;
 }
 
+/* Works out where a taken branch leads, and returns its flags. */
+static uint32_t take_branch(struct reference *reference, const ocsd_generic_trace_elem *element)
+{
+	struct progress *now = &reference->now;
+	uint32_t flags = reference__branch_flags(reference, element, &now->address);
+
+	if (flags & CS_ETM_FLAG_INDIRECT)
+		now->position = POSITION_AWAITED;
+	else if (now->address == UNKNOWN_ADDRESS)
+		now->position = POSITION_TRACKED;
+	if (reference->unit.return_stack && flags & CS_ETM_FLAG_CALL)
+		reference__push_return(reference, element->en_addr,
+				       element->isa == ocsd_isa_thumb2);
+	return flags;
+}
+
 static void give_range(struct reference *reference, const ocsd_generic_trace_elem *element,
 		       bool may_branch)
 {
 	struct progress *now = &reference->now;
-	struct packet packet = { .type = PACKET_RANGE };
-	struct range *range = &packet.range;
+	struct packet *packet;
+	uint32_t flags;
 
-	range->start = element->st_addr;
-	range->end = now->address = element->en_addr;
-	range->count = element->num_instr_range;
-	range->last_size = element->last_instr_sz;
-	range->isa = instruction_set(element->isa);
 	now->position = POSITION_WALKED;
-	if (may_branch && ends_in_branch(element)) {
-		range->flags = reference__branch_flags(reference, element, &now->address);
-		if (range->flags & CS_ETM_FLAG_INDIRECT)
-			now->position = POSITION_AWAITED;
-		else if (now->address == UNKNOWN_ADDRESS)
-			now->position = POSITION_TRACKED;
-		if (range->flags & CS_ETM_FLAG_CALL && reference->unit.return_stack)
-			reference__push_return(reference, range->end, range->isa == CS_ETM_T32);
-	}
+	now->address = element->en_addr;
+	flags = may_branch && ends_in_branch(element) ? take_branch(reference, element) : 0;
 	if (unlikely(now->gap.cause))
 		reference__end_loss(reference);
-	reference__give(reference, &packet);
+	packet = reference__new_packet(reference);
+	if (unlikely(!packet))
+		return;
+	packet->type = PACKET_RANGE;
+	packet->range = (struct range){ .start = element->st_addr,
+					.end = element->en_addr,
+					.count = element->num_instr_range,
+					.last_size = element->last_instr_sz,
+					.isa = instruction_set(element->isa),
+					.flags = flags };
 }
 
 /* Straight code leads to an exception. OpenCSD walks on over branches, and past the address. */

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/reference-state.h"
 
-static bool is_heard(const struct progress *now)
-{
-	return now->offset >= now->quiet && !now->error;
-}
-
 void reference__fail(struct reference *reference, int err)
 {
 	if (!reference->now.error)
@@ -14,15 +9,17 @@ void reference__fail(struct reference *reference, int err)
 
 void reference__give(struct reference *reference, const struct packet *packet)
 {
-	if (is_heard(&reference->now))
-		reference->now.error = batch__add(reference->out, packet);
+	struct packet *added = reference__new_packet(reference);
+
+	if (added)
+		*added = *packet;
 }
 
 void reference__give_ticks(struct reference *reference, uint64_t ticks)
 {
 	struct progress *now = &reference->now;
 
-	if (is_heard(now))
+	if (reference__is_heard(reference))
 		now->error = batch__add_stamp(reference->out, ticks);
 }
 
@@ -69,7 +66,7 @@ bool reference__give_context(struct reference *reference, const struct context *
 	reference__give(reference, &(struct packet){ .type = PACKET_CONTEXT, .context = *ours });
 	if (!is_first && view == ours->view)
 		return false;
-	now->span = (struct code_span){};
+	memset(now->spans, 0, sizeof(now->spans));
 	return true;
 }
 
@@ -82,7 +79,7 @@ static void give_gap(struct reference *reference, uint64_t bytes)
 	packet.gap.continued = now->gap_given;
 	now->gap_given = true;
 	reference__give(reference, &packet);
-	now->gap_packet = is_heard(now) ? reference->out->packets.nr : 0;
+	now->gap_packet = reference__is_heard(reference) ? reference->out->packets.nr : 0;
 }
 
 void reference__count_loss(struct reference *reference)

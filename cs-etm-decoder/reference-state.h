@@ -22,6 +22,7 @@
 #include "cs-etm-decoder/reference.h"
 
 #define MAX_RETURNS 16
+#define NR_SPANS 4
 
 enum mark_type {
 	MARK_TRACE_INFO,
@@ -109,7 +110,8 @@ struct progress {
 
 	struct context context;
 	bool has_context, is_a64;
-	struct code_span span; /* the last that was found in the context's view */
+	struct code_span
+		spans[NR_SPANS]; /* the last that were used in its view, the latest first */
 
 	/* Bytes from @lost_from on are lost for the reason in @gap, if that has a cause. */
 	struct gap gap;
@@ -133,6 +135,22 @@ struct reference {
 static inline bool reference__is_live(const struct reference *reference)
 {
 	return reference->now.running && !reference->now.error;
+}
+
+static inline bool reference__is_heard(const struct reference *reference)
+{
+	return reference->now.offset >= reference->now.quiet && !reference->now.error;
+}
+
+/* Adds a packet to be filled in. NULL if none is wanted, or after an error. */
+static inline struct packet *reference__new_packet(struct reference *reference)
+{
+	struct batch *out = reference->out;
+
+	if (!reference__is_heard(reference))
+		return NULL;
+	reference->now.error = array__reserve(&out->packets, 1);
+	return reference->now.error ? NULL : &out->packets.items[out->packets.nr++];
 }
 
 static inline uint64_t reference__held_end(const struct reference *reference)
