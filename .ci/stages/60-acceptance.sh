@@ -6,14 +6,17 @@ tracelab=$CS_ETM_SHARED/tracelab/tracelab
 
 # true_samples DOOR ENGINE RECORDING ITRACE PERIOD DEPTH
 true_samples() {
-	local inject=(build/cs-etm inject --engine "$2") out=$scratch/out.data recording
+	local inject=(build/cs-etm inject --engine "$2") out=$scratch/out.data recording verdict
 	[ "$1" = cs-etm ] || inject=(build/perf inject)
 	printf '[cs-etm]\nengine = %s\n' "$2" >"$scratch/perfconfig"
 	rm -f "$out"
 	recording=$("$tracelab" make "$3") &&
 		PERF_CONFIG=$scratch/perfconfig "${inject[@]}" -i "$recording" -o "$out" \
-			--itrace="$4" --strip &&
-		"$tracelab" samples "$3" "$out" --period "$5" --depth "$6"
+			--itrace="$4" --strip || return
+	# The same bytes need not be checked again.
+	verdict=$scratch/true-$3-$4-$(sha1sum <"$out" | cut -c-40)
+	[ -e "$verdict" ] || "$tracelab" samples "$3" "$out" --period "$5" --depth "$6" || return
+	touch "$verdict"
 }
 
 # true_counts RECORDING BINARY
