@@ -118,6 +118,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     given, total = parse_arguments(), Outcome()
     sys.path.insert(0, str(E2E))
+    for name in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":  # a make that a test runs is no part of ours
+        os.environ.pop(name, None)
     for name, value in SANITIZERS.items():
         os.environ.setdefault(name, value)
     with concurrent.futures.ProcessPoolExecutor(given.jobs) as pool:
