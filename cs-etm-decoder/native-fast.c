@@ -2,148 +2,203 @@
 /*
  * One turn of the loop takes up to four atom packets with one table lookup, and then the address
  * or timestamp that follows. The table is keyed by address, not linked, so after an indirect branch
- * the next lookup need not wait for the last. Packet sizes are worked out without branches, because
- * no predictor could guess them. native.c says the same things slowly.
+ * the next lookup need not wait for the last. What is left to wait for is the start of the next
+ * packet, so sizes are worked out beforehand, for every byte as if a packet started there, a vector
+ * at a time. native.c says the same things slowly.
  */
 #include "cs-etm-decoder/native-fast.h"
 
-#define TOP_BITS 0x80808080u
+#define INLINE static inline __attribute__((always_inline))
 
-/* By the low four bits of an address header, and the top bit of the byte after it. */
-#define FORM(header, more) (((header) & 0xf) << 1 | (more))
-#define BOTH_FORMS(header, ...) [FORM(header, 0)] = __VA_ARGS__, [FORM(header, 1)] = __VA_ARGS__
+#define MAX_TURN_SIZE (4 + 9 + 5)
+#define WINDOW 1024 /* bytes measured at once; an exception throws the rest away */
+#define LANES 32
 
+typedef int8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
+
+#define BYTES_AT(bytes) (*(const lanes *)(bytes))
+#define IS_ATOM(bytes) ((BYTES_AT(bytes) & -0x40) == -0x40)
+#define IS_CONTINUED(bytes) (BYTES_AT(bytes) < 0)
+#define IS(header, bytes) (BYTES_AT(bytes) == (int8_t)(header))
+
+/*
+ * For each byte, the size of what would start there: up to four atom packets, an A64 address or a
+ * timestamp of up to four bytes. 0 for anything else. A comparison gives -1 for true.
+ */
+INLINE void measure(const uint8_t *at, size_t size, uint8_t *sizes)
+{
+	for (const uint8_t *end = at + size; at < end; at += LANES, sizes += LANES) {
+		lanes one = IS_ATOM(at), two = one & IS_ATOM(at + 1), three = two & IS_ATOM(at + 2);
+		lanes atoms = -(one + two + three + (three & IS_ATOM(at + 3)));
+		lanes more = IS_CONTINUED(at + 1), more2 = more & IS_CONTINUED(at + 2);
+		lanes more3 = more2 & IS_CONTINUED(at + 3), too_long = more3 & IS_CONTINUED(at + 4);
+
+		*(lanes *)sizes =
+			atoms |
+			((BYTES_AT(at) < (int8_t)0x93) & (BYTES_AT(at) > (int8_t)0x8f) & 1) |
+			(IS(0x95, at) & (2 - more)) | (IS(0x9a, at) & 5) | (IS(0x9d, at) & 9) |
+			(IS(ETM4_HEADER_TIMESTAMP, at) & ~too_long & (2 - more - more2 - more3));
+	}
+}
+
+/* By the packet's size. */
 static const struct address_form {
 	uint64_t kept;	    /* the bits that come from the history */
 	uint64_t high;	    /* the payload's bits that are in place already */
-	uint32_t low, next; /* those of its first and second byte */
-	uint64_t size;	    /* 0 for a packet that is left to the plain path */
-} address_forms[32] = {
-	BOTH_FORMS(0x90, { UINT64_MAX, 0, 0, 0, 1 }),
-	BOTH_FORMS(0x91, { UINT64_MAX, 0, 0, 0, 1 }),
-	BOTH_FORMS(0x92, { UINT64_MAX, 0, 0, 0, 1 }),
-	[FORM(0x95, 0)] = { ~0x1ffull, 0, 0x7f, 0, 2 },
-	[FORM(0x95, 1)] = { ~0x1ffffull, 0, 0x7f, 0xff00, 3 },
-	BOTH_FORMS(0x9a, { ~0xffffffffull, 0xffff0000, 0x7f, 0x7f00, 5 }),
-	BOTH_FORMS(0x9d, { 0, ~0xffffull, 0x7f, 0x7f00, 9 }),
+	uint64_t low, next; /* those of its first and second byte */
+} address_forms[] = {
+	[1] = { UINT64_MAX, 0, 0, 0 },		[2] = { ~0x1ffull, 0, 0x7f, 0 },
+	[3] = { ~0x1ffffull, 0, 0x7f, 0xff00 }, [5] = { ~0xffffffffull, 0xffff0000, 0x7f, 0x7f00 },
+	[9] = { 0, ~0xffffull, 0x7f, 0x7f00 },
 };
 
-/* The bits that the atom packets at the start of @word take: 0, 8, 16, 24 or 32. */
-static inline unsigned int leading_atom_bits(uint32_t word)
+static const uint32_t low_bytes[] = { 0, 0xff, 0xffff, 0xffffff, 0xffffffff };
+
+INLINE uint64_t apply_timestamp(const uint8_t *payload, size_t size, uint64_t ticks)
 {
-	uint64_t others = ~(word & word << 1) & TOP_BITS;
+	uint32_t word = load_le32(payload) & low_bytes[size];
 
-	return __builtin_ctzll(others | BIT(39)) - 7;
-}
-
-/* Reads a timestamp of up to four bytes. Returns the packet's size, or 0 if it is longer. */
-static inline unsigned int short_timestamp(const uint8_t *at, uint64_t *ticks)
-{
-	uint32_t word = load_le32(at + 1), ends = ~word & TOP_BITS;
-	unsigned int size;
-
-	if (unlikely(!ends))
-		return 0;
-	size = (__builtin_ctz(ends) + 1) / 8;
-	word &= ends ^ (ends - 1);
 	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
 	word = (word & 0x3fff) | (word & 0x3fff0000) >> 2;
-	*ticks = (*ticks >> 7 * size << 7 * size) | word;
-	return 1 + size;
+	return (ticks & UINT64_MAX << 7 * size) | word;
 }
 
-static inline __attribute__((always_inline)) int decode(struct native *native,
-							const struct code_key *key,
-							struct native_input *input,
-							struct batch *out)
+/* What the loop works on. */
+struct hot {
+	const uint8_t *bytes;
+	uint8_t sizes[WINDOW + MAX_TURN_SIZE + LANES];
+	size_t done, stop;
+	struct native_state *state;
+	struct step_cache *cache;
+	uint64_t tag;
+	struct batch *out;
+};
+
+enum outcome {
+	MORE_BYTES,
+	NO_SLOT,
+	UNUSUAL
+};
+
+/* It calls nothing, so that all that it needs stays in registers. */
+INLINE enum outcome run_window(struct hot *hot, bool timestamps)
 {
-	const uint8_t *at = input->bytes + input->done;
-	const uint8_t *end = input->bytes + input->stop - NATIVE_FAST_MARGIN;
-	struct native_state *state = &native->state;
-	struct step_cache *cache = native->cache;
-	uint64_t address = state->address, tag = code_key__tag(key, 0);
+	struct native_state *state = hot->state;
+	struct batch *out = hot->out;
+	const uint8_t *bytes = hot->bytes;
+	const struct slot *slots = hot->cache->slots;
+	const uint64_t tag = hot->tag, shift = hot->cache->shift;
+	uint64_t address = state->address;
 	uint64_t newest = state->history[0], older = state->history[1], oldest = state->history[2];
 	struct log_entry *log = out->log.items + out->log.nr;
-	uint32_t instructions = log__before(out, out->log.nr).instructions;
-	uint32_t taken = log__before(out, out->log.nr).taken;
-	const struct log_entry *addressed = state->walked ? NULL : log;
-	int err = 0;
+	struct log_entry entry = log__before(out, out->log.nr);
+	struct stamp *stamp = out->stamps.items + out->stamps.nr;
+	enum outcome outcome = UNUSUAL;
+	size_t at = hot->done;
 
-	while (at < end) {
-		uint32_t word = load_le32(at);
-		unsigned int bits = leading_atom_bits(word);
-		uint32_t packets = word & (BIT(bits) - 1);
+	for (;;) {
+		size_t size = hot->sizes[at];
 		const struct slot *slot;
+		uint64_t key;
 
-		if (unlikely(!bits))
+		if (unlikely(at >= hot->stop)) {
+			outcome = MORE_BYTES;
 			break;
-		slot = &cache->slots[slot__index(address, tag | packets, cache->shift)];
-		if (unlikely(slot->address != address || slot->tag != (tag | packets))) {
-			const struct slot *found;
-
-			err = step_cache__slot(cache, key, address, packets, &found);
-			if (err)
-				break;
-			slot = found;
+		}
+		if (unlikely(bytes[at] < ETM4_FIRST_ATOM_HEADER))
+			break;
+		key = tag | (load_le32(bytes + at) & low_bytes[size]);
+		slot = &slots[slot__index(address, key, shift)];
+		if (unlikely(slot->address != address || slot->tag != key)) {
+			outcome = NO_SLOT;
+			break;
 		}
 		if (unlikely(!slot->instructions))
 			break;
-		instructions += slot->instructions;
-		taken += slot->taken;
-		*log++ = (struct log_entry){ (void *)(cache->arena + slot->step), instructions,
-					     taken };
+		entry.step = (const void *)(hot->cache->arena + slot->step);
+		entry.instructions += slot->instructions;
+		entry.taken += slot->taken;
+		*log++ = entry;
 		address = slot->next;
-		at += bits / 8;
+		at += size;
 
-		if ((*at & 0xf0) == 0x90) {
-			uint64_t payload = load_le64(at + 1);
-			const struct address_form *form =
-				&address_forms[FORM(*at, (payload >> 7) & 1)];
-			uint64_t base = *at == 0x91 ? older : newest;
+		if (likely((bytes[at] & 0xf0) == 0x90)) {
+			const struct address_form *form = &address_forms[hot->sizes[at]];
+			uint64_t payload = load_le64(bytes + at + 1);
+			uint64_t base = bytes[at] == 0x91 ? older : newest;
 
-			if (unlikely(address != UNKNOWN_ADDRESS || !form->size))
+			if (unlikely(address != UNKNOWN_ADDRESS || !hot->sizes[at]))
 				break;
-			base = *at == 0x92 ? oldest : base;
+			base = bytes[at] == 0x92 ? oldest : base;
 			address = (base & form->kept) | (payload & form->high) |
 				  (payload & form->low) << 2 | (payload & form->next) << 1;
 			oldest = older;
 			older = newest;
 			newest = address;
-			at += form->size;
-			addressed = log;
+			at += hot->sizes[at];
 		} else if (unlikely(address == UNKNOWN_ADDRESS)) {
 			break;
 		}
 
-		if (*at == ETM4_HEADER_TIMESTAMP && native->config.timestamps) {
-			unsigned int size = short_timestamp(at, &state->ticks);
-
+		if (timestamps && bytes[at] == ETM4_HEADER_TIMESTAMP) {
+			size = hot->sizes[at];
 			if (unlikely(!size))
 				break;
-			out->stamps.items[out->stamps.nr++] =
-				(struct stamp){ state->ticks, out->packets.nr,
-						log - out->log.items };
+			state->ticks = apply_timestamp(bytes + at + 1, size - 1, state->ticks);
+			*stamp++ = (struct stamp){ state->ticks, out->packets.nr,
+						   log - out->log.items };
 			at += size;
 		}
 	}
 
+	hot->done = at;
 	state->address = address;
-	state->awaits_target = address == UNKNOWN_ADDRESS;
-	state->walked = addressed != log;
 	state->history[0] = newest;
 	state->history[1] = older;
 	state->history[2] = oldest;
 	out->log.nr = log - out->log.items;
-	input->done = at - input->bytes;
+	out->stamps.nr = stamp - out->stamps.items;
+	return outcome;
+}
+
+INLINE int decode(struct native *native, const struct code_key *key, struct native_input *input,
+		  struct batch *out)
+{
+	size_t end = input->stop - NATIVE_FAST_MARGIN;
+	enum outcome outcome = MORE_BYTES;
+	struct hot hot;
+	int err = 0;
+
+	hot.state = &native->state;
+	hot.cache = native->cache;
+	hot.tag = code_key__tag(key, 0);
+	hot.out = out;
+	while (outcome == MORE_BYTES && input->done < end) {
+		hot.bytes = input->bytes + input->done;
+		hot.done = 0;
+		hot.stop = min_u64(end - input->done, WINDOW);
+		measure(hot.bytes, hot.stop + MAX_TURN_SIZE, hot.sizes);
+		do {
+			const struct slot *slot;
+
+			outcome = native->config.timestamps ? run_window(&hot, true) :
+							      run_window(&hot, false);
+			if (outcome == NO_SLOT)
+				err = step_cache__slot(hot.cache, key, hot.state->address,
+						       load_le32(hot.bytes + hot.done) &
+							       low_bytes[hot.sizes[hot.done]],
+						       &slot);
+		} while (outcome == NO_SLOT && !err);
+		input->done += hot.done;
+	}
 	return err;
 }
 
 #ifdef __x86_64__
-/* The same code, but its shifts and masks by a variable take one cycle. */
-__attribute__((target("bmi,bmi2"))) static int decode_bmi2(struct native *native,
-							   const struct code_key *key,
-							   struct native_input *input,
-							   struct batch *out)
+__attribute__((target("avx2,bmi,bmi2"))) static int decode_avx2(struct native *native,
+								const struct code_key *key,
+								struct native_input *input,
+								struct batch *out)
 {
 	return decode(native, key, input, out);
 }
@@ -155,11 +210,11 @@ int native__decode_fast(struct native *native, const struct code_key *key,
 	size_t left = input->stop - input->done;
 
 	if (array__reserve(&out->log, left) ||
-	    (native->config.timestamps && array__reserve(&out->stamps, left / 2)))
+	    array__reserve(&out->stamps, native->config.timestamps ? left / 2 : 1))
 		return -ENOMEM;
 #ifdef __x86_64__
-	if (__builtin_cpu_supports("bmi2"))
-		return decode_bmi2(native, key, input, out);
+	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+		return decode_avx2(native, key, input, out);
 #endif
 	return decode(native, key, input, out);
 }

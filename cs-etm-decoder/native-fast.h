@@ -7,7 +7,7 @@
 #include "cs-etm-decoder/step-cache.h"
 
 /* The fast path starts no packet this close to its end, so that it can read and skip freely. */
-#define NATIVE_FAST_MARGIN 32
+#define NATIVE_FAST_MARGIN 64
 
 /*
  * Decodes from @input->done for as long as nothing unusual happens, adding only to the log and the

@@ -18,6 +18,7 @@ struct pass {
 	uint32_t run_start;  /* the first log entry that no packet covers yet */
 	size_t gap;	     /* the packet that skipped bytes are charged to */
 	size_t skipped_from;
+	uint64_t interrupted_at; /* 0 after a system call, which may be an exec */
 	bool gave_range;
 };
 
@@ -311,6 +312,17 @@ static int take_context(struct pass *pass, const struct etm4_packet *packet, siz
 	return emit(pass, &(struct packet){ .type = PACKET_CONTEXT, .context = context });
 }
 
+/* A thread that is interrupted comes back to the same code. What runs meanwhile is passed over. */
+static bool keeps_view(struct pass *pass, const struct etm4_packet *packet)
+{
+	struct native_state *state = pass->state;
+
+	state->has_context = packet->level == state->context.level;
+	return !state->has_context ||
+	       (packet->type == ETM4_ADDRESS &&
+		pass->interrupted_at == etm4_update__apply(packet->value, state->history[0]));
+}
+
 static uint64_t expand_address(struct native_state *state, const struct etm4_packet *packet)
 {
 	uint64_t address = etm4_update__apply(packet->value, state->history[packet->history_index]);
@@ -364,6 +376,8 @@ static int take_exception(struct pass *pass, const struct etm4_packet *packet)
 				       .class = etm4__exception_class(packet->exception) };
 	int err = 0;
 
+	if (state->has_context)
+		pass->interrupted_at = exception.class == EXCEPTION_SYSCALL ? 0 : exception.resume;
 	if (!packet->at_target && state->awaits_target)
 		err = imply_target(pass);
 	if (!err && !packet->at_target && state->has_context && state->address != UNKNOWN_ADDRESS &&
@@ -452,9 +466,21 @@ static bool may_go_fast(const struct pass *pass)
 static int go_fast(struct pass *pass)
 {
 	struct code_key key = code_key(pass);
+	size_t logged = pass->out->log.nr;
+	int err;
 
 	pass->link = NULL;
-	return native__decode_fast(pass->native, &key, pass->input, pass->out);
+	err = native__decode_fast(pass->native, &key, pass->input, pass->out);
+	if (pass->out->log.nr > logged) {
+		const struct step *step = array__last(&pass->out->log)->step;
+
+		pass->state->awaits_target = pass->state->address == UNKNOWN_ADDRESS;
+		/* Unless it took the address that an indirect branch called for. */
+		pass->state->walked =
+			pass->state->awaits_target ||
+			!(step->ranges[step->nr_ranges - 1]->flags & CS_ETM_FLAG_INDIRECT);
+	}
+	return err;
 }
 
 static int decode(struct pass *pass)
@@ -482,11 +508,12 @@ static int decode(struct pass *pass)
 			input->sync = input->done;
 		if (packet.type == ETM4_FOREIGN || (packet.aarch32 && packet.type != ETM4_BAD))
 			return NATIVE_FOREIGN;
-		if (input->until == UNTIL_STRETCH_ENDS &&
-		    (packet.has_context || packet.type == ETM4_TRACE_ON))
-			return NATIVE_STOPPED;
-		if (state->sync == IN_SYNC && packet.has_context && packet.type != ETM4_BAD)
-			err = take_context(pass, &packet, size);
+		if (state->sync == IN_SYNC && packet.has_context && packet.type != ETM4_BAD) {
+			if (input->until != UNTIL_VIEW_ENDS)
+				err = take_context(pass, &packet, size);
+			else if (!keeps_view(pass, &packet))
+				return NATIVE_STOPPED;
+		}
 		if (err == NEEDS_MORE_BYTES)
 			break;
 		if (!err && (state->sync == IN_SYNC || packet.type == ETM4_TRACE_INFO ||
@@ -497,7 +524,7 @@ static int decode(struct pass *pass)
 		/* What looked like a bad packet may hide the start of an A-sync. */
 		input->done += packet.type == ETM4_BAD ? 1 : size;
 		if ((input->until == UNTIL_RANGE && pass->gave_range) ||
-		    (input->until == UNTIL_STRETCH_ENDS && state->loss))
+		    (input->until == UNTIL_VIEW_ENDS && state->loss))
 			return NATIVE_STOPPED;
 	}
 	return NATIVE_DONE;

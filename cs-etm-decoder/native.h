@@ -35,8 +35,8 @@ struct native_state {
 
 enum native_until {
 	UNTIL_STOP,
-	UNTIL_RANGE,	    /* or until a packet has given a range */
-	UNTIL_STRETCH_ENDS, /* or until a loss, a Trace On or a context */
+	UNTIL_RANGE,	 /* or until a packet has given a range */
+	UNTIL_VIEW_ENDS, /* or until a loss, or a context that may need another view */
 };
 
 /* Bytes to decode, and how far that got. */

@@ -13,18 +13,18 @@ bool trial__is_needed(struct code_source *code, const struct context *context)
 }
 
 /* Decodes @sequel in @view into @out. Sets @score to the bytes that made sense, or to FITS. */
-static int try_view(const struct native *engine, const struct sequel *sequel, uint32_t view,
+static int try_view(const struct native *engine, const struct sequel *sequel, struct context in,
 		    size_t enough, struct batch *out, size_t *score)
 {
 	struct native_input input = { .bytes = sequel->bytes,
 				      .size = min_u64(sequel->size, ETM4_LOOKAHEAD),
-				      .until = UNTIL_STRETCH_ENDS };
+				      .until = UNTIL_VIEW_ENDS };
 	struct native native = *engine;
 	int result;
 
 	native.state = (struct native_state){ .address = sequel->address,
 					      .history = { sequel->address },
-					      .context.view = view,
+					      .context = in,
 					      .sync = IN_SYNC,
 					      .has_context = true };
 	input.stop = min_u64(input.size, enough);
@@ -95,7 +95,8 @@ int trial__choose_view(const struct native *engine, const struct sequel *sequel,
 	/* The latest goes last: it is most often right, and need only outlast the others. */
 	for (age++; age-- && !err;) {
 		code->candidate(code, context->view, age, &next);
-		err = try_view(engine, sequel, next.view,
+		err = try_view(engine, sequel,
+			       (struct context){ .level = context->level, .view = next.view },
 			       age || best_score == FITS ? SIZE_MAX : best_score + 1, &batch,
 			       &score);
 		if (err || score < best_score)
