@@ -170,11 +170,12 @@ static int add_step(struct tracks *tracks, const struct call_thread *thread, str
 
 static int enter(void *context, struct call_thread *thread, const struct level *level)
 {
-	const struct function *function = level->extent.function;
+	/* Not as an argument, which speedscope would make part of the name. */
+	const char *category = arrival_note(level->arrival) ?: "call";
 
-	return add_step(context, thread,
-			(struct step){ 0, function->name, function->file,
-				       arrival_note(level->arrival), STEP_ENTER });
+	return add_step(
+		context, thread,
+		(struct step){ 0, level->extent.function->name, category, NULL, STEP_ENTER });
 }
 
 static int leave(void *context, struct call_thread *thread, const struct level *level)

@@ -25,7 +25,7 @@ class Timeline(harness.TestCase):
         slices = true_calls.slices(timeline)
         self.assertEqual(own(slices), true_calls.own_calls(run))
         self.assertEqual(len(self.shape(slices)), len(slices))
-        called = [e for e in timeline["traceEvents"] if e["ph"] == "X" and "args" not in e]
+        called = [e for e in timeline["traceEvents"] if e.get("cat") == "call"]
         self.assertEqual(len(called), sum(true_calls.is_call(instruction.encoding)
                                           for instruction in run.instructions()))
         self.assertEqual(max(call.end for call in slices), run.truth.instructions)
