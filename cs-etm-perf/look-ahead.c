@@ -6,6 +6,7 @@
 #include "cs-etm-perf/module.h"
 
 #include <internal/lib.h>
+#include <linux/bitmap.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -283,5 +284,8 @@ int etm_module__look_ahead(struct etm_module *etm, const union perf_event *info)
 		return err;
 	if (perf_data__is_pipe(perf->data))
 		return add_pipe(etm, info);
+	/* A cut file has no features. perf stops before its last, partial buffer, but we need not. */
+	if (bitmap_empty(perf->header.adds_features, HEADER_FEAT_BITS))
+		return add_records(etm, perf->header.data_offset, UINT64_MAX);
 	return add_records(etm, perf->header.data_offset, perf->header.data_size);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "perf.h"
+#include "util/callchain.h"
 #include "util/config.h"
 
 #define MAX_ITRACE 256 /* every letter, number and flag at once */
@@ -155,6 +156,8 @@ static int read_itrace(struct etm_module *etm)
 
 	if (synth->set && !is_bare(synth))
 		spell_itrace(synth, text);
+	else if (callchain_param.branch_callstack)
+		strcpy(text, "igle"); /* perf report --branch-history */
 	else if (!synth->inject)
 		strcpy(text, synth->default_no_sample ? "be" : "ibe");
 

@@ -247,6 +247,18 @@ class Failures(Case):
             self.perf("inject", "-i", harness.recording("sort-v0").path, ITRACE, stdout=full,
                       status="failure")
 
+    def test_cut_files_give_what_the_command_gets(self):
+        raw = harness.recording("sqlite").path.read_bytes()
+        start, size = struct.unpack_from("<QQ", raw, 40)
+        killed = raw[:48] + bytes(8) + raw[56:start + size]
+        for cut in (raw[:len(raw) // 7], raw[:len(raw) // 2], raw[:start + size + 20], raw[:-100],
+                    killed):
+            (self.tmp / "cut.data").write_bytes(cut)
+            self.assertIn("cut short", self.inject("cut.data").stderr)
+            self.cs_etm("inject", "-i", "cut.data", "-o", "command.data", ITRACE, "--strip")
+            self.assertTrue(self.samples() == self.samples("command.data") != [], len(cut))
+            self.perf("script", "-i", "cut.data", "--itrace=i")
+
     def test_bad_metadata(self):
         raw = bytearray(harness.recording("sort").path.read_bytes())
         at = raw.index(struct.pack("<Q", 0x4040404040404040))

@@ -57,7 +57,7 @@ class Script(harness.TestCase):
     def test_flags(self):
         text = self.script("--itrace=b", "-F", "flags,ip,sym,addr")
         for line in (r"call +\w+ outer => +\w+ middle", r"return +\w+ leaf => +\w+ middle",
-                     r"jcc +\w+ leaf => +\w+ leaf", r"tr strt +0 "):
+                     r"jcc +\w+ leaf => +\w+ leaf", r"tr strt( jmp)? +0 "):
             self.assertRegex(text, line)
 
     def depths(self, text):
@@ -135,9 +135,11 @@ class Report(harness.TestCase):
         self.assertRegex(text, r"of event 'instructions")
 
     def test_branch_history(self):
-        text = self.perf("report", "-i", nested().path, "--stdio", "--itrace=i100igl16",
-                         "--branch-history").stdout
-        self.assertRegex(text, r"(?s)leaf program\.c:\d.*middle program\.c:\d")
+        for itrace in ([], ["--itrace=i100il16"], ["--itrace=i100igl16", "--no-children"]):
+            text = self.perf("report", "-i", nested().path, "--stdio", "--branch-history",
+                             *itrace).stdout
+            self.assertRegex(text, r"(?s)--leaf .*[- ]middle (program\.c:|\+)\d", itrace)
+            self.assertNotRegex(text, r"0x\w+ \(calltrace\)")
 
     def test_annotate(self):
         text = self.perf("annotate", "-i", nested().path, "--stdio", "--itrace=i7i", "--objdump",
