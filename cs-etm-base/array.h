@@ -48,6 +48,7 @@ static inline int array__grow(void *items, size_t *room, size_t wanted, size_t i
 	(free((void *)(array)->items), (array)->items = NULL, (array)->nr = (array)->room = 0)
 
 /* Declares @item, a pointer to each item in turn. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define array_for_each(item, array)                                                              \
 	for (__auto_type item = (array)->items; (item) && (item) < (array)->items + (array)->nr; \
 	     (item)++)

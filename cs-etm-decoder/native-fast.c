@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One turn of the loop takes up to four atom packets with one table lookup, and then the address
+ * One turn of the loop takes up to three atom packets with one table lookup, and then the address
  * or timestamp that follows. The table is keyed by address, not linked, so after an indirect branch
  * the next lookup need not wait for the last. What is left to wait for is the start of the next
  * packet, so sizes are worked out beforehand, for every byte as if a packet started there, a vector
@@ -10,7 +10,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-#define MAX_TURN_SIZE (4 + 9 + 5)
+#define MAX_TURN_SIZE (STEP_PACKETS + 9 + 5)
 #define WINDOW 1024 /* bytes measured at once; an exception throws the rest away */
 #define LANES 32
 
@@ -22,14 +22,14 @@ typedef int8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
 #define IS(header, bytes) (BYTES_AT(bytes) == (int8_t)(header))
 
 /*
- * For each byte, the size of what would start there: up to four atom packets, an A64 address or a
+ * For each byte, the size of what would start there: up to three atom packets, an A64 address or a
  * timestamp of up to four bytes. 0 for anything else. A comparison gives -1 for true.
  */
 INLINE void measure(const uint8_t *at, size_t size, uint8_t *sizes)
 {
 	for (const uint8_t *end = at + size; at < end; at += LANES, sizes += LANES) {
-		lanes one = IS_ATOM(at), two = one & IS_ATOM(at + 1), three = two & IS_ATOM(at + 2);
-		lanes atoms = -(one + two + three + (three & IS_ATOM(at + 3)));
+		lanes one = IS_ATOM(at), two = one & IS_ATOM(at + 1);
+		lanes atoms = -(one + two + (two & IS_ATOM(at + 2)));
 		lanes more = IS_CONTINUED(at + 1), more2 = more & IS_CONTINUED(at + 2);
 		lanes more3 = more2 & IS_CONTINUED(at + 3), too_long = more3 & IS_CONTINUED(at + 4);
 
@@ -109,7 +109,8 @@ INLINE enum outcome run_window(struct hot *hot, bool timestamps)
 			break;
 		key = tag | (load_le32(bytes + at) & low_bytes[size]);
 		slot = &slots[slot__index(address, key, shift)];
-		if (unlikely(slot->address != address || slot->tag != key)) {
+		if (unlikely(!slot__is_for(slot, address, key)) &&
+		    !slot__is_for(++slot, address, key)) {
 			outcome = NO_SLOT;
 			break;
 		}
@@ -179,15 +180,12 @@ INLINE int decode(struct native *native, const struct code_key *key, struct nati
 		hot.stop = min_u64(end - input->done, WINDOW);
 		measure(hot.bytes, hot.stop + MAX_TURN_SIZE, hot.sizes);
 		do {
-			const struct slot *slot;
-
 			outcome = native->config.timestamps ? run_window(&hot, true) :
 							      run_window(&hot, false);
 			if (outcome == NO_SLOT)
-				err = step_cache__slot(hot.cache, key, hot.state->address,
-						       load_le32(hot.bytes + hot.done) &
-							       low_bytes[hot.sizes[hot.done]],
-						       &slot);
+				err = step_cache__load_slot(hot.cache, key, hot.state->address,
+							    load_le32(hot.bytes + hot.done) &
+								    low_bytes[hot.sizes[hot.done]]);
 		} while (outcome == NO_SLOT && !err);
 		input->done += hot.done;
 	}

@@ -9,19 +9,31 @@
 /* Address space, not memory: only what is used is ever touched. */
 #define ARENA_SIZE (256u << 20)
 #define ARENA_FULL (24u << 20)
-#define FIRST_SLOT_BITS 12
+#define HUGE_PAGE (2u << 20)
+#define FIRST_SLOT_BITS 16
 #define MAX_SLOTS_FULL (1u << 18)
 
 /* No real code runs this far without a branch, and looking further could take for ever. */
 #define MAX_BLOCK (1u << 18)
-#define MAX_STEP_RANGES (4 * 24)
+#define MAX_STEP_RANGES (STEP_PACKETS * 24)
 
+/* Blocks are in the step table too, under a byte that is no atom packet. */
+#define BLOCK_PACKETS 1
+
+/* Lookups land all over, and with small pages most of their time would go to the TLB. */
 static void *map_zeros(size_t size)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+	char *memory = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	size_t before = -(uintptr_t)memory % HUGE_PAGE;
 
-	return memory == MAP_FAILED ? NULL : memory;
+	if (memory == MAP_FAILED)
+		return NULL;
+	if (before)
+		munmap(memory, before);
+	munmap(memory + before + size, HUGE_PAGE - before);
+	madvise(memory + before, size, MADV_HUGEPAGE);
+	return memory + before;
 }
 
 static size_t slot_room(const struct step_cache *cache)
@@ -59,7 +71,6 @@ void step_cache__put(struct step_cache *cache)
 		munmap(cache->slots, slot_room(cache) * sizeof(struct slot));
 	if (cache->arena)
 		munmap(cache->arena, ARENA_SIZE);
-	map__free(&cache->blocks);
 	free(cache);
 }
 
@@ -75,6 +86,41 @@ static void *allocate(struct step_cache *cache, size_t size)
 		return NULL;
 	cache->arena_used += size;
 	return cache->arena + cache->arena_used - size;
+}
+
+/* The key's slot, or the free one where it belongs. No tag is 0. */
+static struct slot *probe(const struct step_cache *cache, uint64_t address, uint64_t tag)
+{
+	size_t i = slot__index(address, tag, cache->shift);
+
+	while (cache->slots[i].tag && !slot__is_for(&cache->slots[i], address, tag))
+		i = (i + 1) & (slot_room(cache) - 1);
+	return &cache->slots[i];
+}
+
+static int grow_slots(struct step_cache *cache)
+{
+	size_t old_room = slot_room(cache);
+	struct slot *old = cache->slots, *slots = map_zeros(4 * old_room * sizeof(*slots));
+
+	if (!slots)
+		return -ENOMEM;
+	cache->slots = slots;
+	cache->shift -= 2;
+	for (size_t i = 0; i < old_room; i++)
+		if (old[i].tag)
+			*probe(cache, old[i].address, old[i].tag) = old[i];
+	munmap(old, old_room * sizeof(*old));
+	return 0;
+}
+
+/* The free slot for a key that is not in the table, which the caller fills. NULL: no memory. */
+static struct slot *claim(struct step_cache *cache, uint64_t address, uint64_t tag)
+{
+	if (2 * cache->nr_slots >= slot_room(cache) && grow_slots(cache))
+		return NULL;
+	cache->nr_slots++;
+	return probe(cache, address, tag);
 }
 
 /* Makes the cache's span hold the instruction at @address. Returns as code_source.find does. */
@@ -146,25 +192,29 @@ static void block__init(struct block *block, uint64_t start, uint64_t end, struc
 int step_cache__block(struct step_cache *cache, const struct code_key *key, uint64_t address,
 		      struct block **block)
 {
-	struct map_entry *entry = map__insert(&cache->blocks, address, code_key__tag(key, 0));
+	uint64_t tag = code_key__tag(key, BLOCK_PACKETS), end = address;
+	struct slot *slot = probe(cache, address, tag);
+	struct a64_class class = {};
+	struct block *scanned;
+	int loss;
 
-	if (!entry)
-		return -ENOMEM;
-	if (!entry->pointer) {
-		struct a64_class class = {};
-		uint64_t end = address;
-		int loss = scan(cache, key, &end, &class);
-
-		if (loss < 0)
-			return loss;
-		*block = allocate(cache, sizeof(**block));
-		if (!*block)
-			return -ENOMEM;
-		block__init(*block, address, end, class);
-		(*block)->loss = loss;
-		entry->pointer = *block;
+	if (slot->tag) {
+		*block = (struct block *)(cache->arena + slot->step);
+		return 0;
 	}
-	*block = entry->pointer;
+	loss = scan(cache, key, &end, &class);
+	if (loss < 0)
+		return loss;
+	scanned = allocate(cache, sizeof(*scanned));
+	slot = scanned ? claim(cache, address, tag) : NULL;
+	if (!slot)
+		return -ENOMEM;
+	block__init(scanned, address, end, class);
+	scanned->loss = loss;
+	*slot = (struct slot){ .address = address,
+			       .tag = tag,
+			       .step = (char *)scanned - cache->arena };
+	*block = scanned;
 	return 0;
 }
 
@@ -245,35 +295,8 @@ static int walk(struct step_cache *cache, const struct code_key *key, struct slo
 	return 0;
 }
 
-/* The key's slot, or the free one where it belongs. No tag is 0: each has an atom packet. */
-static struct slot *probe(const struct step_cache *cache, uint64_t address, uint64_t tag)
-{
-	size_t i = slot__index(address, tag, cache->shift);
-
-	while (cache->slots[i].tag &&
-	       (cache->slots[i].tag != tag || cache->slots[i].address != address))
-		i = (i + 1) & (slot_room(cache) - 1);
-	return &cache->slots[i];
-}
-
-static int grow_slots(struct step_cache *cache)
-{
-	size_t old_room = slot_room(cache);
-	struct slot *old = cache->slots, *slots = map_zeros(4 * old_room * sizeof(*slots));
-
-	if (!slots)
-		return -ENOMEM;
-	cache->slots = slots;
-	cache->shift -= 2;
-	for (size_t i = 0; i < old_room; i++)
-		if (old[i].tag)
-			*probe(cache, old[i].address, old[i].tag) = old[i];
-	munmap(old, old_room * sizeof(*old));
-	return 0;
-}
-
-int step_cache__slot(struct step_cache *cache, const struct code_key *key, uint64_t address,
-		     uint32_t packets, const struct slot **slot)
+int step_cache__load_slot(struct step_cache *cache, const struct code_key *key, uint64_t address,
+			  uint32_t packets)
 {
 	struct slot wanted = { .address = address, .tag = code_key__tag(key, packets) };
 	struct slot *found = probe(cache, address, wanted.tag), *home;
@@ -283,17 +306,17 @@ int step_cache__slot(struct step_cache *cache, const struct code_key *key, uint6
 	} else {
 		int err = walk(cache, key, &wanted);
 
-		if (!err && 2 * cache->nr_slots >= slot_room(cache))
-			err = grow_slots(cache);
-		if (err)
-			return err;
-		found = probe(cache, address, wanted.tag);
-		cache->nr_slots++;
+		found = err ? NULL : claim(cache, address, wanted.tag);
+		if (!found)
+			return err ?: -ENOMEM;
 	}
 	/* What was wanted last is likely to be wanted next, so it goes where the search starts. */
 	home = &cache->slots[slot__index(address, wanted.tag, cache->shift)];
+	if (found > home + 1 || found < home) {
+		*found = home[1];
+		found = home + 1;
+	}
 	*found = *home;
 	*home = wanted;
-	*slot = home;
 	return 0;
 }

@@ -9,9 +9,11 @@
 
 #include <stdatomic.h>
 
-#include "cs-etm-base/map.h"
 #include "cs-etm-decoder/code.h"
 #include "cs-etm-decoder/run.h"
+
+/* More would take fewer steps, but a loop with random branches would have too many kinds. */
+#define STEP_PACKETS 3
 
 /* These keep a batch's instruction total within 32 bits. Longer blocks stay out of the log. */
 #define MAX_LOGGED_BLOCK 1024
@@ -43,7 +45,6 @@ struct step_cache {
 	size_t nr_slots;
 	char *arena; /* blocks and steps */
 	size_t arena_used;
-	struct map blocks;
 	struct code_span span; /* the last that was read, */
 	uint32_t span_view;    /* in this view */
 	atomic_uint references;
@@ -69,19 +70,24 @@ int step_cache__block(struct step_cache *cache, const struct code_key *key, uint
 int step_cache__single_step(struct step_cache *cache, const struct code_key *key,
 			    struct block *block, bool executed, const struct step **step);
 
-/* The slot for up to four atom packets, the oldest in the low byte of @packets. */
-int step_cache__slot(struct step_cache *cache, const struct code_key *key, uint64_t address,
-		     uint32_t packets, const struct slot **slot);
+/* Brings the slot for some atom packets, the oldest in the low byte, to where its search starts. */
+int step_cache__load_slot(struct step_cache *cache, const struct code_key *key, uint64_t address,
+			  uint32_t packets);
 
 static inline uint64_t code_key__tag(const struct code_key *key, uint32_t packets)
 {
 	return (uint64_t)(key->view << 1 | key->waits_are_traced) << 32 | packets;
 }
 
-/* Where the search for a slot starts, and nearly always ends. */
+/* Where the search for a slot starts: at a cache line, in which it nearly always ends. */
 static inline size_t slot__index(uint64_t address, uint64_t tag, unsigned int shift)
 {
-	return ((address << 30 ^ address >> 34 ^ tag) * 0x9e3779b97f4a7c15ull) >> shift;
+	return ((address << 30 ^ address >> 34 ^ tag) * 0x9e3779b97f4a7c15ull) >> shift & ~1ull;
+}
+
+static inline bool slot__is_for(const struct slot *slot, uint64_t address, uint64_t tag)
+{
+	return slot->address == address && slot->tag == tag;
 }
 
 #endif

@@ -9,6 +9,8 @@
 
 void plant__recycle(struct plant *plant, struct batch *batch)
 {
+	if (!batch)
+		return;
 	batch__clear(batch);
 	batch->next = plant->spare_batches;
 	plant->spare_batches = batch;
@@ -87,13 +89,11 @@ int stream__init(struct stream *stream, struct plant *plant, const struct source
 
 void stream__exit(struct stream *stream)
 {
-	struct batch *batch;
-
 	stream->source.unit->info.instructions += stream->queue.instructions;
 	stream->plant->totals.instructions += stream->queue.instructions;
 	stream->plant->totals.doubtful_instructions += stream->queue.doubtful_instructions;
-	while ((batch = cursor__drop(&stream->cursor)))
-		plant__recycle(stream->plant, batch);
+	while (stream->cursor.kept || stream->cursor.oldest)
+		plant__recycle(stream->plant, cursor__drop(&stream->cursor));
 	drop_reference(stream);
 	queue__exit(&stream->queue);
 	array__free(&stream->carry);

@@ -56,6 +56,7 @@ int stream__end(struct stream *stream);
 /* Gives the cursor a gap of the whole fragment's. */
 int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t bytes);
 
+/* @batch may be NULL. */
 void plant__recycle(struct plant *plant, struct batch *batch);
 
 #endif

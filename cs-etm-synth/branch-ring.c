@@ -92,6 +92,21 @@ void branch_ring__push_run(struct branch_ring *ring, const struct batch *batch, 
 	ring->deferred = run;
 }
 
+/* Decoding touches neither steps nor ranges, so they are cold. Ask for them all at once. */
+static void prefetch(const struct batch *batch, struct run run)
+{
+	for (uint32_t i = run.first; i < run.end; i++) {
+		__builtin_prefetch(&batch->log.items[i].step->nr_ranges);
+		__builtin_prefetch(&batch->log.items[i].step->ranges[7]);
+	}
+	for (uint32_t i = run.first; i < run.end; i++) {
+		const struct step *step = batch->log.items[i].step;
+
+		for (uint32_t j = 0; j < step->nr_ranges; j++)
+			__builtin_prefetch(&step->ranges[j]->end);
+	}
+}
+
 uint32_t branch_ring__settle(struct branch_ring *ring)
 {
 	const struct batch *batch = ring->batch;
@@ -105,8 +120,7 @@ uint32_t branch_ring__settle(struct branch_ring *ring)
 	taken = run__taken(batch, run);
 	if (taken > ring->depth)
 		run.first = run__find_taken(batch, run, taken - ring->depth);
-	for (uint32_t i = run.first; i < run.end; i++)
-		__builtin_prefetch(&batch->log.items[i].step->nr_ranges);
+	prefetch(batch, run);
 	for (uint32_t i = run.first; i < run.end; i++) {
 		const struct step *step = batch->log.items[i].step;
 

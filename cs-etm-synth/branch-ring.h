@@ -22,12 +22,18 @@ void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uin
 
 /*
  * Pushes the branches of @run but for its last range's, whose target lies beyond it. Call
- * branch_ring__settle() before @batch goes away.
+ * branch_ring__release() before @batch goes away.
  */
 void branch_ring__push_run(struct branch_ring *ring, const struct batch *batch, struct run run);
 
 /* Works out the deferred branches. Returns how many entries there are: at most the depth. */
 uint32_t branch_ring__settle(struct branch_ring *ring);
+
+static inline void branch_ring__release(struct branch_ring *ring, const struct batch *batch)
+{
+	if (ring->batch == batch)
+		branch_ring__settle(ring);
+}
 
 /* The entries of a settled ring, newest first. Valid until the next push. */
 static inline const struct cs_etm_branch *branch_ring__entries(const struct branch_ring *ring)

@@ -16,12 +16,14 @@ void cursor__add(struct cursor *cursor, struct batch *batch)
 
 struct batch *cursor__drop(struct cursor *cursor)
 {
-	struct batch *batch = cursor->oldest;
+	struct batch *batch = cursor->kept;
 
-	if (batch) {
-		cursor->oldest = batch->next;
-		cursor->packet = cursor->entry = cursor->stamp = cursor->barrier = 0;
-	}
+	/* The ring may yet want the newest branches of the oldest, but most often never does. */
+	branch_ring__release(&cursor->queue->ring, batch);
+	cursor->kept = cursor->oldest;
+	if (cursor->oldest)
+		cursor->oldest = cursor->oldest->next;
+	cursor->packet = cursor->entry = cursor->stamp = cursor->barrier = 0;
 	return batch;
 }
 
@@ -109,7 +111,6 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 		return cursor->ended ? CURSOR_DONE : CURSOR_HUNGRY;
 	if (cursor->packet == batch->packets.nr) {
 		pass_stamps(cursor, UINT32_MAX);
-		queue__settle(cursor->queue);
 		return CURSOR_SPENT;
 	}
 	packet = &batch->packets.items[cursor->packet];

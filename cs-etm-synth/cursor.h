@@ -23,7 +23,7 @@ struct cursor {
 	bool ended;	/* no more batches will come */
 	uint64_t ticks; /* the date of the next move, when ready */
 
-	struct batch *oldest, *newest;
+	struct batch *kept, *oldest, *newest;
 	uint32_t packet, entry, stamp; /* how far @oldest has been read */
 	uint32_t barrier;	       /* the next packet that ends the stretch, once looked for */
 	uint32_t sampled_entry;	       /* of the next move, in a run */
@@ -32,7 +32,7 @@ struct cursor {
 
 void cursor__add(struct cursor *cursor, struct batch *batch);
 
-/* Hands back the oldest batch, or NULL. */
+/* Moves on from the oldest batch, but keeps it for now. Returns the one kept before, or NULL. */
 struct batch *cursor__drop(struct cursor *cursor);
 
 /* Plans the next move. */

@@ -353,8 +353,3 @@ int queue__skip(struct queue *queue, const struct batch *batch, struct run run)
 	}
 	return 0;
 }
-
-void queue__settle(struct queue *queue)
-{
-	branch_ring__settle(&queue->ring);
-}

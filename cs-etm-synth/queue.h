@@ -75,8 +75,7 @@ int queue__take_step(struct queue *queue, const struct step *step);
 /* The first entry of @run that could give a sample; @run.end if none could. */
 uint32_t queue__find_sample(struct queue *queue, const struct batch *batch, struct run run);
 
-/* Passes over entries that give no sample. Call queue__settle() before @batch goes away. */
+/* Passes over entries that give no sample. The ring may go on using @batch. */
 int queue__skip(struct queue *queue, const struct batch *batch, struct run run);
-void queue__settle(struct queue *queue);
 
 #endif
