@@ -250,6 +250,7 @@ int queue__sample_leap(struct queue *queue, const struct leap *leap)
 		owner.thread->syscall_return = 0;
 	}
 	owner.view = leap->view;
+	owner.cpumode = leap->cpumode;
 	return emit(queue, &owner, queue->previous_ticks, &sample);
 }
 

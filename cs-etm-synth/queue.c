@@ -132,6 +132,7 @@ static void depart(struct queue *queue, const struct range *range)
 					 .to = UNKNOWN_ADDRESS,
 					 .flags = range->flags,
 					 .view = queue->owner.view,
+					 .cpumode = queue->owner.cpumode,
 					 .size = range->last_size };
 }
 
@@ -210,6 +211,11 @@ static int take_exception(struct queue *queue, const struct exception *exception
 			return stop(queue, UNKNOWN_ADDRESS, 0);
 		leap.from = queue->previous.end;
 	}
+	/* It may come straight after a return, before anything has run in the new context. */
+	err = queue->identified ? 0 : identify(queue, leap.from);
+	if (err)
+		return err;
+	leap.cpumode = queue->owner.cpumode;
 	aim_newest_leap(queue, leap.from, leap.view);
 	if (queue->nr_leaps == ARRAY_SIZE(queue->leaps))
 		err = flush_leaps(queue, true);

@@ -32,7 +32,7 @@ struct queue_ops {
 struct leap {
 	uint64_t from, to; /* @to is UNKNOWN_ADDRESS in the newest */
 	uint32_t flags, view, to_view;
-	uint8_t size;
+	uint8_t size, cpumode;
 };
 
 struct ipc {
