@@ -5,6 +5,7 @@
  */
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/source-tree.h"
+#include "cs-etm-tool/symbols/demangle.h"
 
 #define GCOV_MAGIC 0x67636461
 #define TAG_SUMMARY 0xa8000000
@@ -31,42 +32,33 @@ struct working_set {
 };
 
 /* C++ functions that are local to a file have no linkage name in DWARF, but do have a symbol. */
-static const char *assembler_name(struct program *program, const struct source_function *function)
+static char *assembler_name(struct program *program, const struct source_function *function)
 {
-	const struct symbol *symbol;
+	const struct symbol *symbol =
+		function->caller ? NULL : program__symbol(program, function->entry);
+	bool from_symbol = symbol && symbol->address == function->entry &&
+			   !strncmp(symbol->name, "_Z", 2) && strncmp(function->name, "_Z", 2);
+	char *name = strdup(from_symbol ? symbol->name : function->name);
 
-	if (function->caller || !strncmp(function->name, "_Z", 2))
-		return function->name;
-	symbol = program__symbol(program, function->entry);
-	if (symbol && symbol->address == function->entry && !strncmp(symbol->name, "_Z", 2))
-		return symbol->name;
-	return function->name;
+	if (name)
+		name_base_variant(name);
+	return name;
 }
 
-static const char *name_in_version_2(struct program *program,
-				     const struct source_function *function, size_t *length)
+static char *name_in_version_2(struct program *program, const struct source_function *function)
 {
-	const char *name = assembler_name(program, function);
+	static const char *const suffixes[] = { ".", NULL };
 
-	*length = strcspn(name + 1, ".") + 1;
-	return name;
+	return cut_suffixes(assembler_name(program, function), suffixes);
 }
 
 /* Here only the suffixes of clones that are made after the profile is read fall away. */
-static const char *name_in_version_3(struct program *program,
-				     const struct source_function *function, size_t *length)
+static char *name_in_version_3(struct program *program, const struct source_function *function)
 {
-	static const char *const suffixes[] = { ".isra.", ".constprop.", ".lto_priv.", ".part." };
-	const char *name = assembler_name(program, function);
+	static const char *const suffixes[] = { ".isra.", ".constprop.", ".lto_priv.", ".part.",
+						NULL };
 
-	*length = strlen(name);
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *suffix = strstr(name + 1, suffixes[i]);
-
-		if (suffix)
-			*length = min_u64(*length, suffix - name);
-	}
-	return name;
+	return cut_suffixes(assembler_name(program, function), suffixes);
 }
 
 /* GCC 12 puts discriminators in DWARF, but looks every line up without one. */
@@ -87,8 +79,7 @@ static const struct generation {
 	unsigned long first_gcc;
 	unsigned int version;
 	const char *remark;
-	const char *(*name)(struct program *program, const struct source_function *function,
-			    size_t *length);
+	char *(*name)(struct program *program, const struct source_function *function);
 	uint32_t (*discriminator)(uint32_t encoded, uint32_t *factor);
 } generations[] = {
 	{ 1, 2, ", for GCC 12", name_in_version_2, no_discriminator },

@@ -7,21 +7,12 @@
 #include "cs-etm-tool/profile/source-tree.h"
 
 /* Clang looks a function up without the suffixes of ThinLTO's renaming and of partial inlining. */
-static const char *llvm_name(struct program *program, const struct source_function *function,
-			     size_t *length)
+static char *llvm_name(struct program *program, const struct source_function *function)
 {
-	static const char *const suffixes[] = { ".llvm.", ".part." };
-	const char *name = function->name;
+	static const char *const suffixes[] = { ".llvm.", ".part.", NULL };
 
 	(void)program;
-	*length = strlen(name);
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *suffix = memmem(name, *length, suffixes[i], strlen(suffixes[i]));
-
-		if (suffix && suffix != name)
-			*length = suffix - name;
-	}
-	return name;
+	return cut_suffixes(strdup(function->name), suffixes);
 }
 
 /* A discriminator packs several numbers, lowest first: each in 1, 7 or 14 bits. */

@@ -29,20 +29,16 @@ static struct map_entry *builder__name_entry(struct builder *builder, const char
 static const struct source_name *builder__name(struct builder *builder,
 					       const struct source_function *function)
 {
-	size_t length;
-	const char *text = builder->dialect->name(builder->heat->program, function, &length);
-	struct source_name *name = calloc(1, sizeof(*name) + length + 1);
-	struct map_entry *entry;
+	char *text = builder->dialect->name(builder->heat->program, function);
+	struct map_entry *entry = text ? builder__name_entry(builder, text) : NULL;
+	struct source_name *name = entry && !entry->pointer ? malloc(sizeof(*name)) : NULL;
 
-	if (!name)
-		return NULL;
-	memcpy(name->text, text, length);
-	entry = builder__name_entry(builder, name->text);
-	if (!entry || entry->pointer || array__push(&builder->tree->names, name)) {
+	if (!name || array__push(&builder->tree->names, name)) {
 		free(name);
+		free(text);
 		return entry ? entry->pointer : NULL;
 	}
-	name->index = builder->tree->names.nr;
+	*name = (struct source_name){ .index = builder->tree->names.nr, .text = text };
 	entry->pointer = name;
 	return name;
 }
@@ -308,11 +304,24 @@ void source_tree__free(struct source_tree *tree)
 		array__free(&(*node)->callees);
 		free(*node);
 	}
-	array_for_each(name, &tree->names)
+	array_for_each(name, &tree->names) {
+		free((*name)->text);
 		free(*name);
+	}
 	array__free(&tree->nodes);
 	array__free(&tree->functions);
 	array__free(&tree->names);
+}
+
+char *cut_suffixes(char *name, const char *const *suffixes)
+{
+	for (; name && *name && *suffixes; suffixes++) {
+		char *suffix = strstr(name + 1, *suffixes);
+
+		if (suffix)
+			*suffix = '\0';
+	}
+	return name;
 }
 
 void source_tree__describe(const struct source_tree *tree, const char *remark,

@@ -14,7 +14,7 @@ struct source_site {
 
 struct source_name {
 	uint32_t index; /* from 1, in the tree's @names */
-	char text[];
+	char *text;
 };
 
 typedef ARRAY(struct source_node *) source_nodes;
@@ -32,9 +32,8 @@ struct source_node {
 
 /* What differs between compilers. */
 struct source_dialect {
-	/* The name that the compiler knows @function by: its first @length bytes. */
-	const char *(*name)(struct program *program, const struct source_function *function,
-			    size_t *length);
+	/* The name that the compiler knows @function by, to be freed. NULL: no memory. */
+	char *(*name)(struct program *program, const struct source_function *function);
 	/* The discriminator that it looks up, and in @factor how many runs one count stands for. */
 	uint32_t (*discriminator)(uint32_t encoded, uint32_t *factor);
 	/* Copies and split-off parts of a function add up, and loops are not calls. */
@@ -56,6 +55,9 @@ struct source_tree {
 int source_tree__build(struct source_tree *tree, const struct heat *heat,
 		       const struct source_dialect *dialect);
 void source_tree__free(struct source_tree *tree);
+
+/* Ends @name, which may be NULL, where the first of @suffixes starts. A NULL ends that list. */
+char *cut_suffixes(char *name, const char *const *suffixes);
 
 /* Says what @tree holds, and then @remark, in the job's closing message. */
 void source_tree__describe(const struct source_tree *tree, const char *remark,

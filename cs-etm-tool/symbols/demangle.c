@@ -60,3 +60,25 @@ char *demangle(const char *name)
 	return demangle_with(rust_demangle_callback, name, "@") ?:
 		       demangle_with(cplus_demangle_v3_callback, name, ".@");
 }
+
+static bool is_unified(const char *name)
+{
+	return is_gnu_v3_mangled_ctor(name) == gnu_v3_unified_ctor ||
+	       is_gnu_v3_mangled_dtor(name) == gnu_v3_unified_dtor;
+}
+
+/* Identifiers can hold "C4" too, so only parsing the name again tells which one it was. */
+void name_base_variant(char *name)
+{
+	if (strlen(name) > MAX_DEMANGLED || !is_unified(name))
+		return;
+	for (char *digit = name; (digit = strchr(digit + 1, '4'));) {
+		if (!strchr("CDI", digit[-1]))
+			continue;
+		*digit = '2';
+		if (is_gnu_v3_mangled_ctor(name) == gnu_v3_base_object_ctor ||
+		    is_gnu_v3_mangled_dtor(name) == gnu_v3_base_object_dtor)
+			return;
+		*digit = '4';
+	}
+}

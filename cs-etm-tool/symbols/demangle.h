@@ -8,4 +8,10 @@
  */
 char *demangle(const char *name);
 
+/*
+ * GCC's DWARF names a constructor or destructor C4 or D4, which stands for all its variants. If
+ * @name is such a one, makes it that of the variant that has the code: C2 or D2.
+ */
+void name_base_variant(char *name);
+
 #endif

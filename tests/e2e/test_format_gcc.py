@@ -59,6 +59,28 @@ class Counts(sp.TestCase):
         work = self.gcov().functions["work"]
         self.assertEqual((work.calls, work.lines[2, 0]), (500, 500))
 
+    def test_a_part_that_was_split_off_is_rejoined(self):
+        self.trace("""
+            volatile int sink;
+            int rare(int *p, int n)
+            {
+                if (__builtin_expect(!p, 1)) return 0;
+                for (int i = 0; i < n; i++) sink += p[i] * i;
+                __builtin_printf("%d %d\\n", sink, n);
+                __builtin_printf("%d %d\\n", n, sink);
+                return sink;
+            }
+            int *volatile data[4] = { 0, 0, 0, (int *)data };
+            int (*volatile call)(int *, int) = rare;
+            int main(void)
+            {
+                for (int i = 0; i < 40; i++) rare(data[i & 3], 2), call(data[i & 3], 2);
+                return 0;
+            }""", "-O2", "-g")
+        self.assertIn(" 0: rare:", self.profile("llvm").read_text())  # inlined into itself
+        rare = self.gcov().functions["rare"]
+        self.assertEqual((rare.calls, rare.lines[4, 0], rare.inlined), (40, 10, {}))
+
     def test_cxx_names_are_the_assemblers(self):
         self.trace(sp.SHAPES, "-O2", "-g", compiler=sp.GXX)
         calls = {name: function.calls for name, function in self.gcov().functions.items()}

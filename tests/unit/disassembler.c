@@ -94,6 +94,22 @@ static void demangles_cxx_and_rust(void **state)
 	assert_demangles("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar");
 }
 
+static void unified_constructors_become_base_ones(void **state)
+{
+	char names[][2][32] = {
+		{ "_ZN4AC4BC4ERKS_", "_ZN4AC4BC2ERKS_" },
+		{ "_ZN1AIiED4Ev", "_ZN1AIiED2Ev" },
+		{ "_ZN1A2C4Ev", "_ZN1A2C4Ev" },
+		{ "C4", "C4" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		name_base_variant(names[i][0]);
+		assert_string_equal(names[i][0], names[i][1]);
+	}
+}
+
 /* Each argument names the one before it twice, so the text would run to gigabytes. */
 static void a_name_that_explodes_stays_mangled(void **state)
 {
@@ -116,6 +132,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(decodes_each_instruction_set),
 		cmocka_unit_test(demangles_cxx_and_rust),
+		cmocka_unit_test(unified_constructors_become_base_ones),
 		cmocka_unit_test(a_name_that_explodes_stays_mangled),
 	};
 
