@@ -256,6 +256,8 @@ static int loader__paint_lines(struct loader *loader)
 {
 	struct source_unit *unit = loader->unit;
 
+	if (!loader->rows.items || !unit->ranges.items)
+		return 0;
 	for (size_t i = 1; i < loader->cuts.nr; i++) {
 		struct source_span piece = { .start = loader->cuts.items[i - 1],
 					     .end = loader->cuts.items[i] };

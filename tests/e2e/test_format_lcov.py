@@ -95,6 +95,26 @@ class Counts(sp.TestCase):
         self.assertEqual({key: count or 0 for key, count in self.coverage().branches.items()},
                          truth)
 
+    def test_a32_and_t32(self):
+        for mode in "-marm", "-mthumb":
+            with self.subTest(mode):
+                self.trace(r"""
+                    volatile int sink;
+                    __attribute__((noinline)) void step(int i)
+                    {
+                        if (i % 4 == 0)
+                            __asm__ volatile("b 1f; .align 2; .word 0x0a00d000; 1:");
+                        sink = i;
+                    }
+                    int main(void) { for (int i = 0; i < 100; i++) step(i); return 0; }
+                    """, "-O0", "-g", "-static", mode, compiler=harness.A32_GCC)
+                (file,) = sp.read_lcov(self.profile("lcov").read_text()).values()
+                self.assertEqual((file.functions["step"], file.lines[6], file.lines[7]),
+                                 (100, 25, 100))
+                # The word of data would be a conditional branch in either instruction set.
+                self.assertEqual(file.branches, {(5, 0, 0): 25, (5, 0, 1): 75,
+                                                 (9, 0, 0): 1, (9, 0, 1): 100})
+
     def test_genhtml(self):
         self.trace(sp.INLINING, "-O2", "-g")
         file = self.coverage()
