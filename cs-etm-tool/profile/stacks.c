@@ -181,17 +181,17 @@ int stacks__count(struct decoding *decoding, struct profile *profile, struct sta
 void stack_totals__report(const struct stack_totals *totals, const char *name)
 {
 	if (totals->impossible_ranges)
-		message("%s: dropped %s impossible ranges, of %s between the entries of branch stacks",
-			name, with_commas(totals->impossible_ranges).text,
+		message("%s: dropped %s of the %s ranges in its branch stacks as impossible", name,
+			with_commas(totals->impossible_ranges).text,
 			with_commas(totals->ranges).text);
 	if (totals->unplaced_ranges)
-		message("%s: %s of %s ranges lie in no known binary", name,
+		message("%s: no known binary holds %s of the %s ranges in its branch stacks", name,
 			with_commas(totals->unplaced_ranges).text,
 			with_commas(totals->ranges).text);
 	if (totals->filtered_samples)
-		message("%s: left out %s samples whose branch filter hides some taken branches; record with -b or -j any",
+		message("%s: left out %s of its samples, as their branch filter hides some taken branches; record with -b or -j any",
 			name, with_commas(totals->filtered_samples).text);
 	if (totals->bad_samples)
-		message("%s: skipped %s damaged samples", name,
+		message("%s: skipped %s of its samples as damaged", name,
 			with_commas(totals->bad_samples).text);
 }

@@ -175,9 +175,9 @@ class Hardware(profiles.TestCase):
         made.sample(at_base((0x1020, 0x1000), (0x1000, 0x1010)), cut=8)
         (ranges, _), messages = self.counted(made)
         self.assertEqual(ranges, {(0x1010, 0x1020): 1})
-        self.assertIn("dropped 3 impossible ranges, of 5", messages)
-        self.assertIn("1 of 5 ranges lie in no known binary", messages)
-        self.assertIn("skipped 1 damaged", messages)
+        self.assertIn("dropped 3 of the 5 ranges in its branch stacks as impossible", messages)
+        self.assertIn("no known binary holds 1 of the 5 ranges", messages)
+        self.assertIn("skipped 1 of its samples as damaged", messages)
         self.assertIn("--strict", self.refusal("in.data", form="counts", flags=["--strict"]))
 
     def test_a_range_cannot_pass_an_unconditional_branch(self):
@@ -191,7 +191,7 @@ class Hardware(profiles.TestCase):
         made.sample([(call + 4, call), (call, call)])
         (ranges, _), messages = self.counted(made, "sort-demo")
         self.assertEqual(ranges, profiles.in_offsets(run, {(call - 4, call): 1}))
-        self.assertIn("dropped 1 impossible", messages)
+        self.assertIn("dropped 1 of the 2 ranges", messages)
 
     def test_a_sample_sees_the_mappings_of_its_own_time(self):
         made = foreign_file()
@@ -218,6 +218,11 @@ class Hardware(profiles.TestCase):
         made.sample([(main + 8, main, MISPREDICTED), (main + 8, main)])
         text = self.profile(made.save(self.tmp / "in.data"), binary=program, form="bolt").stdout
         self.assertEqual(text, f"B {main + 8:x} {main:x} 2 1\nF {main:x} {main + 8:x} 1\n")
+
+    def test_real_lbr(self):
+        ranges, _ = self.ranges_and_branches(harness.shared("traces/perf-data/x86-lbr.data"),
+                                             binary="test.binary")
+        self.assertEqual(len(ranges), 357)  # as AutoFDO's sample_merger finds
 
     def test_stacks_merge_with_trace(self):
         run, taken = sort_branches()
