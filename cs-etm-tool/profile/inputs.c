@@ -8,7 +8,6 @@
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/counts.h"
 #include "cs-etm-tool/profile/import.h"
-#include "cs-etm-tool/progress.h"
 
 void profile_inputs__finish(struct profile_inputs *inputs)
 {
@@ -51,10 +50,8 @@ static int count_trace(struct profile_inputs *inputs, struct profile *profile)
 static int count_stacks(struct profile_inputs *inputs, struct profile *profile)
 {
 	struct decoding *decoding = &inputs->last;
-	int err;
+	int err = stacks__count(decoding, profile, &inputs->stacks);
 
-	progress__stop(); /* it measures trace */
-	err = stacks__count(decoding, profile, &inputs->stacks);
 	if (err)
 		return err;
 	inputs->pending = TELL_OF_STACKS;

@@ -6,6 +6,7 @@ import shutil
 
 import harness
 import profiles
+from tracelab import kernel, synthetic
 
 
 class Exact(profiles.TestCase):
@@ -78,6 +79,36 @@ class Exact(profiles.TestCase):
         self.profile("-", binary="sort-demo", form="bolt", output="out", text=False,
                      input=piped.path.read_bytes())
         self.assert_counts(piped, "sort-demo", "out")
+
+
+class Kernel(profiles.TestCase):
+    def true_branches(self, made, base, first):
+        """Those in the megabyte from `base`, which is numbered `first`. Exceptions are none."""
+        edges = ((step.place.address - base, step.after.address - base)
+                 for step in made.runs[0].steps if step.taken and not step.eret)
+        return collections.Counter((a + first, b + first) for a, b in edges
+                                   if 0 <= a < 1 << 20 and 0 <= b < 1 << 20)
+
+    def bolt_branches(self, *inputs, **options):
+        text = self.profile(*inputs, form="bolt", **options).stdout
+        return {(int(a, 16), int(b, 16)): int(count)
+                for a, b, count in re.findall(r"(?m)^B (\w+) (\w+) (\d+)", text)}
+
+    def test_the_kernel_without_its_kaslr_offset(self):
+        made = harness.recording("kernel")
+        base, flags = kernel.LINKED_AT + kernel.KASLR_OFFSET, ["--vmlinux", made.vmlinux]
+        linked = self.true_branches(made, base, kernel.LINKED_AT)
+        self.assertEqual(self.bolt_branches(made.path, binary=made.vmlinux), linked)
+        self.profile(made.path, form="counts", output="saved", flags=flags)
+        self.assertEqual(self.bolt_branches("saved", binary="vmlinux", flags=flags), linked)
+        _, branches = self.ranges_and_branches("saved", binary=made.vmlinux)
+        text = synthetic.Image(made.vmlinux, base)
+        self.assertEqual(branches, self.true_branches(made, base, text.offset))
+
+    def test_a_compressed_module(self):
+        made = harness.recording("kernel-el1")
+        self.assertEqual(self.bolt_branches(made.path, binary="driver", flags=["-k", made.vmlinux]),
+                         self.true_branches(made, kernel.MODULE_AT, 0))
 
 
 class Choosing(profiles.TestCase):
@@ -170,6 +201,22 @@ class Report(profiles.TestCase):
         code = range(int(start, 16), int(start, 16) + int(size))
         inside = sum(instruction.address in code for instruction in run.instructions())
         self.assertRegex(functions, rf" {inside:,} +bubble_sort +sort-demo\n")
+
+    def test_t32_instructions_are_counted_not_estimated(self):
+        made = harness.recording("t32")
+        self.profile(made.path, form="counts", output="saved")
+        self.assertRegex(self.profile("saved").stdout,
+                         f"^{made.runs[0].truth.instructions:,} instructions\n")
+
+    def test_an_input_with_nothing_to_decode_fails_only_alone(self):
+        empty, sort = harness.recording("t32-missing").path, harness.recording("sort").path
+        self.assertIn("no instruction could be decoded", self.refusal(empty, form="counts"))
+        self.refusal(empty, empty, form="counts")
+        self.refusal(empty, empty, form="folded")
+        self.refusal(sort, binary="nginx", form="folded")
+        done = self.profile(empty, sort)
+        self.assertIn("no instruction could be decoded", done.stderr)
+        self.assertEqual(done.stdout, self.profile(sort).stdout)
 
     def test_loss_is_told_and_fails_only_if_strict(self):
         path = harness.recording("no-libc").path

@@ -180,9 +180,7 @@ class TheOldWay(ReaderCase):
     def test_llvm_profgen(self):
         script = self.execute(harness.tool("perf"), "script", "-i", "in.data", "-F", "ip,brstack",
                               "--show-mmap-events")
-        # llvm-profgen would take a first sample without branches for a call chain.
-        lines = [line for line in script.stdout.splitlines(keepends=True) if "/" in line]
-        (self.tmp / "in.txt").write_text("".join(lines))
+        (self.tmp / "in.txt").write_text(script.stdout)
         self.assert_like_sort(self.line_counts(self.profgen(self.run_, "--perfscript=in.txt")))
 
     def test_perf2bolt(self):
