@@ -3,6 +3,9 @@
 
 #include "cs-etm-tool/profile/counts.h"
 
+/* Compacting visits every binary, so tiny files that were joined do not each get a turn. */
+#define COMPACT_EVERY_BYTES 65536
+
 /* A read past the end gives 0 and sets @bad, which sticks. */
 struct cursor {
 	const uint8_t *at, *end;
@@ -220,6 +223,7 @@ static int read_stream(struct profile *profile, struct cursor *file, size_t size
 int counts__read(struct profile *profile, const uint8_t *bytes, size_t size, const char **why)
 {
 	struct cursor file = { bytes, bytes + size, false };
+	const uint8_t *compacted = bytes;
 	int err;
 
 	*why = "the counts file is damaged or cut short";
@@ -237,7 +241,10 @@ int counts__read(struct profile *profile, const uint8_t *bytes, size_t size, con
 			return -EBADMSG;
 		}
 		err = read_stream(profile, &file, le32toh(header.payload_size));
-		profile__compact(profile);
+		if (file.at - compacted >= COMPACT_EVERY_BYTES) {
+			profile__compact(profile);
+			compacted = file.at;
+		}
 	} while (!err && more(&file));
 	return err;
 }

@@ -29,7 +29,7 @@ enum counts_record {
 /* The most that a stream may unpack to, so that a small file cannot claim much memory. */
 static inline uint64_t counts_payload_limit(uint64_t stream_size)
 {
-	return 32 * stream_size + 65536;
+	return 32 * stream_size;
 }
 
 /* Writes a settled @profile; if @only is set, just the counts of that binary. */

@@ -83,9 +83,14 @@ class Exact(profiles.TestCase):
 
 class Kernel(profiles.TestCase):
     def true_branches(self, made, base, first):
-        """Those in the megabyte from `base`, which is numbered `first`. Exceptions are none."""
+        """Those in the megabyte from `base`, which is numbered `first`.
+
+        Exceptions are no branches, and the trace does not say where a buffer's last one led.
+        """
+        ends = {stretch.last for stretch in made.stretches}
         edges = ((step.place.address - base, step.after.address - base)
-                 for step in made.runs[0].steps if step.taken and not step.eret)
+                 for n, step in enumerate(made.runs[0].steps, 1)
+                 if step.taken and not step.eret and n not in ends)
         return collections.Counter((a + first, b + first) for a, b in edges
                                    if 0 <= a < 1 << 20 and 0 <= b < 1 << 20)
 
