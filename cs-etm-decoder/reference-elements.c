@@ -91,24 +91,18 @@ static void give_range(struct reference *reference, const ocsd_generic_trace_ele
 		       bool may_branch)
 {
 	struct progress *now = &reference->now;
-	struct packet *packet;
-	uint32_t flags;
+	struct range range = { .start = element->st_addr,
+			       .end = element->en_addr,
+			       .count = element->num_instr_range,
+			       .last_size = element->last_instr_sz,
+			       .isa = instruction_set(element->isa) };
 
 	now->position = POSITION_WALKED;
-	now->address = element->en_addr;
-	flags = may_branch && ends_in_branch(element) ? take_branch(reference, element) : 0;
-	if (unlikely(now->gap.cause))
-		reference__end_loss(reference);
-	packet = reference__new_packet(reference);
-	if (unlikely(!packet))
-		return;
-	packet->type = PACKET_RANGE;
-	packet->range = (struct range){ .start = element->st_addr,
-					.end = element->en_addr,
-					.count = element->num_instr_range,
-					.last_size = element->last_instr_sz,
-					.isa = instruction_set(element->isa),
-					.flags = flags };
+	now->address = range.end;
+	if (may_branch && ends_in_branch(element))
+		range.flags = take_branch(reference, element);
+	reference__end_loss(reference);
+	reference__give(reference, &(struct packet){ .type = PACKET_RANGE, .range = range });
 }
 
 /* Straight code leads to an exception. OpenCSD walks on over branches, and past the address. */
@@ -124,13 +118,9 @@ static bool leads_to(struct reference *reference, const ocsd_generic_trace_elem 
 static void on_range(struct reference *reference, const ocsd_generic_trace_elem *element,
 		     const struct mark *mark)
 {
-	struct progress *now = &reference->now;
-
-	now->watch.atoms -= !!now->watch.atoms;
-	now->watch.atom_bits >>= 1;
 	if (!is_on_track(reference) || !element->num_instr_range)
 		return;
-	if (likely(!mark) && !skips_sure_branch(reference, element))
+	if (!mark && !skips_sure_branch(reference, element))
 		give_range(reference, element, element->last_instr_exec);
 	else if (mark && mark->type == MARK_Q)
 		give_range(reference, element, mark->value != element->en_addr);
@@ -207,7 +197,7 @@ static void give_etm3_context(struct reference *reference, const ocsd_pe_context
 		.level = from->exception_level == ocsd_EL2 ? 2 : UNKNOWN_LEVEL,
 	};
 
-	if (reference__give_context(reference, &context))
+	if (reference__give_context(reference, &context, UNKNOWN_ADDRESS))
 		reference__fail(reference, tree__forget_code(&reference->tree));
 }
 
@@ -269,6 +259,13 @@ static void on_element(struct reference *reference, const ocsd_generic_trace_ele
 	}
 }
 
+static bool may_log(const struct reference *reference, const ocsd_generic_trace_elem *range)
+{
+	return reference->out->cache && range->isa == ocsd_isa_aarch64 &&
+	       !reference->now.gap.cause && reference->now.position >= POSITION_TRACKED &&
+	       reference__is_heard(reference);
+}
+
 ocsd_datapath_resp_t reference__on_element(const void *context, ocsd_trc_index_t index,
 					   uint8_t trace_id, const ocsd_generic_trace_elem *element)
 {
@@ -285,6 +282,13 @@ ocsd_datapath_resp_t reference__on_element(const void *context, ocsd_trc_index_t
 	if (!now->running)
 		return OCSD_RESP_FATAL_INVALID_DATA;
 	now->offset = offset;
+	if (likely(element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)) {
+		now->watch.atoms -= !!now->watch.atoms;
+		now->watch.atom_bits >>= 1;
+		if (!mark && may_log(reference, element) &&
+		    reference__log_range(reference, element))
+			return OCSD_RESP_CONT;
+	}
 	on_element(reference, element, mark);
 	if (!reference->etm4) {
 		on_etm3_element(reference, element);

@@ -9,10 +9,9 @@ void reference__fail(struct reference *reference, int err)
 
 void reference__give(struct reference *reference, const struct packet *packet)
 {
-	struct packet *added = reference__new_packet(reference);
-
-	if (added)
-		*added = *packet;
+	reference__close_run(reference);
+	if (reference__is_heard(reference))
+		reference->now.error = batch__add(reference->out, packet);
 }
 
 void reference__give_ticks(struct reference *reference, uint64_t ticks)
@@ -38,7 +37,8 @@ void reference__give_transaction(struct reference *reference, uint32_t flags)
 			&(struct packet){ .type = PACKET_TRANSACTION, .transaction = flags });
 }
 
-bool reference__give_context(struct reference *reference, const struct context *context)
+bool reference__give_context(struct reference *reference, const struct context *context,
+			     uint64_t address)
 {
 	struct progress *now = &reference->now;
 	struct context *ours = &now->context;
@@ -62,10 +62,13 @@ bool reference__give_context(struct reference *reference, const struct context *
 
 		now->code->select(now->code, ours, &ticks);
 	}
+	if (address != UNKNOWN_ADDRESS)
+		reference__try_views(reference, address);
 	now->has_context = true;
 	reference__give(reference, &(struct packet){ .type = PACKET_CONTEXT, .context = *ours });
 	if (!is_first && view == ours->view)
 		return false;
+	now->link = NULL;
 	memset(now->spans, 0, sizeof(now->spans));
 	return true;
 }

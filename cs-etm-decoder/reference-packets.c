@@ -58,7 +58,7 @@ static void take_context(struct reference *reference, const struct mark *mark)
 {
 	reference->now.is_a64 = mark->is_a64;
 	/* OpenCSD empties its cache for every context but the one in an exception's address. */
-	if (reference__give_context(reference, &mark->context) && mark->in_exception)
+	if (reference__give_context(reference, &mark->context, mark->value) && mark->in_exception)
 		reference__fail(reference, tree__forget_code(&reference->tree));
 }
 
@@ -157,12 +157,17 @@ static void add_value(struct reference *reference, enum mark_type type, uint64_t
 	add_mark(reference, &(struct mark){ .type = type, .offset = offset, .value = value });
 }
 
-static void add_context(struct reference *reference, uint64_t offset, const etmv4_context_t *from)
+static void add_context(struct reference *reference, uint64_t offset,
+			const ocsd_etmv4_i_pkt *packet)
 {
+	const etmv4_context_t *from = &packet->context;
 	struct watch *watch = &reference->now.watch;
+	bool may_try = reference->config.plain && !watch->has_open && from->SF &&
+		       packet->type != ETM4_PKT_I_CTXT && !packet->v_addr_ISA;
 	struct mark mark = {
 		.type = MARK_CONTEXT,
 		.offset = watch->has_open ? watch->open.offset : offset,
+		.value = may_try ? packet->v_addr.val : UNKNOWN_ADDRESS,
 		.context = { .context_id = from->ctxtID,
 			     .vmid = from->VMID,
 			     .has_context_id = from->updated_c,
@@ -295,7 +300,7 @@ static void watch_packet(struct reference *reference, uint64_t offset,
 		break;
 	default:
 		if (has_context(packet->type))
-			add_context(reference, offset, &packet->context);
+			add_context(reference, offset, packet);
 		if (is_address(packet->type))
 			add_address(reference, offset, packet->v_addr.val,
 				    has_context(packet->type));

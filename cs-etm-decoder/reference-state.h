@@ -8,6 +8,7 @@
  *   reference-returns.c      is its return stack
  *   reference-elements.c     turns what the decoder gives into ranges and exceptions
  *   reference-code.c         reads code for it, and classifies branches
+ *   reference-cache.c        packs ranges into runs, and tries views, as the native engine does
  *   reference-output.c       fills the batch, and accounts for what was lost
  *
  * OpenCSD holds back all that is not an instruction until the next instruction comes, drops it at
@@ -28,7 +29,7 @@ enum mark_type {
 	MARK_TRACE_INFO,
 	MARK_TRACE_ON,
 	MARK_ADDRESS,
-	MARK_CONTEXT,
+	MARK_CONTEXT, /* @value is as for reference__give_context() */
 	MARK_TIMESTAMP,
 	MARK_CYCLES,
 	MARK_TRANSACTION, /* @value is as in a packet */
@@ -40,10 +41,8 @@ enum mark_type {
 struct mark {
 	enum mark_type type;
 	uint64_t offset;
-	union {
-		uint64_t value;
-		struct context context;
-	};
+	uint64_t value;
+	struct context context;
 	bool is_target;	   /* EXCEPTION: the last branch led straight to the return address */
 	bool with_context; /* ADDRESS */
 	bool is_a64, in_exception; /* CONTEXT */
@@ -108,6 +107,10 @@ struct progress {
 	uint64_t returns[MAX_RETURNS]; /* bit 0 marks T32 */
 	unsigned int nr_returns;
 
+	uint32_t run_start;  /* the first entry of the batch's log that no packet covers yet */
+	struct block **link; /* where the block at @link_address is, or will be, noted; or NULL */
+	uint64_t link_address;
+
 	struct context context;
 	bool has_context, is_a64;
 	struct code_span
@@ -140,17 +143,6 @@ static inline bool reference__is_live(const struct reference *reference)
 static inline bool reference__is_heard(const struct reference *reference)
 {
 	return reference->now.offset >= reference->now.quiet && !reference->now.error;
-}
-
-/* Adds a packet to be filled in. NULL if none is wanted, or after an error. */
-static inline struct packet *reference__new_packet(struct reference *reference)
-{
-	struct batch *out = reference->out;
-
-	if (!reference__is_heard(reference))
-		return NULL;
-	reference->now.error = array__reserve(&out->packets, 1);
-	return reference->now.error ? NULL : &out->packets.items[out->packets.nr++];
 }
 
 static inline uint64_t reference__held_end(const struct reference *reference)
@@ -204,14 +196,25 @@ uint32_t reference__branch_flags(struct reference *reference,
 /* Whether an atom would have been spent on any of the A64 code from @start to @end. */
 bool reference__spends_atom(struct reference *reference, uint64_t start, uint64_t end);
 
+/* reference-cache.c */
+/* Adds an A64 range to the open run, and follows it. False if it is not one block of the cache. */
+bool reference__log_range(struct reference *reference, const ocsd_generic_trace_elem *element);
+void reference__close_run(struct reference *reference);
+/* Narrows the context's view to the one that fits the trace from @address on. */
+void reference__try_views(struct reference *reference, uint64_t address);
+
 /* reference-output.c. All is dated by @now.offset, and the first error is kept in @now.error. */
 void reference__fail(struct reference *reference, int err);
 void reference__give(struct reference *reference, const struct packet *packet);
 void reference__give_ticks(struct reference *reference, uint64_t ticks);
 void reference__give_cycles(struct reference *reference, uint64_t cycles);
 void reference__give_transaction(struct reference *reference, uint32_t flags);
-/* Takes the IDs and the level from @context. Returns whether the view has changed. */
-bool reference__give_context(struct reference *reference, const struct context *context);
+/*
+ * Takes the IDs and the level from @context. Returns whether the view has changed. @address is the
+ * one in its packet if the native engine could go on from there, or else UNKNOWN_ADDRESS.
+ */
+bool reference__give_context(struct reference *reference, const struct context *context,
+			     uint64_t address);
 /* Trace stops. With a cause, the bytes from here are lost until reference__end_loss(). */
 void reference__give_gap(struct reference *reference, enum cs_etm_loss_cause cause,
 			 uint64_t address);

@@ -157,15 +157,16 @@ int reference__decode(struct reference *reference, const uint8_t *bytes, size_t 
 		      struct batch *out)
 {
 	struct progress *now = &reference->now;
-	uint64_t ahead = ETM4_ASYNC_SIZE + (reference->unit.timestamps ? ETM4_LOOKAHEAD : 0);
 	uint64_t limit;
 
 	reference->out = out;
 	now->gap_packet = 0;
+	now->run_start = out->log.nr;
+	now->link = NULL;
 	reference__fail(reference, hold(reference, bytes, size));
 	limit = reference__held_end(reference);
 	if (!last)
-		limit -= min_u64(limit, ahead);
+		limit -= min_u64(limit, ETM4_LOOKAHEAD);
 	while (now->fed < limit && !now->error) {
 		if (now->running)
 			feed_to_sync(reference, limit);
@@ -178,5 +179,6 @@ int reference__decode(struct reference *reference, const uint8_t *bytes, size_t 
 	}
 	now->offset = now->fed;
 	reference__count_loss(reference);
+	reference__close_run(reference);
 	return now->error;
 }

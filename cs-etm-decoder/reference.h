@@ -22,7 +22,8 @@ int reference__start(struct reference *reference, struct code_source *code, uint
 
 /*
  * Appends to @out what the next @size bytes yield. Packets may straddle calls. With @last set, the
- * engine gives out all that it holds back. Damaged trace is a gap, not an error.
+ * engine gives out all that it holds back. Damaged trace is a gap, not an error. If @out has a
+ * cache, most A64 ranges come as runs, which cost less to sample.
  */
 int reference__decode(struct reference *reference, const uint8_t *bytes, size_t size, bool last,
 		      struct batch *out);

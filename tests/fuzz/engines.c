@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!piece)
 		return 0;
 	native = machine__decode(&run.machine, ENGINE_NATIVE, &run.trace, 0, WHOLE_TRACE);
-	reference = machine__decode(&run.machine, ENGINE_OPENCSD, &run.trace, 0, piece);
+	reference = machine__decode(&run.machine, ENGINE_OPENCSD_PLAIN, &run.trace, 0, piece);
 	if (native) {
 		size_t damage = min_u64(find_damage(native), find_damage(reference));
 

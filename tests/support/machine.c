@@ -208,8 +208,9 @@ static bool feed_native(struct machine *machine, bool plain, struct feed *feed)
 	return result == NATIVE_DONE;
 }
 
-static void feed_reference(struct machine *machine, struct feed *feed)
+static void feed_reference(struct machine *machine, bool plain, struct feed *feed)
 {
+	struct step_cache *cache = plain ? NULL : step_cache__new();
 	size_t size = feed->trace->nr, from = 0;
 	struct reference *reference;
 
@@ -218,6 +219,7 @@ static void feed_reference(struct machine *machine, struct feed *feed)
 	for (size_t to = feed->cut;; from = to, to = min_u64(size, to + feed->piece)) {
 		uint8_t *bytes = copy_of(feed->trace, from, to);
 
+		feed->batch.cache = cache ? step_cache__get(cache) : NULL;
 		REQUIRE(!reference__decode(reference, bytes, to - from, to == size, &feed->batch));
 		feed->lost += print_batch(&feed->batch, feed->file);
 		free(bytes);
@@ -225,6 +227,7 @@ static void feed_reference(struct machine *machine, struct feed *feed)
 			break;
 	}
 	reference__delete(reference);
+	step_cache__put(cache);
 }
 
 char *machine__decode(struct machine *machine, enum engine engine, const byte_array *trace,
@@ -235,11 +238,11 @@ char *machine__decode(struct machine *machine, enum engine engine, const byte_ar
 	size_t size;
 	char *text;
 
-	machine->source = (struct code_source){ select_view, find_code };
+	machine->source = (struct code_source){ .select = select_view, .find = find_code };
 	feed.file = open_memstream(&text, &size);
 	REQUIRE(feed.file);
-	if (engine == ENGINE_OPENCSD)
-		feed_reference(machine, &feed);
+	if (engine >= ENGINE_OPENCSD)
+		feed_reference(machine, engine == ENGINE_OPENCSD_PLAIN, &feed);
 	else
 		decoded = native__applies(&machine->unit) &&
 			  feed_native(machine, engine == ENGINE_NATIVE_PLAIN, &feed);

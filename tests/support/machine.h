@@ -44,6 +44,7 @@ enum engine {
 	ENGINE_NATIVE,
 	ENGINE_NATIVE_PLAIN,
 	ENGINE_OPENCSD,
+	ENGINE_OPENCSD_PLAIN, /* with no runs, and so with nothing of the native engine */
 };
 
 /*

@@ -9,7 +9,8 @@
 
 #define WHOLE 100000 /* bytes, more than any trace here has */
 
-static const char *const names[] = { "native", "native, plain path", "OpenCSD" };
+static const char *const names[] = { "native", "native, plain path", "OpenCSD",
+				     "OpenCSD, no runs" };
 
 static void check(struct random_run *run, enum engine engine, size_t cut, size_t piece,
 		  uint64_t seed)

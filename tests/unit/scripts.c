@@ -27,7 +27,7 @@ static void check_samples(const struct script *script, enum cs_etm_engine engine
 static void check_packets(struct script *script)
 {
 	const byte_array *trace = &script->encoder.bytes;
-	char *whole = machine__decode(&script->machine, ENGINE_OPENCSD, trace, 0, trace->nr);
+	char *whole = machine__decode(&script->machine, ENGINE_OPENCSD_PLAIN, trace, 0, trace->nr);
 
 	for (size_t cut = 0; cut <= trace->nr; cut++) {
 		for (enum engine engine = ENGINE_NATIVE; engine <= ENGINE_OPENCSD; engine++) {
