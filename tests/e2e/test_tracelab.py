@@ -23,6 +23,14 @@ class Log(harness.TestCase):
         made = harness.record(run, fault_period=0)
         self.assertEqual([(s.first, s.last) for s in made.stretches], [(1, 9)])
 
+    def test_qemus_text_log_gives_what_the_plugin_does(self):
+        runs = [harness.flow.Flow(harness.flow.sort(20).program, 20, plugin=plugin)
+                for plugin in (True, False)]
+        by_plugin, by_text = (
+            ([insn.encoding for insn in run.instructions()], [m.path for m in run.mappings],
+             run.output) for run in runs)
+        self.assertTrue(by_plugin == by_text)
+
 
 class Checks(harness.TestCase):
     def stock_inject(self, made):

@@ -71,3 +71,9 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
 def stored(name: str, data: bytes) -> Path:
     """A file with this base name and these contents."""
     return cached(f"files/{digest(data)}/{name}", lambda path: path.write_bytes(data))
+
+
+def host_library(name: str, *flags: str) -> Path:
+    source = HERE / f"{name}.c"
+    return cached(f"{name}-{digest(source, *flags)}.so",
+                  lambda path: run("gcc", "-O2", "-shared", "-fPIC", *flags, source, "-o", path))

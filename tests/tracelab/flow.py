@@ -13,8 +13,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from .cache import run
-from .programs import WORKLOADS, compile_program, host_library, log_execution, package_root
+from .cache import host_library, run, stored
+from .programs import WORKLOADS, compile_program, elf_around, log_execution, package_root
 
 Counts = dict[tuple[int, int], int]
 
@@ -70,9 +70,9 @@ class Flow:
     """One run of one program, which must exit with 0, start no thread and take no signal."""
 
     def __init__(self, program: Path, *arguments: object, stdin: str = "",
-                 root: Path | None = None) -> None:
+                 root: Path | None = None, plugin: bool = True) -> None:
         self.program, self.comm = program, program.name[:15]
-        self._log = log_execution(program, arguments, stdin, root)
+        self._log = log_execution(program, arguments, stdin, root, plugin)
         self.output = (self._log / "stdout").read_text(errors="replace")
         self._blocks, self._ids = mapped(self._log / "blocks"), mapped(self._log / "ids")
         self.ids = memoryview(self._ids).cast("I")  # indexes into `blocks`, in execution order
@@ -87,9 +87,18 @@ class Flow:
         for line in (self._log / "maps").read_text().splitlines():
             fields = line.split(None, 5)
             start, end = (int(address, 16) for address in fields[0].split("-"))
-            if len(fields) == 6 and any(start <= page << 12 < end for page in pages):
+            if len(fields) == 6 and (inside := {p for p in pages if start <= p << 12 < end}):
                 found.append(Mapping(start, end, int(fields[2], 16), fields[5]))
-        return found
+                pages -= inside
+        return found + [self._fileless(page << 12) for page in sorted(pages)]
+
+    def _fileless(self, start: int) -> Mapping:
+        """Makes up a file for a page that has none, such as the vdso of QEMU 8.2 and later."""
+        code = bytearray(4096)
+        for insn in itertools.chain.from_iterable(self.blocks):
+            if start <= insn.address < start + 4096:
+                struct.pack_into("<I", code, insn.address - start, insn.encoding)
+        return Mapping(start, start + 4096, 4096, str(stored("page", elf_around(code, start))))
 
     @functools.cached_property
     def blocks(self) -> list[list[Instruction]]:

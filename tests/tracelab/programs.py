@@ -1,14 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Builds or unpacks the Arm programs that are traced, and runs them under QEMU."""
-import functools
-import os
-import re
 import shutil
 import struct
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import qemu
 from .cache import HERE, Missing, cached, digest, run, stored, tool
 
 WORKLOADS = HERE / "workloads"
@@ -44,12 +41,6 @@ def symbols(program: Path) -> dict[str, int]:
             for row in rows if len(row) >= 8 and row[0][0].isdigit() and row[6] != "UND"}
 
 
-def host_library(name: str, *flags: str) -> Path:
-    source = HERE / f"{name}.c"
-    return cached(f"{name}-{digest(source, *flags)}.so",
-                  lambda path: run("gcc", "-O2", "-shared", "-fPIC", *flags, source, "-o", path))
-
-
 def unpack_packages(root: Path) -> None:
     """Unpacks the distribution's arm64 packages, leaving the host's apt state alone."""
     apt = root / "apt"
@@ -71,36 +62,34 @@ def package_root() -> Path:
     return cached("root", unpack_packages)
 
 
+def elf_around(code: bytes | bytearray, address: int) -> bytes:
+    """An A64 ELF file that holds `code` at `address`, and at offset 4096."""
+    header = struct.pack("<4s3B9xHHIQQQI6H", b"\x7fELF", 2, 1, 1, 2, 183, 1, address, 64, 0, 0, 64,
+                         56, 1, 64, 0, 0)
+    segment = struct.pack("<II6Q", 1, 5, 4096, address, address, len(code), len(code), 4096)
+    return (header + segment).ljust(4096, b"\0") + code
+
+
 def is_aarch32(program: Path) -> bool:
     with open(program, "rb") as file:
         return bool(struct.unpack_from("<H", file.read(20), 18)[0] == EM_ARM)
 
 
-@functools.cache
-def plugin(qemu: str) -> Path:
-    if "-plugin" not in run(qemu, "-h"):
-        raise Missing(f"this {qemu} was built without plugins")
-    major = int(re.findall(r"version (\d+)", run(qemu, "--version"))[0])
-    return host_library("flow_plugin", f"-DPLUGIN_VERSION={2 if major >= 9 else 1}")
-
-
-def log_execution(program: Path, arguments: Sequence[object], stdin: str,
-                  root: Path | None) -> Path:
+def log_execution(program: Path, arguments: Sequence[object], stdin: str, root: Path | None,
+                  plugin: bool = True) -> Path:
     """Runs a program. Returns a directory with flow_plugin.c's files, and `stdout`."""
-    qemu, triple = (("qemu-arm", "arm-linux-gnueabihf") if is_aarch32(program)
-                    else ("qemu-aarch64", "aarch64-linux-gnu"))
+    emulator, triple = (("qemu-arm", "arm-linux-gnueabihf") if is_aarch32(program)
+                        else ("qemu-aarch64", "aarch64-linux-gnu"))
     words = [str(word) for word in (program, *arguments)]
 
     def log(directory: Path) -> None:
         directory.mkdir()
+        (directory / "stdin").write_text(stdin)
         # A fixed seed, so that the same program takes much the same path on every machine.
-        done = subprocess.run([tool(qemu), "-L", str(root or f"/usr/{triple}"), "-seed", "1",
-                               "-plugin", f"{plugin(qemu)},out={directory}", *words],
-                              input=stdin.encode(), capture_output=True,
-                              env={"PATH": os.defpath})
-        if done.returncode:
-            raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}: {done.stderr!r}")
-        (directory / "stdout").write_bytes(done.stdout)
+        command = [tool(emulator), "-L", str(root or f"/usr/{triple}"), "-seed", "1", *words]
+        logger = qemu.log_by_plugin if plugin and qemu.has_plugins(emulator) else qemu.log_by_text
+        if status := logger(command, directory):
+            raise RuntimeError(f"{' '.join(words)} exited with {status}")
 
-    return cached(f"flows/{program.name}-{digest(HERE / 'flow_plugin.c', program, words, stdin)}",
-                  log)
+    key = digest(HERE / "flow_plugin.c", program, words, stdin, plugin)
+    return cached(f"flows/{program.name}-{key}", log)
