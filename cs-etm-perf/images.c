@@ -10,6 +10,7 @@
 #include <sys/utsname.h>
 
 #include "util/build-id.h"
+#include "util/data.h"
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/namespaces.h"
@@ -96,10 +97,8 @@ static bool find_file(struct search *s)
 	return try_namespace(s) || try_type(s, DSO_BINARY_TYPE__SYSTEM_PATH_DSO);
 }
 
-/* perf sets --kallsyms to the one in a recording's kcore_dir. */
-static bool try_given_kcore(struct search *s)
+static bool try_kcore_beside(struct search *s, const char *kallsyms)
 {
-	const char *kallsyms = symbol_conf.kallsyms_name;
 	const char *slash = kallsyms ? strrchr(kallsyms, '/') : NULL;
 	char path[PATH_MAX];
 
@@ -107,6 +106,16 @@ static bool try_given_kcore(struct search *s)
 		return false;
 	scnprintf(path, sizeof(path), "%.*s/kcore", (int)(slash - kallsyms), kallsyms);
 	return try_path(s, path);
+}
+
+static bool try_given_kcore(struct search *s)
+{
+	char *recorded = perf_data__kallsyms_name(s->etm->perf->data);
+	bool found =
+		try_kcore_beside(s, recorded) || try_kcore_beside(s, symbol_conf.kallsyms_name);
+
+	free(recorded);
+	return found;
 }
 
 /* Choosing among cached kcores and /proc/kcore takes the kernel's symbols, so perf does it. */
