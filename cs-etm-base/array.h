@@ -35,7 +35,7 @@ static inline int array__grow(void *items, size_t *room, size_t wanted, size_t i
 /* Appends a value. Returns 0 or -ENOMEM. */
 #define array__push(array, ...)      \
 	(array__reserve(array, 1) ?: \
-				    ((array)->items[(array)->nr] = (__VA_ARGS__), (array)->nr++, 0))
+		 ((array)->items[(array)->nr] = (__VA_ARGS__), (array)->nr += 1, 0))
 
 #define array__last(array) (&(array)->items[(array)->nr - 1])
 
@@ -48,9 +48,8 @@ static inline int array__grow(void *items, size_t *room, size_t wanted, size_t i
 	(free((void *)(array)->items), (array)->items = NULL, (array)->nr = (array)->room = 0)
 
 /* Declares @item, a pointer to each item in turn. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define array_for_each(item, array)                                                              \
-	for (__auto_type item = (array)->items; (item) && (item) < (array)->items + (array)->nr; \
+#define array_for_each(item, array)                                                               \
+	for (__auto_type(item) = (array)->items; (item) && (item) < (array)->items + (array)->nr; \
 	     (item)++)
 
 #endif

@@ -109,8 +109,9 @@ INLINE enum outcome run_window(struct hot *hot, bool timestamps)
 			break;
 		key = tag | (load_le32(bytes + at) & low_bytes[size]);
 		slot = &slots[slot__index(address, key, shift)];
-		if (unlikely(!slot__is_for(slot, address, key)) &&
-		    !slot__is_for(++slot, address, key)) {
+		if (unlikely(!slot__is_for(slot, address, key)))
+			slot++;
+		if (unlikely(!slot__is_for(slot, address, key))) {
 			outcome = NO_SLOT;
 			break;
 		}
@@ -167,13 +168,12 @@ INLINE int decode(struct native *native, const struct code_key *key, struct nati
 {
 	size_t end = input->stop - NATIVE_FAST_MARGIN;
 	enum outcome outcome = MORE_BYTES;
-	struct hot hot;
+	struct hot hot = { .state = &native->state,
+			   .cache = native->cache,
+			   .tag = code_key__tag(key, 0),
+			   .out = out };
 	int err = 0;
 
-	hot.state = &native->state;
-	hot.cache = native->cache;
-	hot.tag = code_key__tag(key, 0);
-	hot.out = out;
 	while (outcome == MORE_BYTES && input->done < end) {
 		hot.bytes = input->bytes + input->done;
 		hot.done = 0;
