@@ -4,7 +4,7 @@
  * or timestamp that follows. The table is keyed by address, not linked, so after an indirect branch
  * the next lookup need not wait for the last. What is left to wait for is the start of the next
  * packet, so sizes are worked out beforehand, for every byte as if a packet started there, a vector
- * at a time. native.c says the same things slowly.
+ * at a time. native-flow.c says the same things slowly.
  */
 #include "cs-etm-decoder/native-fast.h"
 

@@ -1,26 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The native engine's plain path: every packet, one at a time. */
+/* The native engine's packet loop: sync, context and time. native-flow.c follows the code. */
 #include "cs-etm-decoder/native.h"
 
-#include "cs-etm-decoder/native-fast.h"
+#include "cs-etm-decoder/native-flow.h"
+#include "cs-etm-decoder/step-cache.h"
 #include "cs-etm-decoder/trial.h"
 
-#define NO_GAP SIZE_MAX
 #define NEEDS_MORE_BYTES 1
-
-/* One call of native__decode(). */
-struct pass {
-	struct native *native;
-	struct native_state *state;
-	struct native_input *input;
-	struct batch *out;
-	struct block **link; /* where the block at the current address is, or will be, noted */
-	uint32_t run_start;  /* the first log entry that no packet covers yet */
-	size_t gap;	     /* the packet that skipped bytes are charged to */
-	size_t skipped_from;
-	uint64_t interrupted_at; /* 0 after a system call, which may be an exec */
-	bool gave_range;
-};
 
 bool native__applies(const struct cs_etm_unit *unit)
 {
@@ -55,211 +41,6 @@ bool native_state__equal(const struct native_state *a, const struct native_state
 	       a->cycle_threshold == b->cycle_threshold && a->sync == b->sync &&
 	       a->loss == b->loss && a->has_context == b->has_context &&
 	       a->awaits_target == b->awaits_target && a->walked == b->walked;
-}
-
-static struct code_key code_key(const struct pass *pass)
-{
-	return (struct code_key){ pass->native->code, pass->state->context.view,
-				  pass->native->config.waits_are_traced };
-}
-
-static int close_run(struct pass *pass)
-{
-	struct run run = { pass->run_start, pass->out->log.nr };
-
-	pass->run_start = run.end;
-	if (run.first == run.end)
-		return 0;
-	return batch__add(pass->out, &(struct packet){ .type = PACKET_RUN, .run = run });
-}
-
-static int emit(struct pass *pass, const struct packet *packet)
-{
-	return close_run(pass) ?: batch__add(pass->out, packet);
-}
-
-static void go_to(struct pass *pass, uint64_t address)
-{
-	pass->state->address = address;
-	pass->state->awaits_target = pass->state->walked = false;
-	pass->link = NULL;
-}
-
-/* Charges the bytes skipped so far to their gap. */
-static int charge_skipped(struct pass *pass)
-{
-	struct packet more = { .type = PACKET_GAP,
-			       .gap = { .address = UNKNOWN_ADDRESS,
-					.bytes = pass->input->done - pass->skipped_from,
-					.cause = pass->state->loss,
-					.continued = true } };
-
-	pass->skipped_from = pass->input->done;
-	if (!pass->state->loss || !more.gap.bytes)
-		return 0;
-	if (pass->gap == NO_GAP)
-		return emit(pass, &more);
-	pass->out->packets.items[pass->gap].gap.bytes += more.gap.bytes;
-	return 0;
-}
-
-static int end_loss(struct pass *pass)
-{
-	int err = charge_skipped(pass);
-
-	pass->state->loss = CS_ETM_LOSS_NONE;
-	return err;
-}
-
-static int open_gap(struct pass *pass, enum cs_etm_loss_cause cause, uint64_t address)
-{
-	struct gap gap = { .address = address, .cause = cause };
-	int err;
-
-	if (address != UNKNOWN_ADDRESS)
-		gap.view = pass->state->context.view;
-	err = end_loss(pass) ?: emit(pass, &(struct packet){ .type = PACKET_GAP, .gap = gap });
-	pass->gap = pass->out->packets.nr - 1;
-	pass->state->loss = cause;
-	pass->state->nr_returns = 0;
-	go_to(pass, UNKNOWN_ADDRESS);
-	return err;
-}
-
-/* Nothing can be trusted until the next sync point. */
-static int lose_sync(struct pass *pass, enum cs_etm_loss_cause cause)
-{
-	pass->state->sync = SEEKING_ASYNC;
-	pass->state->has_context = false;
-	return open_gap(pass, cause, UNKNOWN_ADDRESS);
-}
-
-/*
- * The trace contradicts the code. A kernel patches itself, so there the code is the likely culprit,
- * and the next address is good. In a program it is the trace, and with it the address history.
- */
-static int contradiction(struct pass *pass)
-{
-	if (pass->state->context.level)
-		return open_gap(pass, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
-	return lose_sync(pass, CS_ETM_LOSS_BAD_PACKET);
-}
-
-static int emit_range(struct pass *pass, struct range range)
-{
-	pass->gave_range = true;
-	return end_loss(pass) ?:
-				emit(pass, &(struct packet){ .type = PACKET_RANGE, .range = range });
-}
-
-static bool is_unreadable_code(enum cs_etm_loss_cause cause)
-{
-	return cause == CS_ETM_LOSS_MISSING_BINARY || cause == CS_ETM_LOSS_WRONG_BUILD_ID ||
-	       cause == CS_ETM_LOSS_UNMAPPED || cause == CS_ETM_LOSS_GUEST;
-}
-
-/* What could be read of @block did run, and then the code ends. */
-static int run_off_code(struct pass *pass, const struct block *block)
-{
-	const struct range *range = &block->ranges[0];
-	int err = 0;
-
-	if (block->loss == CS_ETM_LOSS_BAD_PACKET)
-		return contradiction(pass);
-	if (range->count)
-		err = emit_range(pass, *range);
-	if (!err && !is_unreadable_code(pass->state->loss))
-		return open_gap(pass, block->loss, range->end);
-	go_to(pass, UNKNOWN_ADDRESS);
-	return err;
-}
-
-static int current_block(struct pass *pass, struct block **block)
-{
-	struct code_key key = code_key(pass);
-	int err;
-
-	if (pass->link && *pass->link) {
-		*block = *pass->link;
-		return 0;
-	}
-	err = step_cache__block(pass->native->cache, &key, pass->state->address, block);
-	if (!err && pass->link)
-		*pass->link = *block;
-	return err;
-}
-
-static int log_range(struct pass *pass, struct block *block, bool executed)
-{
-	const struct range *range = &block->ranges[executed];
-	struct log_entry entry = log__before(pass->out, pass->out->log.nr);
-	struct code_key key = code_key(pass);
-
-	if (range->count > MAX_LOGGED_BLOCK)
-		return emit_range(pass, *range);
-	pass->gave_range = true;
-	entry.instructions += range->count;
-	entry.taken += !!range->flags;
-	return (pass->state->loss ? end_loss(pass) : 0) ?:
-		       step_cache__single_step(pass->native->cache, &key, block, executed, &entry.step) ?:
-		       array__push(&pass->out->log, entry);
-}
-
-static void push_return(struct native_state *state, uint64_t address)
-{
-	if (state->nr_returns == RETURN_STACK_DEPTH)
-		memmove(state->returns, state->returns + 1, --state->nr_returns * sizeof(address));
-	state->returns[state->nr_returns++] = address;
-}
-
-/* More happened, yet no address came for the last branch: it must be on the return stack. */
-static int imply_target(struct pass *pass)
-{
-	struct native_state *state = pass->state;
-
-	if (!pass->native->config.return_stack)
-		return contradiction(pass);
-	/* The call may have been made before a gap. */
-	if (!state->nr_returns)
-		return open_gap(pass, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
-	go_to(pass, state->returns[--state->nr_returns]);
-	return 0;
-}
-
-static int take_atom(struct pass *pass, bool executed)
-{
-	struct native_state *state = pass->state;
-	int err = state->awaits_target ? imply_target(pass) : 0;
-	struct block *block;
-
-	if (err || state->address == UNKNOWN_ADDRESS || !state->has_context) {
-		go_to(pass, UNKNOWN_ADDRESS);
-		return err;
-	}
-	err = current_block(pass, &block);
-	if (err)
-		return err;
-	if (block->loss)
-		return run_off_code(pass, block);
-	if (block->unconditional && !executed)
-		return contradiction(pass);
-
-	if (pass->native->config.return_stack && (block->ranges[executed].flags & CS_ETM_FLAG_CALL))
-		push_return(state, block->ranges[executed].end);
-	state->address = block->after[executed];
-	state->awaits_target = state->address == UNKNOWN_ADDRESS;
-	state->walked = true;
-	pass->link = &block->next[executed];
-	return log_range(pass, block, executed);
-}
-
-static int take_atoms(struct pass *pass, const struct etm4_packet *packet)
-{
-	int err = 0;
-
-	for (int i = 0; i < packet->nr_atoms && !err; i++)
-		err = take_atom(pass, (packet->atoms >> i) & 1);
-	return err;
 }
 
 /* Selects the view of @context. Returns 0, NEEDS_MORE_BYTES, or a negative errno. */
@@ -309,7 +90,7 @@ static int take_context(struct pass *pass, const struct etm4_packet *packet, siz
 	pass->state->context = context;
 	pass->state->has_context = true;
 	pass->link = NULL;
-	return emit(pass, &(struct packet){ .type = PACKET_CONTEXT, .context = context });
+	return pass__emit(pass, &(struct packet){ .type = PACKET_CONTEXT, .context = context });
 }
 
 /* A thread that is interrupted comes back to the same code. What runs meanwhile is passed over. */
@@ -321,72 +102,6 @@ static bool keeps_view(struct pass *pass, const struct etm4_packet *packet)
 	return !state->has_context ||
 	       (packet->type == ETM4_ADDRESS &&
 		pass->interrupted_at == etm4_update__apply(packet->value, state->history[0]));
-}
-
-static uint64_t expand_address(struct native_state *state, const struct etm4_packet *packet)
-{
-	uint64_t address = etm4_update__apply(packet->value, state->history[packet->history_index]);
-
-	state->history[2] = state->history[1];
-	state->history[1] = state->history[0];
-	state->history[0] = address;
-	return address;
-}
-
-static int take_address(struct pass *pass, const struct etm4_packet *packet)
-{
-	struct native_state *state = pass->state;
-	uint64_t address = expand_address(state, packet);
-	int err = 0;
-
-	/* An address that no branch called for, as at a sync point, must say where we already are. */
-	if (state->address != UNKNOWN_ADDRESS && state->address != address && state->walked)
-		err = packet->has_context ?
-			      open_gap(pass, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS) :
-			      contradiction(pass);
-	if (state->sync == IN_SYNC)
-		go_to(pass, address);
-	return err;
-}
-
-/* Gives the instructions that ran from the current address up to an exception. */
-static int run_up_to(struct pass *pass, uint64_t resume)
-{
-	struct block *block;
-	struct range range;
-	int err = current_block(pass, &block);
-
-	if (err)
-		return err;
-	range = block->ranges[0];
-	if (resume < range.start || (resume > range.end && !block->loss))
-		return contradiction(pass);
-	if (resume > range.end)
-		return run_off_code(pass, block);
-	range.end = resume;
-	range.count = (resume - range.start) / 4;
-	return emit_range(pass, range);
-}
-
-static int take_exception(struct pass *pass, const struct etm4_packet *packet)
-{
-	struct native_state *state = pass->state;
-	struct exception exception = { .resume = expand_address(state, packet),
-				       .number = packet->exception,
-				       .class = etm4__exception_class(packet->exception) };
-	int err = 0;
-
-	if (state->has_context)
-		pass->interrupted_at = exception.class == EXCEPTION_SYSCALL ? 0 : exception.resume;
-	if (!packet->at_target && state->awaits_target)
-		err = imply_target(pass);
-	if (!err && !packet->at_target && state->has_context && state->address != UNKNOWN_ADDRESS &&
-	    state->address != exception.resume)
-		err = run_up_to(pass, exception.resume);
-	go_to(pass, UNKNOWN_ADDRESS);
-	if (err || state->sync != IN_SYNC)
-		return err;
-	return emit(pass, &(struct packet){ .type = PACKET_EXCEPTION, .exception = exception });
 }
 
 static void take_trace_info(struct native_state *state, const struct etm4_packet *packet)
@@ -404,31 +119,31 @@ static int take_packet(struct pass *pass, const struct etm4_packet *packet)
 
 	switch (packet->type) {
 	case ETM4_ATOMS:
-		return take_atoms(pass, packet);
+		return pass__take_atoms(pass, packet);
 	case ETM4_ADDRESS:
-		return take_address(pass, packet);
+		return pass__take_address(pass, packet);
 	case ETM4_EXCEPTION:
-		return take_exception(pass, packet);
+		return pass__take_exception(pass, packet);
 	case ETM4_TIMESTAMP:
 		state->ticks = etm4_update__apply(packet->value, state->ticks);
 		return batch__add_stamp(pass->out, state->ticks);
 	case ETM4_CYCLE_COUNT:
 		if (!packet->has_cycles)
 			return 0;
-		return emit(pass, &(struct packet){ .type = PACKET_CYCLES,
-						    .cycles = (uint64_t)packet->cycles +
-							      state->cycle_threshold });
+		return pass__emit(pass, &(struct packet){ .type = PACKET_CYCLES,
+							  .cycles = (uint64_t)packet->cycles +
+								    state->cycle_threshold });
 	case ETM4_TRACE_INFO:
 		take_trace_info(state, packet);
 		return 0;
 	case ETM4_TRACE_ON:
-		return open_gap(pass, CS_ETM_LOSS_NONE, UNKNOWN_ADDRESS);
+		return pass__open_gap(pass, CS_ETM_LOSS_NONE, UNKNOWN_ADDRESS);
 	case ETM4_OVERFLOW:
-		return lose_sync(pass, CS_ETM_LOSS_OVERFLOW);
+		return pass__lose_sync(pass, CS_ETM_LOSS_OVERFLOW);
 	case ETM4_DISCARD:
-		return lose_sync(pass, CS_ETM_LOSS_NONE);
+		return pass__lose_sync(pass, CS_ETM_LOSS_NONE);
 	case ETM4_BAD:
-		return lose_sync(pass, CS_ETM_LOSS_BAD_PACKET);
+		return pass__lose_sync(pass, CS_ETM_LOSS_BAD_PACKET);
 	default:
 		return 0;
 	}
@@ -447,39 +162,8 @@ static int seek_async(struct pass *pass)
 	else if (!input->last)
 		skipped -= min_u64(left, ETM4_ASYNC_SIZE - 1);
 	if (skipped && !pass->state->loss)
-		err = open_gap(pass, CS_ETM_LOSS_NO_SYNC, UNKNOWN_ADDRESS);
+		err = pass__open_gap(pass, CS_ETM_LOSS_NO_SYNC, UNKNOWN_ADDRESS);
 	input->done += skipped;
-	return err;
-}
-
-static bool may_go_fast(const struct pass *pass)
-{
-	const struct native_state *state = pass->state;
-	const struct native_input *input = pass->input;
-
-	return state->address != UNKNOWN_ADDRESS && state->has_context && !state->loss &&
-	       input->bytes[input->done] >= ETM4_FIRST_ATOM_HEADER &&
-	       input->stop - input->done > NATIVE_FAST_MARGIN && input->until != UNTIL_RANGE &&
-	       !pass->native->config.return_stack && !pass->native->plain;
-}
-
-static int go_fast(struct pass *pass)
-{
-	struct code_key key = code_key(pass);
-	size_t logged = pass->out->log.nr;
-	int err;
-
-	pass->link = NULL;
-	err = native__decode_fast(pass->native, &key, pass->input, pass->out);
-	if (pass->out->log.nr > logged) {
-		const struct step *step = array__last(&pass->out->log)->step;
-
-		pass->state->awaits_target = pass->state->address == UNKNOWN_ADDRESS;
-		/* Unless it took the address that an indirect branch called for. */
-		pass->state->walked =
-			pass->state->awaits_target ||
-			!(step->ranges[step->nr_ranges - 1]->flags & CS_ETM_FLAG_INDIRECT);
-	}
 	return err;
 }
 
@@ -495,8 +179,8 @@ static int decode(struct pass *pass)
 
 		if (state->sync == SEEKING_ASYNC)
 			err = seek_async(pass);
-		else if (may_go_fast(pass))
-			err = go_fast(pass);
+		else if (pass__may_go_fast(pass))
+			err = pass__go_fast(pass);
 		if (err || state->sync == SEEKING_ASYNC || input->done >= input->stop)
 			return err;
 
@@ -548,5 +232,5 @@ int native__decode(struct native *native, struct native_input *input, struct bat
 	result = decode(&pass);
 	if (result < 0)
 		return result;
-	return close_run(&pass) ?: charge_skipped(&pass) ?: result;
+	return pass__close_run(&pass) ?: pass__charge_skipped(&pass) ?: result;
 }

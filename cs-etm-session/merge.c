@@ -111,7 +111,9 @@ static struct feed *neediest(const struct merge *merge)
 static int submit_ahead(struct merge *merge)
 {
 	struct dispatch *dispatch = &merge->dispatch;
-	uint64_t limit = (uint64_t)(dispatch->workers->nr_started - 1) * JOBS_AHEAD * JOB_SIZE;
+	uint64_t helpers = dispatch->workers->nr_started - 1;
+	/* Any open feed may be the next to need a job. */
+	uint64_t limit = helpers ? (helpers * JOBS_AHEAD + merge->open.nr) * JOB_SIZE : 0;
 	int err = 0;
 
 	while (!err && dispatch->bytes_out < limit) {
