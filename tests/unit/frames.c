@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Both paths of the deframer, on frames whose contents are known. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "cs-etm-decoder/frames.h"
+
+#define NR_FRAMES 20000
+#define NR_IDS 4
+#define FIRST_ID 0x10
+
+struct formatter {
+	uint8_t frames[NR_FRAMES][FRAME_SIZE];
+	byte_array streams[NR_IDS];
+	unsigned int seed, source;
+};
+
+static uint8_t next_data(struct formatter *formatter)
+{
+	uint8_t byte = rand_r(&formatter->seed);
+
+	assert_int_equal(array__push(&formatter->streams[formatter->source], byte), 0);
+	return byte;
+}
+
+/* An even byte is a new ID or data. Its bit in the last byte delays the ID, or is data's lowest. */
+static void format_frame(struct formatter *formatter, uint8_t *frame, bool first)
+{
+	uint8_t bits = 0;
+
+	for (int i = 0; i < FRAME_SIZE; i += 2) {
+		unsigned int source = formatter->source;
+		bool last = i == FRAME_SIZE - 2, bit;
+
+		if ((first && !i) || rand_r(&formatter->seed) % 16 == 0) {
+			source = (source + 1 + rand_r(&formatter->seed) % (NR_IDS - 1)) % NR_IDS;
+			frame[i] = (FIRST_ID + source) << 1 | 1;
+			bit = !first && !last && rand_r(&formatter->seed) % 2;
+			formatter->source = bit ? formatter->source : source;
+		} else {
+			frame[i] = next_data(formatter);
+			bit = frame[i] & 1;
+			frame[i] &= ~1;
+		}
+		bits |= bit << i / 2;
+		frame[i + 1] = last ? bits : next_data(formatter);
+		formatter->source = source;
+	}
+}
+
+static void check_path(bool plain)
+{
+	struct formatter *formatter = calloc(1, sizeof(*formatter));
+	struct deframer deframer = { .plain = plain };
+	size_t size = sizeof(formatter->frames), used;
+
+	assert_non_null(formatter);
+	for (size_t i = 0; i < NR_FRAMES; i++)
+		format_frame(formatter, formatter->frames[i], !i);
+	assert_int_equal(deframer__split(&deframer, (uint8_t *)formatter->frames, size, &used), 0);
+	assert_int_equal(used, size);
+	for (size_t i = 0; i < NR_IDS; i++) {
+		byte_array *sent = &formatter->streams[i], *got = &deframer.streams[FIRST_ID + i];
+
+		assert_int_equal(got->nr, sent->nr);
+		assert_memory_equal(got->items, sent->items, sent->nr);
+		array__free(sent);
+	}
+	deframer__free(&deframer);
+	free(formatter);
+}
+
+static void test_plain_path(void **state)
+{
+	(void)state;
+	check_path(true);
+}
+
+static void test_vector_path(void **state)
+{
+	(void)state;
+	check_path(false);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_plain_path),
+		cmocka_unit_test(test_vector_path),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
