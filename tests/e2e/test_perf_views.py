@@ -102,13 +102,14 @@ class Script(harness.TestCase):
 
 
 class Selection(harness.TestCase):
-    def lines(self, *options):
-        return self.perf("script", "-i", harness.recording("trbe-wide").path, "--itrace=i1000i",
+    def lines(self, *options, name="trbe-wide"):
+        return self.perf("script", "-i", harness.recording(name).path, "--itrace=i1000i",
                          "--ns", "-F", "comm,tid,cpu,time,ip,sym", *options).stdout.splitlines()
 
     def test_cpu(self):
-        self.assertEqual(self.lines("--cpu", "1,3"),
-                         [line for line in self.lines() if re.search(r"\[00[13]\]", line)])
+        for name in ("trbe-wide", "etr-family"):
+            chosen = [line for line in self.lines(name=name) if re.search(r"\[00[13]\]", line)]
+            self.assertTrue(self.lines("--cpu", "1,3", name=name) == chosen != [], name)
 
     def test_time(self):
         lines = self.lines()
