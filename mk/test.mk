@@ -29,7 +29,8 @@ $(UNIT_PROGRAMS): %: %.o $(O)/tests/support.a $(O)/internal.a
 test-programs: $(CHOSEN_PROGRAMS)
 
 # Unit tests alone do not need the command.
-test: test-programs $(if $(ONLY),$(if $(filter-out unit%,$(ONLY)),all),all)
+test: test-programs $(filter perf,$(MAKECMDGOALS)) \
+	$(if $(ONLY),$(if $(filter-out unit%,$(ONLY)),all),all)
 	$(Q)CS_ETM_BUILD=$(O) tests/run.py $(foreach pattern,$(ONLY),--only '$(pattern)') \
 		$(TEST_FLAGS) $(CHOSEN_PROGRAMS)
 

@@ -3,6 +3,7 @@
 import struct
 
 import harness
+from tracelab import qemu
 
 
 class Log(harness.TestCase):
@@ -24,6 +25,8 @@ class Log(harness.TestCase):
         self.assertEqual([(s.first, s.last) for s in made.stretches], [(1, 9)])
 
     def test_qemus_text_log_gives_what_the_plugin_does(self):
+        if not qemu.has_plugins(harness.tool("qemu-aarch64")):
+            self.skipTest("this QEMU has no plugins")
         runs = [harness.flow.Flow(harness.flow.sort(20).program, 20, plugin=plugin)
                 for plugin in (True, False)]
         by_plugin, by_text = (

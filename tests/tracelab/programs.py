@@ -9,7 +9,7 @@ from . import qemu
 from .cache import HERE, Missing, cached, digest, run, stored, tool
 
 WORKLOADS = HERE / "workloads"
-GUEST_PACKAGES = ["libc6", "libgcc-s1", "libreadline8", "libtinfo6", "zlib1g", "sqlite3",
+GUEST_PACKAGES = ["libc6", "libgcc-s1", "^libreadline8(t64)?$", "libtinfo6", "zlib1g", "sqlite3",
                   "libsqlite3-0", "lua5.4"]
 A64_GCC, A32_GCC = "aarch64-linux-gnu-gcc", "arm-linux-gnueabihf-gcc"
 EM_ARM = 40
@@ -56,6 +56,8 @@ def unpack_packages(root: Path) -> None:
     for package in apt.glob("*.deb"):
         run("dpkg", "-x", package, root)
     shutil.rmtree(apt)
+    if not (root / "lib").exists():
+        (root / "lib").symlink_to("usr/lib")
 
 
 def package_root() -> Path:
