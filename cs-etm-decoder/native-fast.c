@@ -13,6 +13,7 @@
 #define MAX_TURN_SIZE (STEP_PACKETS + 9 + 5)
 #define WINDOW 1024 /* bytes measured at once; an exception throws the rest away */
 #define LANES 32
+#define MAX_ATOMS 24 /* in a packet */
 
 typedef int8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
 
@@ -68,6 +69,7 @@ struct hot {
 	const uint8_t *bytes;
 	uint8_t sizes[WINDOW + MAX_TURN_SIZE + LANES];
 	size_t done, stop;
+	unsigned int spent; /* atoms of the packet at @done */
 	struct native_state *state;
 	struct step_cache *cache;
 	uint64_t tag;
@@ -80,8 +82,14 @@ enum outcome {
 	UNUSUAL
 };
 
+INLINE uint32_t packets_at(const struct hot *hot, size_t at, unsigned int spent)
+{
+	return (load_le32(hot->bytes + at) & low_bytes[hot->sizes[at]]) |
+	       spent << SKIPPED_ATOMS_SHIFT;
+}
+
 /* It calls nothing, so that all that it needs stays in registers. */
-INLINE enum outcome run_window(struct hot *hot, bool timestamps)
+INLINE enum outcome run_window(struct hot *hot, bool timestamps, bool return_stack)
 {
 	struct native_state *state = hot->state;
 	struct batch *out = hot->out;
@@ -94,6 +102,7 @@ INLINE enum outcome run_window(struct hot *hot, bool timestamps)
 	struct log_entry entry = log__before(out, out->log.nr);
 	struct stamp *stamp = out->stamps.items + out->stamps.nr;
 	enum outcome outcome = UNUSUAL;
+	unsigned int spent = return_stack ? hot->spent : 0;
 	size_t at = hot->done;
 
 	for (;;) {
@@ -107,7 +116,7 @@ INLINE enum outcome run_window(struct hot *hot, bool timestamps)
 		}
 		if (unlikely(bytes[at] < ETM4_FIRST_ATOM_HEADER))
 			break;
-		key = tag | (load_le32(bytes + at) & low_bytes[size]);
+		key = tag | packets_at(hot, at, spent);
 		slot = &slots[slot__index(address, key, shift)];
 		if (unlikely(!slot__is_for(slot, address, key)))
 			slot++;
@@ -122,7 +131,15 @@ INLINE enum outcome run_window(struct hot *hot, bool timestamps)
 		entry.taken += slot->taken;
 		*log++ = entry;
 		address = slot->next;
-		at += size;
+		at += return_stack ? slot->packets : size;
+		if (return_stack) {
+			spent = slot->atoms;
+			if (slot->calls)
+				native_state__push_return(state, entry.step->last_taken->end);
+			if (address == UNKNOWN_ADDRESS && bytes[at] >= ETM4_FIRST_ATOM_HEADER &&
+			    state->nr_returns)
+				address = state->returns[--state->nr_returns];
+		}
 
 		if (likely((bytes[at] & 0xf0) == 0x90)) {
 			const struct address_form *form = &address_forms[hot->sizes[at]];
@@ -154,6 +171,7 @@ INLINE enum outcome run_window(struct hot *hot, bool timestamps)
 	}
 
 	hot->done = at;
+	hot->spent = spent;
 	state->address = address;
 	state->history[0] = newest;
 	state->history[1] = older;
@@ -167,29 +185,39 @@ INLINE int decode(struct native *native, const struct code_key *key, struct nati
 		  struct batch *out)
 {
 	size_t end = input->stop - NATIVE_FAST_MARGIN;
+	uint32_t ending = native->config.return_stack ? ENDS_AT_CALLS : 0;
 	enum outcome outcome = MORE_BYTES;
 	struct hot hot = { .state = &native->state,
 			   .cache = native->cache,
-			   .tag = code_key__tag(key, 0),
+			   .tag = code_key__tag(key, ending),
 			   .out = out };
 	int err = 0;
 
 	while (outcome == MORE_BYTES && input->done < end) {
+		/* With the return stack, each atom can be a step. */
+		if (array__reserve(&out->log,
+				   (ending ? MAX_ATOMS : 1) * (WINDOW + MAX_TURN_SIZE)) ||
+		    array__reserve(&out->stamps, WINDOW))
+			return -ENOMEM;
 		hot.bytes = input->bytes + input->done;
 		hot.done = 0;
 		hot.stop = min_u64(end - input->done, WINDOW);
 		measure(hot.bytes, hot.stop + MAX_TURN_SIZE, hot.sizes);
 		do {
-			outcome = native->config.timestamps ? run_window(&hot, true) :
-							      run_window(&hot, false);
+			if (native->config.return_stack)
+				outcome = run_window(&hot, native->config.timestamps, true);
+			else if (native->config.timestamps)
+				outcome = run_window(&hot, true, false);
+			else
+				outcome = run_window(&hot, false, false);
 			if (outcome == NO_SLOT)
-				err = step_cache__load_slot(hot.cache, key, hot.state->address,
-							    load_le32(hot.bytes + hot.done) &
-								    low_bytes[hot.sizes[hot.done]]);
+				err = step_cache__load_slot(
+					hot.cache, key, hot.state->address,
+					ending | packets_at(&hot, hot.done, hot.spent));
 		} while (outcome == NO_SLOT && !err);
 		input->done += hot.done;
 	}
-	return err;
+	return err ?: (int)hot.spent;
 }
 
 #ifdef __x86_64__
@@ -205,11 +233,6 @@ __attribute__((target("avx2,bmi,bmi2"))) static int decode_avx2(struct native *n
 int native__decode_fast(struct native *native, const struct code_key *key,
 			struct native_input *input, struct batch *out)
 {
-	size_t left = input->stop - input->done;
-
-	if (array__reserve(&out->log, left) ||
-	    array__reserve(&out->stamps, native->config.timestamps ? left / 2 : 1))
-		return -ENOMEM;
 #ifdef __x86_64__
 	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
 		return decode_avx2(native, key, input, out);

@@ -11,7 +11,8 @@
 
 /*
  * Decodes from @input->done for as long as nothing unusual happens, adding only to the log and the
- * stamps of @out. The address must be known. Returns 0 or a negative errno.
+ * stamps of @out. The address must be known. Returns a negative errno, or how many atoms it has
+ * taken of the packet where it stopped.
  */
 int native__decode_fast(struct native *native, const struct code_key *key,
 			struct native_input *input, struct batch *out);

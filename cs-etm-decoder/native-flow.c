@@ -150,13 +150,6 @@ static int log_range(struct pass *pass, struct block *block, bool executed)
 		       array__push(&pass->out->log, entry);
 }
 
-static void push_return(struct native_state *state, uint64_t address)
-{
-	if (state->nr_returns == RETURN_STACK_DEPTH)
-		memmove(state->returns, state->returns + 1, --state->nr_returns * sizeof(address));
-	state->returns[state->nr_returns++] = address;
-}
-
 /* More happened, yet no address came for the last branch: it must be on the return stack. */
 static int imply_target(struct pass *pass)
 {
@@ -190,7 +183,7 @@ static int take_atom(struct pass *pass, bool executed)
 		return contradiction(pass);
 
 	if (pass->native->config.return_stack && (block->ranges[executed].flags & CS_ETM_FLAG_CALL))
-		push_return(state, block->ranges[executed].end);
+		native_state__push_return(state, block->ranges[executed].end);
 	state->address = block->after[executed];
 	state->awaits_target = state->address == UNKNOWN_ADDRESS;
 	state->walked = true;
@@ -282,25 +275,31 @@ bool pass__may_go_fast(const struct pass *pass)
 	return state->address != UNKNOWN_ADDRESS && state->has_context && !state->loss &&
 	       input->bytes[input->done] >= ETM4_FIRST_ATOM_HEADER &&
 	       input->stop - input->done > NATIVE_FAST_MARGIN && input->until != UNTIL_RANGE &&
-	       !pass->native->config.return_stack && !pass->native->plain;
+	       !pass->native->plain;
 }
 
 int pass__go_fast(struct pass *pass)
 {
 	struct code_key key = code_key(pass);
+	struct native_state *state = pass->state;
 	size_t logged = pass->out->log.nr;
-	int err;
+	int spent = native__decode_fast(pass->native, &key, pass->input, pass->out), err;
+	struct etm4_packet rest;
+	const struct step *step;
 
 	pass->link = NULL;
-	err = native__decode_fast(pass->native, &key, pass->input, pass->out);
-	if (pass->out->log.nr > logged) {
-		const struct step *step = array__last(&pass->out->log)->step;
-
-		pass->state->awaits_target = pass->state->address == UNKNOWN_ADDRESS;
-		/* Unless it took the address that an indirect branch called for. */
-		pass->state->walked =
-			pass->state->awaits_target ||
+	if (spent < 0 || pass->out->log.nr == logged)
+		return spent;
+	step = array__last(&pass->out->log)->step;
+	state->awaits_target = state->address == UNKNOWN_ADDRESS;
+	/* Unless it has taken the target of an indirect branch. */
+	state->walked = state->awaits_target ||
 			!(step->ranges[step->nr_ranges - 1]->flags & CS_ETM_FLAG_INDIRECT);
-	}
+	if (!spent)
+		return 0;
+	rest.nr_atoms = etm4__atoms(pass->input->bytes[pass->input->done], &rest.atoms) - spent;
+	rest.atoms >>= spent;
+	err = pass__take_atoms(pass, &rest);
+	pass->input->done++;
 	return err;
 }

@@ -177,10 +177,10 @@ static int decode(struct pass *pass)
 		size_t size;
 		int err = 0;
 
-		if (state->sync == SEEKING_ASYNC)
-			err = seek_async(pass);
-		else if (pass__may_go_fast(pass))
+		if (pass__may_go_fast(pass))
 			err = pass__go_fast(pass);
+		if (!err && state->sync == SEEKING_ASYNC)
+			err = seek_async(pass);
 		if (err || state->sync == SEEKING_ASYNC || input->done >= input->stop)
 			return err;
 

@@ -77,6 +77,13 @@ void native__init(struct native *native, const struct cs_etm_unit *unit, struct 
  */
 int native__decode(struct native *native, struct native_input *input, struct batch *out);
 
+static inline void native_state__push_return(struct native_state *state, uint64_t address)
+{
+	if (state->nr_returns == RETURN_STACK_DEPTH)
+		memmove(state->returns, state->returns + 1, --state->nr_returns * sizeof(address));
+	state->returns[state->nr_returns++] = address;
+}
+
 /* Whether the same bytes would give the same packets from either state. */
 bool native_state__equal(const struct native_state *a, const struct native_state *b);
 

@@ -8,13 +8,20 @@ static inline uint32_t search(const struct batch *batch, struct run run, uint64_
 
 	if (measure(batch, run) < nth)
 		return run.end;
+	/* With dense samples the entry is near the start, so look there first. */
+	for (uint32_t reach = 32; reach < high - low; reach *= 16) {
+		if (measure(batch, (struct run){ run.first, low + reach }) >= nth) {
+			high = low + reach;
+			break;
+		}
+		low += reach;
+	}
 	while (low < high) {
 		uint32_t middle = low + (high - low) / 2;
+		bool later = measure(batch, (struct run){ run.first, middle + 1 }) < nth;
 
-		if (measure(batch, (struct run){ run.first, middle + 1 }) < nth)
-			low = middle + 1;
-		else
-			high = middle;
+		low = later ? middle + 1 : low;
+		high = later ? high : middle;
 	}
 	return low;
 }

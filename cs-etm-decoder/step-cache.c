@@ -250,47 +250,74 @@ int step_cache__single_step(struct step_cache *cache, const struct code_key *key
 	return *step ? 0 : -ENOMEM;
 }
 
-/* Fills in where @slot's packets lead, unless something on the way needs a closer look. */
-static int walk(struct step_cache *cache, const struct code_key *key, struct slot *slot)
-{
+/* Where a walk through a slot's atoms has got to. */
+struct walk {
 	const struct range *ranges[MAX_STEP_RANGES];
-	uint32_t nr_ranges = 0, instructions = 0, taken = 0;
-	struct block *first = NULL, **link = &first;
-	uint64_t address = slot->address;
+	uint32_t nr_ranges, instructions, taken;
+	uint64_t address;
+	struct block **link;
+};
+
+/* Returns 0, a negative errno, or 1 if the atom needs a closer look. */
+static int walk_atom(struct step_cache *cache, const struct code_key *key, struct walk *walk,
+		     bool executed)
+{
+	struct block *block = *walk->link;
+	int err;
+
+	if (walk->address == UNKNOWN_ADDRESS)
+		return 1;
+	err = block ? 0 : step_cache__block(cache, key, walk->address, &block);
+	if (err)
+		return err;
+	*walk->link = block;
+	walk->instructions += block->ranges[0].count;
+	if (block->loss || walk->instructions > MAX_STEP_INSTRUCTIONS ||
+	    (block->unconditional && !executed))
+		return 1;
+	walk->ranges[walk->nr_ranges++] = &block->ranges[executed];
+	walk->taken += !!block->ranges[executed].flags;
+	walk->address = block->after[executed];
+	walk->link = &block->next[executed];
+	return 0;
+}
+
+/* Fills in where @slot's packets lead, unless something on the way needs a closer look. */
+static int fill_slot(struct step_cache *cache, const struct code_key *key, struct slot *slot)
+{
+	uint32_t ending = slot->tag & ENDS_AT_CALLS ? CS_ETM_FLAG_CALL | CS_ETM_FLAG_INDIRECT : 0;
+	uint32_t packets = slot->tag & (BIT(SKIPPED_ATOMS_SHIFT) - 1), flags, atoms;
+	unsigned int atom = (slot->tag >> SKIPPED_ATOMS_SHIFT) & 0x1f;
+	unsigned int nr_atoms = etm4__atoms(packets, &atoms);
+	struct block *first = NULL;
 	struct step *step;
+	struct walk walk;
 
-	for (uint32_t packets = slot->tag; packets; packets >>= 8) {
-		uint32_t atoms;
+	walk.nr_ranges = walk.instructions = walk.taken = 0;
+	walk.address = slot->address;
+	walk.link = &first;
+	do {
+		int err = walk_atom(cache, key, &walk, (atoms >> atom) & 1);
 
-		for (int left = etm4__atoms(packets, &atoms); left; left--, atoms >>= 1) {
-			bool executed = atoms & 1;
-			struct block *block;
-			int err;
-
-			if (address == UNKNOWN_ADDRESS)
-				return 0;
-			err = *link ? 0 : step_cache__block(cache, key, address, link);
-			if (err)
-				return err;
-			block = *link;
-			instructions += block->ranges[0].count;
-			if (block->loss || instructions > MAX_STEP_INSTRUCTIONS ||
-			    (block->unconditional && !executed))
-				return 0;
-			ranges[nr_ranges++] = &block->ranges[executed];
-			taken += !!block->ranges[executed].flags;
-			address = block->after[executed];
-			link = &block->next[executed];
+		if (err)
+			return err < 0 ? err : 0;
+		flags = walk.ranges[walk.nr_ranges - 1]->flags;
+		if (++atom == nr_atoms) {
+			packets >>= 8;
+			nr_atoms = etm4__atoms(packets, &atoms);
+			atom = 0;
+			slot->packets++;
 		}
-	}
-	if (!nr_ranges)
-		return 0;
-	step = new_step(cache, key->view, ranges, nr_ranges);
+	} while (packets && !(flags & ending));
+
+	step = new_step(cache, key->view, walk.ranges, walk.nr_ranges);
 	if (!step)
 		return -ENOMEM;
-	slot->next = address;
-	slot->instructions = instructions;
-	slot->taken = taken;
+	slot->next = walk.address;
+	slot->instructions = walk.instructions;
+	slot->taken = walk.taken;
+	slot->atoms = atom;
+	slot->calls = !!(flags & CS_ETM_FLAG_CALL);
 	slot->step = (char *)step - cache->arena;
 	return 0;
 }
@@ -304,7 +331,7 @@ int step_cache__load_slot(struct step_cache *cache, const struct code_key *key, 
 	if (found->tag) {
 		wanted = *found;
 	} else {
-		int err = walk(cache, key, &wanted);
+		int err = fill_slot(cache, key, &wanted);
 
 		found = err ? NULL : claim(cache, address, wanted.tag);
 		if (!found)

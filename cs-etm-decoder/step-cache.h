@@ -15,6 +15,13 @@
 /* More would take fewer steps, but a loop with random branches would have too many kinds. */
 #define STEP_PACKETS 3
 
+/*
+ * Above the packets of a step's key, for the return stack. There a return needs no address, so a
+ * step ends at any call or indirect branch, and the next one may start inside a packet.
+ */
+#define SKIPPED_ATOMS_SHIFT 24
+#define ENDS_AT_CALLS (1u << 31)
+
 /* These keep a batch's instruction total within 32 bits. Longer blocks stay out of the log. */
 #define MAX_LOGGED_BLOCK 1024
 #define MAX_STEP_INSTRUCTIONS (24 * MAX_LOGGED_BLOCK)
@@ -35,7 +42,10 @@ struct slot {
 	uint64_t tag;  /* see code_key__tag() */
 	uint64_t next; /* the address afterwards, or UNKNOWN_ADDRESS after an indirect branch */
 	/* The step's instructions and taken branches; no instructions if it cannot be taken whole. */
-	uint16_t instructions, taken;
+	uint16_t instructions;
+	uint8_t taken;
+	/* With ENDS_AT_CALLS: the packets that it uses up, the atoms of the next, and if it calls. */
+	uint8_t packets : 2, atoms : 5, calls : 1;
 	uint32_t step; /* its offset in the arena */
 };
 

@@ -112,14 +112,13 @@ uint32_t branch_ring__settle(struct branch_ring *ring)
 	const struct batch *batch = ring->batch;
 	const struct range *previous = NULL;
 	struct run run = ring->deferred;
-	uint32_t taken;
 
 	if (!batch)
 		return ring->nr;
 	ring->batch = NULL;
-	taken = run__taken(batch, run);
-	if (taken > ring->depth)
-		run.first = run__find_taken(batch, run, taken - ring->depth);
+	run.first = run.end;
+	while (run.first > ring->deferred.first && run__taken(batch, run) <= ring->depth)
+		run.first--;
 	prefetch(batch, run);
 	for (uint32_t i = run.first; i < run.end; i++) {
 		const struct step *step = batch->log.items[i].step;

@@ -24,8 +24,9 @@ struct tally_table {
 struct tally {
 	struct tally_table branches, runs;
 	/* Counted by the step, and not yet by the address. */
-	struct tally_table joints;
-	ARRAY(struct step *) steps;
+	struct joint *joints;
+	size_t nr_joints, joint_room;
+	uint64_t nr_steps;
 	struct step_cache *cache;
 };
 
