@@ -19,7 +19,7 @@ struct dump;
 
 /* @source and @opts must outlive it. */
 int dump__new(const struct dump_source *source, const struct cs_etm_dump_opts *opts,
-	      struct dump **dump);
+	      struct dump **result);
 void dump__delete(struct dump *dump);
 
 /*

@@ -159,9 +159,9 @@ static inline const uint8_t *reference__held_at(const struct reference *referenc
 /* The next timestamp, or else the last, or else UNKNOWN_TICKS. */
 uint64_t reference__next_ticks(struct reference *reference);
 void reference__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-			  const void *packet, uint32_t size, const uint8_t *bytes);
+			  const void *data, uint32_t size, const uint8_t *bytes);
 void reference__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-			      const void *packet, uint32_t size, const uint8_t *bytes);
+			      const void *data, uint32_t size, const uint8_t *bytes);
 /* Acts on the marks up to @offset. Returns the exception or Q element there, if there is one. */
 const struct mark *reference__take_marks(struct reference *reference, uint64_t offset);
 /* Gives a gap at @offset, after what came before it, and skips to the next sync point. */

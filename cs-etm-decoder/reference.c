@@ -81,7 +81,6 @@ static void restart(struct reference *reference)
 {
 	struct progress *now = &reference->now;
 
-	reference__end_loss(reference);
 	tree__signal(&reference->tree, OCSD_OP_RESET);
 	reference->marks.nr = now->next_mark = 0;
 	now->watch = (struct watch){ .end = now->fed };

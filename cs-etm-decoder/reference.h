@@ -11,7 +11,7 @@
 struct reference;
 
 /* -EOPNOTSUPP for data trace, conditional trace, or a return stack on a unit that speculates. */
-int reference__new(const struct cs_etm_unit *unit, struct reference **reference);
+int reference__new(const struct cs_etm_unit *unit, struct reference **result);
 void reference__delete(struct reference *reference);
 
 /*

@@ -47,7 +47,7 @@ find_units(const struct lister *lister, const struct fragment *fragment, struct 
 	const struct cs_etm_unit *unit = NULL;
 	struct source source;
 
-	for (uint8_t id = 1; id <= (fragment->raw ? 1 : LAST_TRACE_ID); id++) {
+	for (unsigned int id = 1; id <= (fragment->raw ? 1 : LAST_TRACE_ID); id++) {
 		uint8_t trace_id;
 
 		if (!source__init(&source, lister->machine, fragment, id, false))
