@@ -47,6 +47,7 @@ static uint32_t intern_name(struct folded *folded, const char *text)
 		*separator = ':';
 	for (uint64_t serial = 0;; serial++) {
 		entry = map__insert(&folded->name_index, hash_string(name), serial);
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a value means a name */
 		if (!entry || !entry->value || !strcmp(folded->names.items[entry->value - 1], name))
 			break;
 	}

@@ -75,8 +75,10 @@ static void parse_time(struct intervals *times, const char *value)
 	const char *text = value;
 	bool good = *text == ',' || parse_decimal(&text, NS_PER_SECOND, &interval.first);
 
-	if (good && *text == ',' && *++text)
-		good = parse_decimal(&text, NS_PER_SECOND, &interval.last);
+	if (good && *text == ',') {
+		text++;
+		good = !*text || parse_decimal(&text, NS_PER_SECOND, &interval.last);
+	}
 	if (!good || *text)
 		usage_error("--time takes seconds as FROM,TO, such as 12.5,12.75; not '%s'", value);
 	if (interval.first > interval.last)
