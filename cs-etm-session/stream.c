@@ -2,6 +2,7 @@
 #include "cs-etm-session/stream.h"
 
 #include "cs-etm-decoder/reference.h"
+#include "cs-etm-decoder/step-cache.h"
 #include "cs-etm-session/stream-ops.h"
 
 /* Sync points further apart than this are not kept for the reference engine to start from. */
@@ -67,10 +68,17 @@ static void drop_reference(struct stream *stream)
 
 static int decode_by_reference(struct stream *stream, const uint8_t *bytes, size_t size, bool last)
 {
+	struct workbench *bench = stream->plant->bench;
+	struct step_cache *cache = workbench__cache(bench);
 	struct batch *batch = next_batch(stream);
+	int err;
 
+	if (!cache || !batch)
+		return -ENOMEM;
 	stream->plant->totals.opencsd_bytes += size;
-	return batch ? reference__decode(stream->reference, bytes, size, last, batch) : -ENOMEM;
+	batch->cache = step_cache__get(cache);
+	err = reference__decode(stream->reference, bytes, size, last, batch);
+	return err ?: bench->counting ? tally__add_batch(&bench->tally, batch) : 0;
 }
 
 int stream__init(struct stream *stream, struct plant *plant, const struct source *source)
