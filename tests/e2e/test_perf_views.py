@@ -147,6 +147,12 @@ class Report(harness.TestCase):
                          harness.tool("aarch64-linux-gnu-objdump"), "leaf").stdout
         self.assertRegex(text, r"(?m)^ +[1-9]\d\.\d\d .*\b(ldr|str)\b")
 
+    def test_annotate_with_many_calls(self):
+        text = self.perf("annotate", "-i", harness.recording("sqlite").path, "--stdio", "--objdump",
+                         harness.tool("aarch64-linux-gnu-objdump"), "--itrace=i100000i",
+                         "sqlite3VdbeExec").stdout
+        self.assertRegex(text, r"\bbl\b")
+
 
 class Dump(harness.TestCase):
     def dumps(self, path):
