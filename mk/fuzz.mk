@@ -44,10 +44,11 @@ define run_fuzzer
 	@printf '  %-7s %s: %s\n' FUZZ $* "$$(grep -a '^Done' $(FUZZ_O)/logs/$*)"
 endef
 
+# Leaks are still found at the end. A search after each input takes minutes, as OpenCSD keeps memory.
 fuzz-smoke: $(FUZZERS:%=fuzz-smoke-%)
 fuzz-smoke-%: fuzz
 	$(Q)rm -rf $(FUZZ_O)/smoke/$*
-	$(call run_fuzzer,$(FUZZ_O)/smoke/$*,-seed=1 -runs=$(FUZZ_RUNS))
+	$(call run_fuzzer,$(FUZZ_O)/smoke/$*,-seed=1 -detect_leaks=0 -runs=$(FUZZ_RUNS))
 
 fuzz-run: $(FUZZERS:%=fuzz-run-%)
 fuzz-run-%: fuzz
