@@ -114,7 +114,8 @@ static int process_event(struct perf_session *perf, union perf_event *event,
 
 	if (dump_trace || session_done())
 		return 0;
-	return check(etm, cs_etm_session__advance(etm->session, event));
+	return check(etm, cs_etm_session__advance(etm->session, event) ?:
+				  etm_module__note_mapping(etm, event));
 }
 
 static int summarize(struct etm_module *etm)
@@ -173,6 +174,7 @@ static void free_module(struct perf_session *perf)
 	free_events(perf);
 	cs_etm_events__delete(etm->events);
 	cs_etm_loader__delete(etm->loader);
+	etm_module__free_separator(etm);
 	free(etm->record);
 	free(etm);
 	perf->auxtrace = NULL;

@@ -9,11 +9,22 @@
 #include "util/auxtrace.h"
 #include "util/debug.h"
 #include "util/event.h"
+#include "util/sample.h"
 #include "util/session.h"
 
 #include <cs-etm/events.h>
 #include <cs-etm/loader.h>
 #include <cs-etm/session.h>
+
+#ifndef HAVE_SAMPLE_INIT
+#define perf_sample__exit(sample) ((void)(sample))
+#endif
+
+struct separator {
+	union perf_event *mapping; /* a copy of the latest */
+	struct intlist *finished;  /* the pids that have had a branch stack */
+	bool needed;		   /* a sample without one has been written */
+};
 
 struct etm_module {
 	struct auxtrace auxtrace;
@@ -27,6 +38,7 @@ struct etm_module {
 	struct cs_etm_session *session;
 	struct cs_etm_loader *loader;
 	struct cs_etm_events *events;
+	struct separator separator;
 	struct evsel *evsels[8];  /* by the bit number of the sample type */
 	union perf_event *record; /* CS_ETM_MAX_RECORD_SIZE bytes, for the sample in hand */
 	bool perf_failed;	  /* the error in hand is perf's, not the session's */
@@ -50,6 +62,11 @@ int etm_module__open_image(void *context, const struct cs_etm_binary *binary,
 
 /* Tells perf of the events whose samples etm_module__deliver() gives it. */
 int etm_module__add_events(struct etm_module *etm);
+
+/* For llvm-profgen's sake. The first two are called before their record or sample is injected. */
+int etm_module__note_mapping(struct etm_module *etm, const union perf_event *record);
+int etm_module__separate(struct etm_module *etm, const struct cs_etm_sample *sample);
+void etm_module__free_separator(struct etm_module *etm);
 
 /* A cs_etm_sample_fn. Returns -EINTR once perf has been interrupted. */
 int etm_module__deliver(void *context, const struct cs_etm_sample *sample);

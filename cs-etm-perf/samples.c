@@ -16,10 +16,6 @@
 /* Keeps our sample IDs clear of the kernel's, as every auxtrace module does. */
 #define ID_OFFSET 1000000000
 
-#ifndef HAVE_SAMPLE_INIT
-#define perf_sample__exit(sample) ((void)(sample))
-#endif
-
 static struct evsel **evsel_of(struct etm_module *etm, enum cs_etm_sample_type type)
 {
 	return &etm->evsels[__builtin_ctz(type)];
@@ -157,7 +153,7 @@ int etm_module__deliver(void *context, const struct cs_etm_sample *sample)
 	if (sample->type == CS_ETM_SAMPLE_LOSS)
 		err = perf_session__deliver_synth_event(etm->perf, etm->record, NULL);
 	else
-		err = deliver_sample(etm, sample);
+		err = etm_module__separate(etm, sample) ?: deliver_sample(etm, sample);
 	etm->perf_failed = err;
 	return err;
 }

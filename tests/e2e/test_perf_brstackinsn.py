@@ -244,7 +244,9 @@ class RemovedBranch(Case):
 
 class X86(Case):
     def test_is_as_in_stock_perf(self):
-        version = "7.3" if "version 7" in self.perf("version").stdout else "6.12"
+        version = re.search(r"version (\d+\.\d+)", self.perf("version").stdout)[1]
+        if version not in ("6.12", "7.3"):
+            self.skipTest(f"there is no stock perf {version}")
         command = ("script", "-i", harness.shared("traces/perf-data/x86-lbr.data"), "-f",
                    "-F", "ip,brstackinsn")
         ours = self.perf(*command).stdout

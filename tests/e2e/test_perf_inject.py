@@ -11,6 +11,7 @@ from tracelab import perfdata
 
 ITRACE = "--itrace=i1000il64"
 COMPRESSED, HEADER_COMPRESSED = 81, 27
+COUNTER = "int main(void) { for (volatile int i = 0; i < 90000; i++); return 0; }"
 
 
 class Case(harness.TestCase):
@@ -169,10 +170,21 @@ class Readers(Case):
         for path, build_id in self.made.writer.build_ids.items():
             self.assertIn(f"{build_id.hex()} {path}", listed)
 
+    def test_llvm_profgen(self):
+        """It stumbles over the first sample, whose stack is empty, unless a mapping follows."""
+        program = harness.compile_program(COUNTER, "-O1", "-g", "-no-pie")
+        for made in (harness.record(harness.run_program(program)),
+                     harness.record_cpus(harness.run_program(program))):
+            self.inject(made.path)
+            self.assertEqual(self.samples()[0].stack, ())
+            script = self.perf("script", "-i", "out.data", "-F", "ip,brstack", "--show-mmap-events")
+            (self.tmp / "script.txt").write_text(script.stdout)
+            self.execute(harness.tool("llvm-profgen-19"), f"--binary={program}", "--format=text",
+                         "--perfscript=script.txt", "--output=out.prof")
+            self.assertRegex((self.tmp / "out.prof").read_text(), r"(?m)^main:[1-9]")
+
     def test_create_gcov(self):
-        program = harness.compile_program(
-            "int main(void) { for (volatile int i = 0; i < 90000; i++); return 0; }",
-            "-O1", "-gdwarf-4", "-no-pie")
+        program = harness.compile_program(COUNTER, "-O1", "-gdwarf-4", "-no-pie")
         self.inject(harness.record(harness.run_program(program)).path)
         self.execute(harness.tool("create_gcov"), f"--binary={program}", "--profile=out.data",
                      "--gcov=out.afdo", "-gcov_version=1")
