@@ -61,6 +61,9 @@ static void describe(const struct cs_etm_unit *unit, const void *packet, char *t
 			 etm3->exception.number);
 	else
 		ocsd_pkt_str(protocols[unit->protocol].packets, packet, text, size);
+	/* Some of its complaints take two lines. */
+	while ((text = strchr(text, '\n')))
+		*text = ' ';
 }
 
 static ocsd_datapath_resp_t on_packet(const void *context, ocsd_datapath_op_t op,

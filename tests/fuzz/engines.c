@@ -5,8 +5,11 @@
 
 static size_t find_damage(const char *text)
 {
-	const char *gap = text;
+	const char *gap = text, *exception = strstr(text, "exception ");
 
+	/* A sync point without its context is damage too, and OpenCSD then takes addresses as A32. */
+	if (exception && !memmem(text, exception - text, "context ", strlen("context ")))
+		return 0;
 	for (; (gap = strstr(gap, "gap ")); gap++) {
 		long cause = strtol(gap + strlen("gap "), NULL, 10);
 
