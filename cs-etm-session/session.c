@@ -74,13 +74,7 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 		return;
 	workers__stop(&session->workers);
 	merge__free(&session->merge);
-	while (session->plant.spare_batches) {
-		struct batch *batch = session->plant.spare_batches;
-
-		session->plant.spare_batches = batch->next;
-		batch__free(batch);
-		free(batch);
-	}
+	plant__free_batches(&session->plant);
 	workers__free(&session->workers);
 	records__free(&session->records);
 	machine__free(&session->machine);

@@ -7,30 +7,49 @@
 
 /* Sync points further apart than this are not kept for the reference engine to start from. */
 #define MAX_CARRY (1u << 20)
+#define FEW_BYTES 256
+
+/* Entries of a log that the bytes before a sync point seldom pass. */
+#define SMALL_LOG 8192
 
 void plant__recycle(struct plant *plant, struct batch *batch)
 {
+	struct batch **spares;
+
 	if (!batch)
 		return;
 	batch__clear(batch);
-	batch->next = plant->spare_batches;
-	plant->spare_batches = batch;
+	spares = &plant->spare_batches[batch->log.room > SMALL_LOG];
+	batch->next = *spares;
+	*spares = batch;
 }
 
-static struct batch *spare_batch(struct plant *plant)
+/* A new batch only when there is no spare of either size, so that their number stays bounded. */
+static struct batch *spare_batch(struct plant *plant, bool large)
 {
-	struct batch *batch = plant->spare_batches;
+	struct batch **spares = &plant->spare_batches[plant->spare_batches[large] ? large : !large];
+	struct batch *batch = *spares;
 
 	if (!batch)
 		return calloc(1, sizeof(*batch));
-	plant->spare_batches = batch->next;
+	*spares = batch->next;
 	return batch;
+}
+
+void plant__free_batches(struct plant *plant)
+{
+	while (plant->spare_batches[0] || plant->spare_batches[1]) {
+		struct batch *batch = spare_batch(plant, false);
+
+		batch__free(batch);
+		free(batch);
+	}
 }
 
 /* An empty batch that the cursor already has, or NULL. */
 static struct batch *next_batch(struct stream *stream)
 {
-	struct batch *batch = spare_batch(stream->plant);
+	struct batch *batch = spare_batch(stream->plant, false);
 
 	if (batch)
 		cursor__add(&stream->cursor, batch);
@@ -181,7 +200,7 @@ static int decode_all_carried(struct stream *stream, bool last)
 static int adopt(struct stream *stream, struct part *part)
 {
 	size_t kept = part->sync == SIZE_MAX ? part->anchor : part->sync;
-	struct batch *spare = spare_batch(stream->plant);
+	struct batch *spare = spare_batch(stream->plant, part->batch->log.room > SMALL_LOG);
 
 	if (!spare)
 		return -ENOMEM;
@@ -214,6 +233,10 @@ static int take_natively(struct stream *stream, struct part *part)
 		if (bench->counting && tally__subtract_batch(&bench->tally, part->batch))
 			return -ENOMEM;
 	}
+	/* The few bytes before a piece's first ID byte can wait for the rest. */
+	if (part->id == INHERITED_ID &&
+	    stream->carry.nr - stream->carry_done + part->bytes.nr < FEW_BYTES)
+		return carry(stream, part->bytes.items, part->bytes.nr);
 	return carry(stream, part->bytes.items + head, part->bytes.nr - head) ?:
 		       decode_all_carried(stream, false);
 }

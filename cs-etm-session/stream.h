@@ -13,7 +13,7 @@ struct plant {
 	struct machine *machine;
 	struct workbench *bench;
 	struct synth synth;
-	struct batch *spare_batches;
+	struct batch *spare_batches[2]; /* small and large, or in time all would grow large */
 	struct cs_etm_totals totals;
 	struct cs_etm_loss losses[NR_LOSS_CAUSES];
 	bool missed_mapping; /* the engines remember an address as unmapped */
@@ -58,5 +58,6 @@ int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t b
 
 /* @batch may be NULL. */
 void plant__recycle(struct plant *plant, struct batch *batch);
+void plant__free_batches(struct plant *plant);
 
 #endif
