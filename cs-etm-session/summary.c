@@ -2,10 +2,10 @@
 /* The few lines that end a run in which something was lost. */
 #include <cs-etm/report.h>
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "cs-etm-base/array.h"
+#include "cs-etm-base/number-text.h"
 
 #define PREFIX "cs-etm: "
 #define INDENT "        "
@@ -135,7 +135,8 @@ static void summary__print_loss(const struct summary *summary, const struct cs_e
 		summary__print_share(summary, loss->bytes);
 		fputs(" of the trace was not decoded: ", summary->out);
 	} else {
-		fprintf(summary->out, "trace was lost in %" PRIu64 " place%s: ", loss->gaps,
+		fprintf(summary->out,
+			"trace was lost in %s place%s: ", with_commas(loss->gaps).text,
 			plural(loss->gaps));
 	}
 	if (!summary__print_binaries(summary, loss))
@@ -186,18 +187,19 @@ static void summary__print_doubts(const struct summary *summary)
 	FILE *out = summary->out;
 
 	if (doubtful) {
-		fprintf(out, PREFIX "%" PRIu64 " instruction%s may be wrong: %s.\n", doubtful,
-			plural(doubtful), doubt_cause);
+		fprintf(out, PREFIX "%s instruction%s may be wrong: %s.\n",
+			with_commas(doubtful).text, plural(doubtful), doubt_cause);
 		fprintf(out, INDENT "%s\n", doubt_remedy);
 	}
 	if (dropped) {
-		fprintf(out, PREFIX "the kernel dropped %" PRIu64 " record%s, ", dropped,
+		fprintf(out, PREFIX "the kernel dropped %s record%s, ", with_commas(dropped).text,
 			plural(dropped));
 		fputs("so threads, mappings or trace may be missing.\n", out);
 		fprintf(out, INDENT "%s\n", dropped_remedy);
 	}
 	if (bad)
-		fprintf(out, PREFIX "skipped %" PRIu64 " damaged record%s.\n", bad, plural(bad));
+		fprintf(out, PREFIX "skipped %s damaged record%s.\n", with_commas(bad).text,
+			plural(bad));
 }
 
 int cs_etm_session__summary(struct cs_etm_session *session, char **text)

@@ -127,18 +127,33 @@ int decoding__verdict(struct decoding *decoding)
 	return decoding->options->strict && decoding__lost(decoding) ? -EBADMSG : 0;
 }
 
-static void print_summary(struct decoding *decoding)
+/* Returns whether there was anything to say. */
+static bool print_summary(struct decoding *decoding)
 {
 	static const char prefix[] = "cs-etm: ";
 	size_t skip = sizeof(prefix) - 1;
 	char *text = NULL;
+	bool any;
 
 	if (decoding__check(decoding, cs_etm_session__summary(decoding->session, &text)))
-		return;
+		return false;
+	any = strlen(text) > skip;
 	/* message() brings its own prefix and newline. */
-	if (strlen(text) > skip)
+	if (any)
 		message("%.*s", (int)(strlen(text) - skip - 1), text + skip);
 	free(text);
+	return any;
+}
+
+/* The summary passes over a few bytes before a first sync point, but --strict does not. */
+static void print_quiet_loss(struct decoding *decoding)
+{
+	const struct cs_etm_loss *loss =
+		cs_etm_session__loss(decoding->session, CS_ETM_LOSS_NO_SYNC);
+
+	if (loss->bytes)
+		message("%s byte%s not decoded: %s.", with_commas(loss->bytes).text,
+			loss->bytes == 1 ? " was" : "s were", loss->description);
 }
 
 int decoding__report(struct decoding *decoding)
@@ -151,7 +166,8 @@ int decoding__report(struct decoding *decoding)
 		message("the native engine decoded %s bytes, and OpenCSD %s",
 			with_commas(totals->native_bytes).text,
 			with_commas(totals->opencsd_bytes).text);
-	print_summary(decoding);
+	if (!print_summary(decoding) && verdict == -EBADMSG)
+		print_quiet_loss(decoding);
 	if (verdict == -ENODATA)
 		return decoding__need_trace(decoding) ?:
 			       fail(verdict, "%s: no instruction could be decoded", decoding->name);

@@ -2,7 +2,6 @@
 #include "cs-etm-tool/message.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -38,18 +37,4 @@ int flush_stdout(void)
 	if (!error && ferror(stdout))
 		error = EIO;
 	return error ? fail(-error, "cannot write to standard output: %s", strerror(error)) : 0;
-}
-
-struct number_text with_commas(uint64_t number)
-{
-	struct number_text result = {};
-	char digits[24], *out = result.text;
-	int nr = snprintf(digits, sizeof(digits), "%" PRIu64, number);
-
-	for (int i = 0; i < nr; i++) {
-		if (i && (nr - i) % 3 == 0)
-			*out++ = ',';
-		*out++ = digits[i];
-	}
-	return result;
 }

@@ -3,7 +3,7 @@
 #ifndef CS_ETM_TOOL_MESSAGE_H
 #define CS_ETM_TOOL_MESSAGE_H
 
-#include <stdint.h>
+#include "cs-etm-base/number-text.h"
 
 /* Prints "cs-etm: ", the text and a newline. Control characters but newlines are shown as '?'. */
 __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
@@ -13,12 +13,5 @@ __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
 
 /* Flushes stdout. If anything written to it was lost, says so and returns a negative errno. */
 int flush_stdout(void);
-
-struct number_text {
-	char text[32];
-};
-
-/* 1234567 as "1,234,567". For use as an argument: with_commas(n).text. */
-struct number_text with_commas(uint64_t number);
 
 #endif

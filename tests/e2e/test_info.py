@@ -75,12 +75,13 @@ class Words(handmade.TestCase):
             report = self.info(made)
             self.assertEqual([loss["cause"] for loss in report["losses"]], ["no_sync"])
             self.assertEqual("first sync point" in report["stderr"], told)
+            self.assertIn("first sync point", self.cs_etm("info", "--strict", status=1).stderr)
 
     def test_losses_of_unknown_size(self):
-        made = self.app().run(trace(START), AUX_TRUNCATED).emit(LOST, struct.pack("<QQ", 1, 12))
+        made = self.app().run(trace(START), AUX_TRUNCATED).emit(LOST, struct.pack("<QQ", 1, 1200))
         report = self.info(made)
         self.assertIn("lost in 1 place: a trace buffer filled up", report["stderr"])
-        self.assertIn("dropped 12 records", report["stderr"])
+        self.assertIn("dropped 1,200 records", report["stderr"])
         self.cs_etm("info", "--strict", status=1)
 
     def test_any_path_stays_text(self):
