@@ -23,6 +23,7 @@ struct batch *cursor__drop(struct cursor *cursor)
 	cursor->kept = cursor->oldest;
 	if (cursor->oldest)
 		cursor->oldest = cursor->oldest->next;
+	cursor->has_date = false;
 	cursor->packet = cursor->entry = cursor->stamp = cursor->barrier = 0;
 	return batch;
 }
@@ -57,8 +58,10 @@ static void pass_stamps(struct cursor *cursor, uint32_t entry)
 		else
 			high = middle;
 	}
-	if (low > cursor->stamp)
+	if (low > cursor->stamp) {
 		cursor->passed_ticks = batch->stamps.items[low - 1].ticks;
+		cursor->has_date = false;
+	}
 	cursor->stamp = low;
 }
 
@@ -89,7 +92,8 @@ static bool find_date(struct cursor *cursor, uint64_t *ticks)
 		batch = batch->next;
 		if (!batch)
 			return cursor->ended;
-		barrier = find_barrier(cursor, batch, 0);
+		if (in_stretch)
+			barrier = find_barrier(cursor, batch, 0);
 	}
 	return true;
 }
@@ -122,8 +126,13 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 	}
 	if (cursor->dated) {
 		pass_stamps(cursor, entry);
-		if (needs_date(cursor, packet) && !find_date(cursor, &ticks))
-			return CURSOR_HUNGRY;
+		if (needs_date(cursor, packet)) {
+			cursor->has_date = (cursor->has_date && cursor->barrier > cursor->packet) ||
+					   find_date(cursor, &cursor->date);
+			if (!cursor->has_date)
+				return CURSOR_HUNGRY;
+			ticks = cursor->date;
+		}
 	}
 	cursor->ticks = ticks ?: cursor->queue->ticks;
 	return CURSOR_READY;
@@ -134,6 +143,9 @@ static int move_in_run(struct cursor *cursor, uint32_t end)
 	struct run skipped = { cursor->entry, cursor->sampled_entry };
 	int err = 0;
 
+	if (unlikely(cursor->queue->synth->opts.skip_instructions) && skipped.end < end)
+		skipped.end = queue__find_unskipped(cursor->queue, cursor->oldest,
+						    (struct run){ skipped.first, end });
 	if (skipped.first < skipped.end)
 		err = queue__skip(cursor->queue, cursor->oldest, skipped);
 	cursor->entry = skipped.end;
@@ -151,8 +163,10 @@ int cursor__move(struct cursor *cursor)
 	cursor->queue->ticks = cursor->ticks;
 	if (packet->type == PACKET_RUN)
 		return move_in_run(cursor, packet->run.end);
-	if (ends_stretch(cursor, packet))
+	if (ends_stretch(cursor, packet)) {
 		cursor->passed_ticks = 0;
+		cursor->has_date = false;
+	}
 	cursor->packet++;
 	return queue__take(cursor->queue, packet);
 }

@@ -28,6 +28,8 @@ struct cursor {
 	uint32_t barrier;	       /* the next packet that ends the stretch, once looked for */
 	uint32_t sampled_entry;	       /* of the next move, in a run */
 	uint64_t passed_ticks;	       /* the latest timestamp of the stretch; 0 if none */
+	uint64_t date;		       /* of all up to the next timestamp or barrier, */
+	bool has_date;		       /* once looked for */
 };
 
 void cursor__add(struct cursor *cursor, struct batch *batch);

@@ -200,9 +200,8 @@ uint32_t queue__next_sampled_entry(struct queue *queue, const struct batch *batc
 
 	if (!queue->owner.wanted)
 		return run.end;
-	if (opts->skip_instructions)
-		return run__find_instruction(batch, run, opts->skip_instructions);
-	if (queue->synth->follows_branches || (opts->samples & CS_ETM_SAMPLE_RANGE))
+	if (opts->skip_instructions || queue->synth->follows_branches ||
+	    (opts->samples & CS_ETM_SAMPLE_RANGE))
 		return run.first;
 	if (!(opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
 		return run.end;

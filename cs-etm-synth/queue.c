@@ -3,6 +3,9 @@
 
 #include "cs-etm-synth/queue-samples.h"
 
+/* So many that all CPUs together do not get past the end of what is to be skipped. */
+#define SKIP_SHARES CS_ETM_MAX_CPUS
+
 static const uint32_t exception_flags[] = {
 	[EXCEPTION_SYSCALL] = CS_ETM_FLAG_SYSCALL,
 	[EXCEPTION_INTERRUPT] = CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_ASYNC,
@@ -89,14 +92,38 @@ static int end_stretch(struct queue *queue)
 	return err;
 }
 
+/* @address is where trace was heading, if that is known. */
+static int stop(struct queue *queue, uint64_t address, uint32_t view)
+{
+	struct leap *newest = &queue->leaps[queue->nr_leaps - !!queue->nr_leaps];
+	struct leap counted = *newest;
+	int err;
+
+	if (!queue->previous.count)
+		return 0;
+	counted.to = queue->nr_leaps ? address : UNKNOWN_ADDRESS;
+	counted.to_view = view;
+	if (!queue->nr_leaps) {
+		newest->flags = CS_ETM_FLAG_BRANCH;
+		queue->nr_leaps = queue->synth->follows_branches;
+	}
+	err = end_stretch(queue) ?: flush_leaps(queue, false) ?: count_leap(queue, &counted);
+	queue->previous.count = 0;
+	queue->identified = false;
+	return err;
+}
+
 /* Joins what came before to the range that starts with @first. */
 static int arrive(struct queue *queue, const struct range *first)
 {
 	bool same_thread;
 	int err = 0;
 
+	/* No branch leads here, as when the engines part ways on damaged trace. */
+	if (unlikely(!queue->nr_leaps && first->start != queue->previous.end))
+		err = stop(queue, UNKNOWN_ADDRESS, 0);
 	if (unlikely(!queue->identified)) {
-		err = identify(queue, first->start);
+		err = err ?: identify(queue, first->start);
 		if (err)
 			return err;
 		queue->identified = true;
@@ -150,27 +177,6 @@ static int take_range(struct queue *queue, const struct range *range)
 		queue->straight_start = range->start;
 	queue->straight_count += range->count;
 	return range->flags ? end_straight_run(queue) : 0;
-}
-
-/* @address is where trace was heading, if that is known. */
-static int stop(struct queue *queue, uint64_t address, uint32_t view)
-{
-	struct leap *newest = &queue->leaps[queue->nr_leaps - !!queue->nr_leaps];
-	struct leap counted = *newest;
-	int err;
-
-	if (!queue->previous.count)
-		return 0;
-	counted.to = queue->nr_leaps ? address : UNKNOWN_ADDRESS;
-	counted.to_view = view;
-	if (!queue->nr_leaps) {
-		newest->flags = CS_ETM_FLAG_BRANCH;
-		queue->nr_leaps = queue->synth->follows_branches;
-	}
-	err = end_stretch(queue) ?: flush_leaps(queue, false) ?: count_leap(queue, &counted);
-	queue->previous.count = 0;
-	queue->identified = false;
-	return err;
 }
 
 static int take_gap(struct queue *queue, struct gap gap)
@@ -271,6 +277,13 @@ uint32_t queue__find_sample(struct queue *queue, const struct batch *batch, stru
 		return run.end;
 	/* Until its first range has been taken, nothing is known of a context. */
 	return queue->identified ? queue__next_sampled_entry(queue, batch, run) : run.first;
+}
+
+uint32_t queue__find_unskipped(const struct queue *queue, const struct batch *batch, struct run run)
+{
+	uint64_t share = queue->synth->opts.skip_instructions / SKIP_SHARES;
+
+	return queue->identified ? run__find_instruction(batch, run, share + 1) : run.first;
 }
 
 /* Takes the ranges of @step from @first up to, but without, @end. */

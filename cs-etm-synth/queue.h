@@ -75,6 +75,13 @@ int queue__take_step(struct queue *queue, const struct step *step);
 /* The first entry of @run that could give a sample; @run.end if none could. */
 uint32_t queue__find_sample(struct queue *queue, const struct batch *batch, struct run run);
 
+/*
+ * The first entry of @run that skip_instructions does not cover yet. Other queues draw on that count
+ * too, so this is asked when the move is made, and takes only a small share of what is left.
+ */
+uint32_t queue__find_unskipped(const struct queue *queue, const struct batch *batch,
+			       struct run run);
+
 /* Passes over entries that give no sample. The ring may go on using @batch. */
 int queue__skip(struct queue *queue, const struct batch *batch, struct run run);
 
