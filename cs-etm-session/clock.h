@@ -7,6 +7,7 @@
 
 struct clock {
 	enum cs_etm_clock kind;
+	bool forced; /* timestamps are taken as times, so they need not agree with the records' */
 	uint64_t shift, multiplier, zero; /* a multiplier of 0 until the record has come */
 	uint64_t base, mask;		  /* of a counter that wraps; a mask of 0 if it does not */
 };

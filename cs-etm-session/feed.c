@@ -84,19 +84,32 @@ static int add_stream(struct feed *feed, struct dispatch *dispatch, const struct
 	stream->start_loss = feed->loss;
 	stream->next = feed->streams;
 	feed->streams = *added = stream;
-	if (err || !feed->loss || feed->loss_told)
-		return err;
-	feed->loss_told = true;
-	return stream__lose(stream, feed->loss, 0);
+	return err;
+}
+
+/* Returns the feed's loss the first time, and then none. */
+static enum cs_etm_loss_cause untold_loss(struct feed *feed)
+{
+	bool told = feed->loss_told;
+
+	feed->loss_told = feed->loss;
+	return told ? CS_ETM_LOSS_NONE : feed->loss;
+}
+
+static int tell_loss(struct feed *feed, struct stream *stream)
+{
+	enum cs_etm_loss_cause loss = untold_loss(feed);
+
+	return loss ? stream__lose(stream, loss, 0) : 0;
 }
 
 static int end_streams(struct feed *feed)
 {
 	int err = 0;
 
-	for (struct stream *stream = feed->streams; stream && !err; stream = stream->next)
-		if (!stream->cursor.ended)
-			err = stream__end(stream);
+	for (size_t id = 0; id < NR_TRACE_IDS && !err; id++)
+		if (feed->by_id[id])
+			err = stream__end(feed->by_id[id], untold_loss(feed));
 	memset((void *)feed->by_id, 0, sizeof(feed->by_id));
 	return err;
 }
@@ -116,9 +129,10 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 	int err = 0;
 
 	if (part->barrier) {
-		feed->loss_told &= !feed->streams;
+		err = end_streams(feed);
+		feed->loss_told = false;
 		feed->loss = feed->loss ?: CS_ETM_LOSS_TRUNCATED;
-		return end_streams(feed);
+		return err;
 	}
 	if (id == NULL_TRACE_ID && !feed->fragment->raw)
 		return 0;
@@ -129,6 +143,9 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 			return 0;
 		}
 		err = add_stream(feed, dispatch, &source, &feed->by_id[id]);
+		/* An ETR that fills loses its oldest bytes, and a TRBE those that would follow. */
+		if (!err && !feed->fragment->raw)
+			err = tell_loss(feed, feed->by_id[id]);
 	}
 	return err ?: stream__take(feed->by_id[id], part);
 }
@@ -143,12 +160,12 @@ static int end_feed(struct feed *feed, struct dispatch *dispatch)
 	int err = end_streams(feed);
 
 	feed->ended = true;
-	if (err || (!fragment->missing && (!fragment->loss || feed->loss_told)))
+	if (err || (!fragment->missing && (!feed->loss || feed->loss_told)))
 		return err;
 	any_unit.raw = true;
 	source__init(&source, dispatch->plant->machine, &any_unit, NULL_TRACE_ID, true);
 	source.fragment = fragment;
-	err = add_stream(feed, dispatch, &source, &stream);
+	err = add_stream(feed, dispatch, &source, &stream) ?: tell_loss(feed, stream);
 	if (err)
 		return err;
 	stream->cursor.ended = true;

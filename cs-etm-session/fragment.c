@@ -5,6 +5,9 @@
 
 #include "cs-etm-decoder/frames.h"
 
+#define TRBE_PADDING 0x70
+#define PERF_PADDING 7 /* zeros at most, after a buffer */
+
 struct ring *rings__find(const struct rings *rings, int32_t cpu, int32_t tid)
 {
 	const struct map_entry *entry = map__find(&rings->by_owner, cpu, cpu == -1 ? tid : -1);
@@ -182,6 +185,54 @@ static int plan_fragment(const struct fragment *whole, fragment_array *plan)
 	return 0;
 }
 
+/* Moves @at past padding. Returns whether what follows, before @end, is more than zeros. */
+static bool find_trace(const struct ring *ring, uint64_t *at, uint64_t end)
+{
+	static const uint8_t zeros[2 * FRAME_SIZE];
+	uint8_t bytes[4096];
+
+	while (*at < end && end - *at > PERF_PADDING) {
+		size_t index = first_buffer(ring, *at), size, padding = 0;
+
+		if (index == ring->buffers.nr || ring->buffers.items[index].offset >= end)
+			break;
+		*at = max_u64(*at, ring->buffers.items[index].offset);
+		size = min_u64(min_u64(end, buffer__end(&ring->buffers.items[index])) - *at,
+			       sizeof(bytes));
+		if (ring__read(ring, *at, bytes, size))
+			break;
+		while (padding < size && bytes[padding] == TRBE_PADDING)
+			padding++;
+		*at += padding;
+		if (!padding)
+			return memcmp(bytes, zeros, min_u64(size, sizeof(zeros)));
+	}
+	return false;
+}
+
+/* Plans the trace that no AUX record names, between the fragments @before and @after, if any. */
+static int plan_unnamed(const struct fragment *before, const struct fragment *after,
+			fragment_array *plan)
+{
+	struct fragment hole = *(after ?: before);
+	struct ring *ring = hole.ring;
+	uint64_t start = ring->planned_end;
+	uint64_t end = after ? after->offset : UINT64_MAX;
+
+	if (!find_trace(ring, &start, end))
+		return 0;
+	hole.offset = hole.raw ? start : ring->planned_end; /* frames have no padding */
+	hole.size = end - hole.offset;
+	hole.begin = before ? before->time : 0;
+	hole.time = after ? after->time : UINT64_MAX;
+	hole.pid = -1;
+	hole.tid = ring->tid;
+	hole.cpu = ring->cpu;
+	hole.loss = CS_ETM_LOSS_NONE;
+	hole.overwritten = true;
+	return plan_fragment(&hole, plan);
+}
+
 static int plan_buffers(struct rings *rings, struct ring *ring, bool raw, fragment_array *plan)
 {
 	int err = 0;
@@ -214,9 +265,10 @@ static int plan_fragments(struct ring *ring, bool last, fragment_array *plan)
 
 		if (!last && fragment->size && fragment->offset + fragment->size > held)
 			break;
-		err = plan_fragment(fragment, plan);
+		err = plan_unnamed(ring->nr_planned ? fragment - 1 : NULL, fragment, plan) ?:
+			      plan_fragment(fragment, plan);
 	}
-	return err;
+	return err || !last ? err : plan_unnamed(array__last(&ring->fragments), NULL, plan);
 }
 
 int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan)

@@ -61,8 +61,8 @@ struct ring *rings__of_record(struct rings *rings, uint64_t id, int32_t cpu, int
 
 /*
  * Appends to @plan the fragments that are not planned yet, cut to the bytes that are there. Unless
- * @last is set, those wait whose bytes may still come. A ring with no AUX record gives its buffers,
- * as raw trace if @raw is set.
+ * @last is set, those wait whose bytes may still come. Trace whose AUX record was lost is planned
+ * too. A ring with no AUX record gives its buffers, as raw trace if @raw is set.
  */
 int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan);
 

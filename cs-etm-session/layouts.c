@@ -34,6 +34,7 @@ int layouts__add(struct layouts *layouts, const void *attr, size_t attr_size, co
 		layouts->no_trailers = !event.sample_id_all;
 	}
 	layouts->differ |= event.sample_type != layouts->first;
+	layouts->chosen_clock |= event.use_clockid;
 	layouts->some_untimed |= !(event.sample_type & PERF_SAMPLE_TIME);
 	for (size_t i = 0; i < nr_ids; i++) {
 		struct map_entry *entry = map__insert(&layouts->by_id, load_le64(ids + i), 0);

@@ -11,6 +11,7 @@ struct layouts {
 	uint64_t first;	  /* the first event's */
 	size_t nr_events;
 	bool differ, no_trailers, some_untimed;
+	bool chosen_clock; /* perf record -k: times are not on the clock that TIME_CONV is for */
 };
 
 /* Who wrote a record, and when. What it does not say is -1, or 0 for @time and @id. */

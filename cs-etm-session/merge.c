@@ -10,6 +10,13 @@
  */
 #define MAX_BACKLOG (8u << 20)
 
+/* A stream that stands still while more than that piles up has a damaged timestamp. */
+#define MAX_PILE (MAX_BACKLOG + 2 * JOB_SIZE)
+
+/* A CPU has one fragment open, and perhaps the next. Only damaged records make more overlap. */
+#define MAX_OPEN_PER_UNIT 2
+#define MAX_OPEN_BESIDES 64
+
 static const struct machine *machine_of(const struct merge *merge)
 {
 	return merge->dispatch.plant->machine;
@@ -51,20 +58,36 @@ int merge__plan(struct merge *merge, bool last)
 
 static bool comes_before(const struct stream *a, const struct stream *b)
 {
-	return a->cursor.ticks != b->cursor.ticks ? a->cursor.ticks < b->cursor.ticks :
-						    a->serial < b->serial;
+	return a->due != b->due ? a->due < b->due : a->serial < b->serial;
+}
+
+static void rise(struct merge *merge, size_t at)
+{
+	struct stream *stream = merge->ready.items[at];
+
+	for (; at && comes_before(stream, merge->ready.items[(at - 1) / 2]); at = (at - 1) / 2)
+		merge->ready.items[at] = merge->ready.items[(at - 1) / 2];
+	merge->ready.items[at] = stream;
 }
 
 static int push_ready(struct merge *merge, struct stream *stream)
 {
-	size_t at = merge->ready.nr;
-
 	if (array__push(&merge->ready, stream))
 		return -ENOMEM;
-	for (; at && comes_before(stream, merge->ready.items[(at - 1) / 2]); at = (at - 1) / 2)
-		merge->ready.items[at] = merge->ready.items[(at - 1) / 2];
-	merge->ready.items[at] = stream;
+	rise(merge, merge->ready.nr - 1);
 	return 0;
+}
+
+/* Puts a ready stream first, until it has caught up. */
+static void hurry(struct merge *merge, struct stream *stream)
+{
+	size_t at = 0;
+
+	while (merge->ready.items[at] != stream)
+		at++;
+	stream->hurried = true;
+	stream->due = 0;
+	rise(merge, at);
 }
 
 /* Puts @stream in place of the top, and lets it sink. */
@@ -138,6 +161,7 @@ static enum cursor_state plan_move(struct stream *stream)
 
 	while ((state = cursor__plan(&stream->cursor)) == CURSOR_SPENT)
 		plant__recycle(stream->plant, cursor__drop(&stream->cursor));
+	stream->due = stream->hurried ? 0 : stream->cursor.ticks;
 	return state;
 }
 
@@ -171,6 +195,8 @@ static int wake_streams(struct merge *merge, struct feed *feed, size_t *ready, s
 		if (stream->hungry && state == CURSOR_READY && push_ready(merge, stream))
 			return -ENOMEM;
 		stream->hungry = state == CURSOR_HUNGRY;
+		if (!stream->hungry && !stream->hurried && stream->piled > MAX_PILE)
+			hurry(merge, stream);
 		++*(stream->hungry ? hungry : ready);
 	}
 	return 0;
@@ -193,7 +219,8 @@ static int refill(struct merge *merge, struct feed *feed)
 		}
 		if (!hungry)
 			feed->backlog = 0;
-		if (ready && (!hungry || !dated || feed->backlog > MAX_BACKLOG))
+		if (ready &&
+		    (!hungry || !dated || feed->backlog > MAX_BACKLOG || ready > NR_TRACE_IDS))
 			return 0;
 		if (!feed->first_job && feed__can_submit(feed))
 			err = feed__submit(feed, &merge->dispatch);
@@ -229,7 +256,9 @@ static bool must_open(const struct merge *merge, uint64_t next_time, uint64_t un
 	next = &merge->plan.items[merge->nr_opened];
 	if (!merge->ready.nr)
 		return (clock == CS_ETM_CLOCK_NONE ? next->time : next->begin) <= until;
-	if (clock == CS_ETM_CLOCK_NONE)
+	if (clock == CS_ETM_CLOCK_NONE ||
+	    merge->open.nr >=
+		    MAX_OPEN_PER_UNIT * machine_of(merge)->units.all.nr + MAX_OPEN_BESIDES)
 		return false;
 	/* A damaged timestamp must not open the whole recording. */
 	return next->begin < merge->earliest_end &&
@@ -242,6 +271,7 @@ static int move(struct merge *merge, struct stream *stream)
 
 	if (err)
 		return err;
+	stream->piled = 0;
 	if (plan_move(stream) == CURSOR_READY) {
 		if (merge->ready.nr > 1)
 			replace_top(merge, stream);
@@ -249,6 +279,7 @@ static int move(struct merge *merge, struct stream *stream)
 	}
 	replace_top(merge, merge->ready.items[--merge->ready.nr]);
 	stream->hungry = true;
+	stream->hurried = false;
 	return refill(merge, stream->feed);
 }
 

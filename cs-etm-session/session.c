@@ -29,6 +29,7 @@ static int init(struct cs_etm_session *session, const struct cs_etm_session_opts
 	machine->binaries.context = opts->image_context;
 	machine->tasks.spaces = &machine->spaces;
 	machine->no_guests = opts->no_guests;
+	machine->clock.forced = opts->timestamps_as_time;
 	session->records.machine = session->plant.machine = machine;
 	session->merge.dispatch.plant = &session->plant;
 	session->merge.dispatch.workers = &session->workers;
@@ -143,7 +144,8 @@ static enum cs_etm_clock choose_clock(const struct cs_etm_session *session)
 {
 	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
 	const struct machine *machine = &session->machine;
-	bool stamped = machine->units.all.nr, on_kernel_clock = machine->clock.multiplier;
+	bool on_kernel_clock = machine->clock.multiplier && !session->records.layouts.chosen_clock;
+	bool stamped = machine->units.all.nr;
 
 	array_for_each(unit, &machine->units.all) {
 		stamped &= unit->info.timestamps;

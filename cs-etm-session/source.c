@@ -104,7 +104,8 @@ static bool select_view(struct code_source *code, struct context *context, const
 	const struct history *history = &machine->spaces.kernel;
 	bool one_life = true;
 
-	if (ticks && *ticks != UNKNOWN_TICKS)
+	if (ticks && *ticks && *ticks != UNKNOWN_TICKS &&
+	    !source__is_after_end(source, source__time(source, *ticks)))
 		begin = end = source__time(source, *ticks);
 	if (is_guest(source, context)) {
 		history = &machine->spaces.guest;

@@ -5,6 +5,8 @@
 
 #include "cs-etm-session/machine.h"
 
+#define MAX_CLOCK_SKEW 10000000 /* ns */
+
 struct source {
 	struct code_source code;
 	const struct machine *machine;
@@ -25,6 +27,13 @@ int32_t source__tid(const struct source *source, const struct context *context);
 
 /* perf's time for @ticks, or the fragment's if they do not tell. */
 uint64_t source__time(const struct source *source, uint64_t ticks);
+
+/* Whether @time is too long after the fragment's for its timestamp to be right. */
+static inline bool source__is_after_end(const struct source *source, uint64_t time)
+{
+	return time > source->fragment->time && time - source->fragment->time > MAX_CLOCK_SKEW &&
+	       !source->machine->clock.forced;
+}
 
 /* As code_source.find. With @lacking it opens no image, but names the one that is needed. */
 int machine__find_code(const struct machine *machine, uint32_t view, uint64_t address,

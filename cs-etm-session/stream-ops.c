@@ -60,7 +60,8 @@ static uint64_t sample_time(struct queue *queue, uint64_t ticks)
 	if (time == UINT64_MAX ||
 	    (!source->machine->timed && source->machine->clock.kind != CS_ETM_CLOCK_KERNEL))
 		return 0;
-	return time;
+	/* A thread's time never goes back, so a damaged timestamp would spoil all that follow. */
+	return source__is_after_end(source, time) ? source->fragment->begin : time;
 }
 
 static void note_gap(struct queue *queue, struct gap *gap)

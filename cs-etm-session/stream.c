@@ -246,6 +246,7 @@ int stream__take(struct stream *stream, struct part *part)
 	int err;
 
 	stream->source.unit->info.bytes += part->bytes.nr;
+	stream->piled += part->bytes.nr;
 	if (!stream->native_applies && !stream->reference) {
 		err = start_reference(stream, 0);
 		if (err)
@@ -272,12 +273,14 @@ int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t b
 	return batch ? batch__add(batch, &packet) : -ENOMEM;
 }
 
-int stream__end(struct stream *stream)
+int stream__end(struct stream *stream, enum cs_etm_loss_cause loss)
 {
 	int err = stream->reference ? decode_by_reference(stream, (const uint8_t *)"", 0, true) :
 				      decode_all_carried(stream, true);
 
+	if (!stream->reference) /* part of a packet may be left */
+		stream->plant->totals.native_bytes += stream->carry.nr - stream->carry_done;
 	drop_reference(stream);
 	stream->cursor.ended = true;
-	return err ?: stream__lose(stream, CS_ETM_LOSS_NONE, 0);
+	return err ?: stream__lose(stream, loss, 0);
 }

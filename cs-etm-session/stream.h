@@ -39,8 +39,9 @@ struct stream {
 	/* The merge's. */
 	struct feed *feed;
 	struct stream *next;
-	uint64_t serial;
-	bool hungry;
+	uint64_t due, serial; /* its place in the order */
+	uint64_t piled;	      /* bytes taken since its latest move */
+	bool hungry, hurried;
 };
 
 /* All return 0 or a negative errno. @stream must not move afterwards. */
@@ -50,8 +51,8 @@ void stream__exit(struct stream *stream);
 /* Gives the cursor the packets of @part, whose batch it may trade for a spare. */
 int stream__take(struct stream *stream, struct part *part);
 
-/* No more bytes will come. */
-int stream__end(struct stream *stream);
+/* No more bytes will come, perhaps because of a @loss. */
+int stream__end(struct stream *stream, enum cs_etm_loss_cause loss);
 
 /* Gives the cursor a gap of the whole fragment's. */
 int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t bytes);

@@ -143,11 +143,17 @@ void tasks__exit(struct tasks *tasks, uint64_t time, int32_t tid)
 
 const struct life *task__life(const struct task *task, uint64_t time)
 {
-	const struct life *life = array__last(&task->lives);
+	size_t low = 1, high = task->lives.nr;
 
-	while (life > task->lives.items && life->since > time)
-		life--;
-	return life;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (task->lives.items[middle].since <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return &task->lives.items[low - 1];
 }
 
 void tasks__free(struct tasks *tasks)
