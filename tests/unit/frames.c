@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "cs-etm-decoder/etm4.h"
 #include "cs-etm-decoder/frames.h"
 
 #define NR_FRAMES 20000
@@ -86,11 +87,31 @@ static void test_vector_path(void **state)
 	check_path(false);
 }
 
+static void test_sync_search(void **state)
+{
+	static const uint8_t async[ETM4_ASYNC_SIZE] = { [ETM4_ASYNC_SIZE - 1] = 0x80 };
+	unsigned int seed = 1;
+	uint8_t bytes[100];
+
+	(void)state;
+	for (int round = 0; round < 20000; round++) {
+		size_t size = rand_r(&seed) % sizeof(bytes);
+		const uint8_t *first;
+
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = rand_r(&seed) % 5 ? 0 : 0x80 + rand_r(&seed) % 2;
+		first = memmem(bytes, size, async, sizeof(async));
+		assert_int_equal(etm4__find_async(bytes, size),
+				 first ? (size_t)(first - bytes) : size);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_plain_path),
 		cmocka_unit_test(test_vector_path),
+		cmocka_unit_test(test_sync_search),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
