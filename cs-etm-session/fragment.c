@@ -5,7 +5,6 @@
 
 #include "cs-etm-decoder/frames.h"
 
-#define TRBE_PADDING 0x70
 #define PERF_PADDING 7 /* zeros at most, after a buffer */
 
 struct ring *rings__find(const struct rings *rings, int32_t cpu, int32_t tid)
@@ -65,24 +64,26 @@ static uint64_t buffer__end(const struct buffer *buffer)
 int rings__add_buffer(struct rings *rings, int32_t cpu, int32_t tid, const struct buffer *buffer)
 {
 	struct ring *ring = find_or_add(rings, cpu, tid);
-	const struct buffer *last;
 
 	if (!ring)
 		return -ENOMEM;
 	if (buffer__end(buffer) <= buffer->offset)
 		return 0;
-	last = ring->buffers.nr ? array__last(&ring->buffers) : NULL;
-	ring->unsorted |= last && (buffer->offset <= last->offset ||
-				   buffer__end(buffer) <= buffer__end(last));
+	if (ring->buffers.nr) {
+		const struct buffer *last = array__last(&ring->buffers);
+
+		ring->unsorted |=
+			buffer->offset <= last->offset || buffer__end(buffer) <= buffer__end(last);
+	}
 	return array__push(&ring->buffers, *buffer);
 }
 
 int rings__add_fragment(struct rings *rings, const struct fragment *fragment)
 {
-	if (array__push(&fragment->ring->fragments, *fragment))
-		return -ENOMEM;
-	array__last(&fragment->ring->fragments)->serial = rings->nr_fragments++;
-	return 0;
+	struct fragment numbered = *fragment;
+
+	numbered.serial = rings->nr_fragments++;
+	return array__push(&fragment->ring->fragments, numbered);
 }
 
 static int by_offset(const void *left, const void *right)
@@ -210,21 +211,19 @@ static bool find_trace(const struct ring *ring, uint64_t *at, uint64_t end)
 	return false;
 }
 
-/* Plans the trace that no AUX record names, between the fragments @before and @after, if any. */
-static int plan_unnamed(const struct fragment *before, const struct fragment *after,
-			fragment_array *plan)
+/* Plans the trace that no AUX record names before fragment @index, or else after the last. */
+static int plan_unnamed(struct ring *ring, size_t index, fragment_array *plan)
 {
-	struct fragment hole = *(after ?: before);
-	struct ring *ring = hole.ring;
-	uint64_t start = ring->planned_end;
-	uint64_t end = after ? after->offset : UINT64_MAX;
+	bool is_tail = index == ring->fragments.nr;
+	struct fragment hole = ring->fragments.items[index - is_tail];
+	uint64_t start = ring->planned_end, end = is_tail ? UINT64_MAX : hole.offset;
 
 	if (!find_trace(ring, &start, end))
 		return 0;
 	hole.offset = hole.raw ? start : ring->planned_end; /* frames have no padding */
 	hole.size = end - hole.offset;
-	hole.begin = before ? before->time : 0;
-	hole.time = after ? after->time : UINT64_MAX;
+	hole.begin = index ? ring->fragments.items[index - 1].time : 0;
+	hole.time = is_tail ? UINT64_MAX : hole.time;
 	hole.pid = -1;
 	hole.tid = ring->tid;
 	hole.cpu = ring->cpu;
@@ -265,10 +264,9 @@ static int plan_fragments(struct ring *ring, bool last, fragment_array *plan)
 
 		if (!last && fragment->size && fragment->offset + fragment->size > held)
 			break;
-		err = plan_unnamed(ring->nr_planned ? fragment - 1 : NULL, fragment, plan) ?:
-			      plan_fragment(fragment, plan);
+		err = plan_unnamed(ring, ring->nr_planned, plan) ?: plan_fragment(fragment, plan);
 	}
-	return err || !last ? err : plan_unnamed(array__last(&ring->fragments), NULL, plan);
+	return err || !last ? err : plan_unnamed(ring, ring->fragments.nr, plan);
 }
 
 int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan)

@@ -12,6 +12,8 @@
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
 
+#define TRBE_PADDING 0x70 /* a packet that says nothing */
+
 struct buffer {
 	uint64_t offset, size; /* in the ring */
 	uint64_t file_offset;

@@ -14,10 +14,17 @@ static uint64_t priority(const struct mapping *mapping)
 static void update(struct mapping *mapping)
 {
 	mapping->furthest_end = mapping->end;
-	for (int side = 0; side < 2; side++)
-		if (mapping->children[side])
-			mapping->furthest_end = max_u64(mapping->furthest_end,
-							mapping->children[side]->furthest_end);
+	mapping->first_born = mapping->born;
+	mapping->top_rank = mapping->rank;
+	for (int side = 0; side < 2; side++) {
+		const struct mapping *child = mapping->children[side];
+
+		if (!child)
+			continue;
+		mapping->furthest_end = max_u64(mapping->furthest_end, child->furthest_end);
+		mapping->first_born = min_u64(mapping->first_born, child->first_born);
+		mapping->top_rank = max_u64(mapping->top_rank, child->top_rank);
+	}
 }
 
 void mappings__insert(struct mapping **root, struct mapping *mapping)
@@ -45,14 +52,17 @@ void mappings__insert(struct mapping **root, struct mapping *mapping)
 }
 
 bool mappings__visit(const struct mapping *root, uint64_t start, uint64_t end,
-		     bool (*visit)(void *context, const struct mapping *mapping), void *context)
+		     struct mapping_filter *filter)
 {
 	for (; root && root->furthest_end > start; root = root->children[1]) {
-		if (mappings__visit(root->children[0], start, end, visit, context))
+		if (root->first_born >= filter->limit || root->top_rank <= filter->floor)
+			break;
+		if (mappings__visit(root->children[0], start, end, filter))
 			return true;
 		if (root->start >= end)
 			break;
-		if (root->end > start && visit(context, root))
+		if (root->end > start && root->born < filter->limit && root->rank > filter->floor &&
+		    filter->visit(filter, root))
 			return true;
 	}
 	return false;

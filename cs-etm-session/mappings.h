@@ -13,16 +13,23 @@ struct mapping {
 	uint32_t rank;	       /* of two that overlap, the higher is on top */
 
 	struct mapping *children[2];
-	uint64_t furthest_end; /* in this subtree */
+	uint64_t furthest_end;	       /* in this subtree, */
+	uint32_t first_born, top_rank; /* and these too */
 	uint8_t patch[];
+};
+
+/* The mappings born before @limit and ranked above @floor. A visit may raise that as it goes. */
+struct mapping_filter {
+	uint32_t limit, floor;
+	bool (*visit)(struct mapping_filter *filter, const struct mapping *mapping);
 };
 
 /* Takes over @mapping, which came from malloc(). */
 void mappings__insert(struct mapping **root, struct mapping *mapping);
 
-/* Visits those that overlap @start to @end, until @visit returns true. Returns whether it did. */
+/* Visits those that overlap @start to @end, until a visit returns true. Returns whether one did. */
 bool mappings__visit(const struct mapping *root, uint64_t start, uint64_t end,
-		     bool (*visit)(void *context, const struct mapping *mapping), void *context);
+		     struct mapping_filter *filter);
 
 void mappings__free(struct mapping *root);
 

@@ -16,40 +16,40 @@ struct space {
 };
 
 struct search {
+	struct mapping_filter filter;
 	uint64_t address, start, end; /* the bounds narrow as it goes */
-	uint32_t limit;
 	bool patches;
 	const struct mapping *found;
 };
 
 static bool visit_view(const struct view *view, struct search *search, uint64_t start, uint64_t end,
-		       bool (*visit)(void *search, const struct mapping *mapping))
+		       bool (*visit)(struct mapping_filter *filter, const struct mapping *mapping))
 {
-	search->limit = view->limit;
+	search->filter.limit = view->limit;
+	search->filter.visit = visit;
 	for (const struct space *space = view->space; space; space = space->parent) {
-		if (mappings__visit(space->mappings, start, end, visit, search))
+		if (mappings__visit(space->mappings, start, end, &search->filter))
 			return true;
-		search->limit = space->parent_limit;
+		search->filter.limit = space->parent_limit;
 	}
 	return false;
 }
 
-static bool keep_topmost(void *context, const struct mapping *mapping)
+static bool keep_topmost(struct mapping_filter *filter, const struct mapping *mapping)
 {
-	struct search *search = context;
+	struct search *search = container_of(filter, struct search, filter);
 
-	if (mapping->born < search->limit && (mapping->binary || search->patches) &&
-	    (!search->found || mapping->rank > search->found->rank))
+	if (mapping->binary || search->patches) {
 		search->found = mapping;
+		filter->floor = mapping->rank;
+	}
 	return false;
 }
 
-static bool narrow_bounds(void *context, const struct mapping *mapping)
+static bool narrow_bounds(struct mapping_filter *filter, const struct mapping *mapping)
 {
-	struct search *search = context;
+	struct search *search = container_of(filter, struct search, filter);
 
-	if (mapping->born >= search->limit || mapping->rank <= search->found->rank)
-		return false;
 	if (mapping->start > search->address)
 		search->end = min_u64(search->end, mapping->start);
 	else
@@ -64,11 +64,11 @@ static bool same_code(const struct mapping *a, const struct mapping *b)
 }
 
 /* Here @found is the new mapping. Memory with no file never had code that could be read. */
-static bool is_replaced(void *context, const struct mapping *mapping)
+static bool is_replaced(struct mapping_filter *filter, const struct mapping *mapping)
 {
-	struct search *search = context;
+	struct search *search = container_of(filter, struct search, filter);
 
-	return mapping->born < search->limit && !same_code(mapping, search->found) &&
+	return !same_code(mapping, search->found) &&
 	       !(mapping->binary && mapping->binary->anonymous);
 }
 
@@ -299,14 +299,12 @@ const struct mapping *spaces__find(const struct spaces *spaces, uint32_t view, u
 
 	search.start = max_u64(search.found->start, address & ~(REGION_SIZE - 1));
 	search.end = min_u64(search.found->end - 1, address | (REGION_SIZE - 1)) + 1;
+	search.filter.floor = search.found->rank;
 	visit_view(in, &search, search.start, search.end, narrow_bounds);
 	if (fell_back) {
 		/* Whatever the latest view has nearby comes first. */
-		struct mapping lowest = {};
-
-		search.found = &lowest;
+		search.filter.floor = 0;
 		visit_view(view_at(spaces, view), &search, search.start, search.end, narrow_bounds);
-		search.found = topmost(in, address, true);
 	}
 	span->start = search.start;
 	span->end = search.end;

@@ -69,7 +69,10 @@ static void note_gap(struct queue *queue, struct gap *gap)
 	struct stream *stream = stream_of(queue);
 	struct plant *plant = stream->plant;
 
-	if (gap->cause == CS_ETM_LOSS_NO_SYNC && stream->start_loss) {
+	if (gap->cause == CS_ETM_LOSS_NO_SYNC && stream->padding) {
+		stream->padding -= min_u64(stream->padding, gap->bytes);
+		gap->cause = CS_ETM_LOSS_NONE;
+	} else if (gap->cause == CS_ETM_LOSS_NO_SYNC && stream->start_loss) {
 		/* The gap itself has been told, and this is its size. */
 		gap->cause = stream->start_loss;
 		gap->continued = true;

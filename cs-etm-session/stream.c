@@ -241,12 +241,27 @@ static int take_natively(struct stream *stream, struct part *part)
 		       decode_all_carried(stream, false);
 }
 
+/* The driver pads the start of each buffer on cores whose TRBE may overwrite it. */
+static size_t padding_before_sync(const byte_array *bytes)
+{
+	size_t size = 0;
+
+	while (size < bytes->nr && bytes->items[size] == TRBE_PADDING)
+		size++;
+	if (bytes->nr - size < ETM4_ASYNC_SIZE)
+		return 0;
+	return etm4__find_async(bytes->items + size, ETM4_ASYNC_SIZE) ? 0 : size;
+}
+
 int stream__take(struct stream *stream, struct part *part)
 {
 	int err;
 
 	stream->source.unit->info.bytes += part->bytes.nr;
 	stream->piled += part->bytes.nr;
+	if (!stream->started)
+		stream->padding = padding_before_sync(&part->bytes);
+	stream->started = true;
 	if (!stream->native_applies && !stream->reference) {
 		err = start_reference(stream, 0);
 		if (err)

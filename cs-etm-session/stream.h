@@ -33,7 +33,9 @@ struct stream {
 	byte_array carry;
 	size_t carry_done;
 
-	uint8_t start_loss;	    /* what the bytes before the first sync point are charged to */
+	uint8_t start_loss; /* what the bytes before the first sync point are charged to */
+	size_t padding;	    /* those bytes, if they are only padding and not yet passed */
+	bool started;
 	struct binary *lost_binary; /* of the latest gap */
 
 	/* The merge's. */

@@ -197,6 +197,24 @@ static void a_trbe_loses_what_follows_its_bytes(void **state)
 	assert_int_equal(samples.items[1].loss, CS_ETM_LOSS_COLLISION);
 }
 
+/* The driver starts each buffer so on cores that may overwrite its first bytes, as Neoverse N2. */
+static void padding_before_the_first_sync_is_no_loss(void **state)
+{
+	(void)state;
+	for (int i = 0; i < 256; i++)
+		bytes__append(&traces[0], "\x70", 1);
+	start(0);
+	turn(0, 1);
+	drain(0, SECOND, 0);
+	for (int engine = 0; engine < 2; engine++) {
+		struct cs_etm_totals totals = decode((struct cs_etm_session_opts){
+			.samples = CS_ETM_SAMPLE_LOSS, .engine = engine });
+
+		assert_int_equal(totals.instructions, 2);
+		assert_int_equal(totals.lost_bytes + samples.nr, 0);
+	}
+}
+
 static void a_barrier_at_the_end_is_a_loss_too(void **state)
 {
 	byte_array frames = {};
@@ -302,6 +320,7 @@ int main(int argc, char **argv)
 		TEST(timestamps_are_not_on_a_clock_that_was_chosen),
 		TEST(trace_whose_aux_record_was_lost_is_decoded),
 		TEST(a_trbe_loses_what_follows_its_bytes),
+		TEST(padding_before_the_first_sync_is_no_loss),
 		TEST(a_barrier_at_the_end_is_a_loss_too),
 		TEST(half_a_packet_at_the_end_is_accounted_for),
 		TEST(aarch32_is_handed_over_and_back_at_any_place_in_a_job),

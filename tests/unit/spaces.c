@@ -120,10 +120,32 @@ static void views_show_what_was_mapped_at_their_time(void **state)
 	}
 }
 
+/* As a program does that loads plugins in turn. This takes minutes if time is quadratic. */
+static void many_mappings_at_one_address(void **state)
+{
+	const uint64_t nr = 200000;
+
+	(void)state;
+	spaces = (struct spaces){};
+	assert_int_equal(spaces__init(&spaces), 0);
+	for (uint64_t time = 0; time < nr; time++)
+		assert_int_equal(
+			spaces__map(&spaces, &spaces.kernel, time, 0, PAGE, 0, &binaries[time % 2]),
+			0);
+	for (uint64_t time = 0; time < nr; time++) {
+		uint32_t view = spaces__view(&spaces, &spaces.kernel, time, time);
+		struct code_span span;
+
+		assert_ptr_equal(look_up(view, 0, &span).binary, &binaries[time % 2]);
+	}
+	spaces__free(&spaces);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(views_show_what_was_mapped_at_their_time),
+		cmocka_unit_test(many_mappings_at_one_address),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
