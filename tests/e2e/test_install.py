@@ -54,7 +54,8 @@ class Install(InstallCase):
 
 class InstallPerf(InstallCase):
     def test_it_decodes_and_is_not_named_perf(self):
-        harness.our_perf()
+        if harness.our_perf() != harness.BUILD / "perf":
+            self.skipTest("the perf under test is not this build's")
         self.make("install-perf", f"PREFIX={self.tmp}/local")
         self.assertEqual(self.files("local"), {"bin/cs-etm-perf", "libexec/cs-etm/perf"})
         made = harness.recording("sort-v0")
