@@ -89,7 +89,7 @@ VECTOR_CODE const uint8_t *frames__split_vectors(struct deframer *deframer, cons
 
 		place = __builtin_ctzll(ids) / MASK_BITS_PER_BYTE;
 		next = &deframer->streams[at[place] >> 1];
-		if ((ids & (ids - 1)) ||
+		if ((ids & (ids - 1)) || at[place] >> 1 > LAST_TRACE_ID ||
 		    (next != stream && next->room - next->nr < (size_t)(end - at) + FRAME_SIZE))
 			break;
 		/* Close the hole that the ID leaves, and give each stream its side of it. */

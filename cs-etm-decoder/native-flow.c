@@ -214,6 +214,7 @@ int pass__take_address(struct pass *pass, const struct etm4_packet *packet)
 {
 	struct native_state *state = pass->state;
 	uint64_t address = expand_address(state, packet);
+	bool confirms = state->walked && state->address == address;
 	int err = 0;
 
 	/* An address that no branch called for, as at a sync point, must say where we already are. */
@@ -221,7 +222,7 @@ int pass__take_address(struct pass *pass, const struct etm4_packet *packet)
 		err = packet->has_context ?
 			      pass__open_gap(pass, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS) :
 			      contradiction(pass);
-	if (state->sync == IN_SYNC)
+	if (state->sync == IN_SYNC && !confirms)
 		go_to(pass, address);
 	return err;
 }

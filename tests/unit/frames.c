@@ -87,6 +87,33 @@ static void test_vector_path(void **state)
 	check_path(false);
 }
 
+/* Any ID can come, the reserved ones too. A job starts in the last of those. */
+static void test_paths_agree_on_damaged_frames(void **state)
+{
+	(void)state;
+	for (unsigned int round = 0; round < 500; round++) {
+		struct deframer vector = { .id = NR_TRACE_IDS - 1 };
+		struct deframer plain = { .id = vector.id, .plain = true };
+		uint8_t frames[64 * FRAME_SIZE];
+		unsigned int seed = round;
+		size_t used;
+
+		for (size_t i = 0; i < sizeof(frames); i++)
+			frames[i] = rand_r(&seed) & (i % 2 || rand_r(&seed) % 8 == 0 ? 0xff : 0xfe);
+		assert_int_equal(deframer__split(&vector, frames, sizeof(frames), &used), 0);
+		assert_int_equal(deframer__split(&plain, frames, sizeof(frames), &used), 0);
+		assert_int_equal(vector.id, plain.id);
+		for (size_t id = 0; id < NR_TRACE_IDS; id++) {
+			assert_int_equal(vector.streams[id].nr, plain.streams[id].nr);
+			if (plain.streams[id].nr)
+				assert_memory_equal(vector.streams[id].items,
+						    plain.streams[id].items, plain.streams[id].nr);
+		}
+		deframer__free(&vector);
+		deframer__free(&plain);
+	}
+}
+
 static void test_sync_search(void **state)
 {
 	static const uint8_t async[ETM4_ASYNC_SIZE] = { [ETM4_ASYNC_SIZE - 1] = 0x80 };
@@ -111,6 +138,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_plain_path),
 		cmocka_unit_test(test_vector_path),
+		cmocka_unit_test(test_paths_agree_on_damaged_frames),
 		cmocka_unit_test(test_sync_search),
 	};
 

@@ -272,6 +272,21 @@ static void aarch32_is_handed_over_and_back_at_any_place_in_a_job(void **state)
 	}
 }
 
+static void an_address_that_was_confirmed_cannot_change_unnoticed(void **state)
+{
+	struct region branch = { .start = 0x1100 }; /* b.ne */
+
+	(void)state;
+	bytes__append(&branch.bytes, "\x01\0\0\x54", 4);
+	assert_int_equal(array__push(&machine.regions, branch), 0);
+	start(0);
+	bytes__append(&traces[0], "\x95\x40\xf6\x95\x41\x95\0\xf7", 8);
+	drain(0, SECOND, 0);
+	decode_ranges();
+	assert_int_equal(samples.nr, 2);
+	assert_int_equal(samples.items[1].loss, CS_ETM_LOSS_BAD_PACKET);
+}
+
 /* Each of the rest takes minutes if time is quadratic. */
 static void many_barriers(void **state)
 {
@@ -324,6 +339,7 @@ int main(int argc, char **argv)
 		TEST(a_barrier_at_the_end_is_a_loss_too),
 		TEST(half_a_packet_at_the_end_is_accounted_for),
 		TEST(aarch32_is_handed_over_and_back_at_any_place_in_a_job),
+		TEST(an_address_that_was_confirmed_cannot_change_unnoticed),
 		TEST(many_barriers),
 		TEST(many_empty_aux_records),
 		TEST(many_packets_with_no_timestamp),
