@@ -3,13 +3,6 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fuzzed-run.h"
 
-/* Before 1.4.0, OpenCSD leaks an address at a mispredict. None of our code is C++. */
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libstdc++";
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct random_run run;

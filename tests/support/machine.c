@@ -286,3 +286,10 @@ bool texts_agree(const char *name_a, const char *a, const char *name_b, const ch
 	show_lines(name_b, b + at);
 	return false;
 }
+
+/* Before 1.4.0, OpenCSD leaks an address at a mispredict. None of our code is C++. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libstdc++\nleak:EtmV4P0Stack::createAddrElem";
+}
