@@ -124,6 +124,13 @@ static void decode(const uint8_t *bytes, uint32_t size)
 	ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
 }
 
+/* Before 1.4.1, OpenCSD leaks a little with each tree. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:ocsd_dt_set_gen_elem_outfn";
+}
+
 int main(int argc, char **argv)
 {
 	ocsd_ete_cfg unit = { .arch_ver = ARCH_AA64, .core_prof = profile_CortexA };
