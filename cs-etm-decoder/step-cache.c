@@ -7,7 +7,7 @@
 #include "cs-etm-decoder/instruction.h"
 
 /* Address space, not memory: only what is used is ever touched. */
-#define ARENA_SIZE (256u << 20)
+#define ARENA_SIZE (64u << 20)
 #define ARENA_FULL (24u << 20)
 #define HUGE_PAGE (2u << 20)
 #define FIRST_SLOT_BITS 16

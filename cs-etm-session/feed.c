@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/feed.h"
 
-/* So that tiny fragments cannot fill memory with jobs. */
-#define MIN_JOB_WEIGHT (JOB_SIZE / 8)
-
 struct feed *feed__new(const struct fragment *fragment)
 {
 	struct feed *feed = calloc(1, sizeof(*feed));

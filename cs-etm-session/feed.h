@@ -6,6 +6,9 @@
 #include "cs-etm-session/stream.h"
 #include "cs-etm-session/workers.h"
 
+/* So that tiny fragments cannot fill memory with jobs. */
+#define MIN_JOB_WEIGHT (JOB_SIZE / 8)
+
 /* What the feeds of a session share. */
 struct dispatch {
 	struct plant *plant;

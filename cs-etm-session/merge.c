@@ -2,7 +2,7 @@
 #include "cs-etm-session/merge.h"
 
 /* How far each thread but the session's may decode ahead. */
-#define JOBS_AHEAD 8
+#define JOBS_AHEAD 4
 
 /*
  * A sink holds its CPUs' bytes roughly in time order. To be sure of the order, a feed reads on until
@@ -147,7 +147,7 @@ static int submit_ahead(struct merge *merge)
 		if (feed)
 			err = feed__submit(feed, dispatch);
 		else if (merge->nr_opened + merge->nr_waiting < merge->plan.nr &&
-			 merge->nr_waiting < limit / JOB_SIZE * JOBS_AHEAD)
+			 merge->nr_waiting < limit / MIN_JOB_WEIGHT)
 			err = add_waiting(merge);
 		else
 			break;
