@@ -84,9 +84,8 @@ static void *work(void *argument)
 
 	/* perf enters a container's mount namespace, which a thread that shares its root cannot. */
 	unshare(CLONE_FS);
-	pthread_mutex_lock(&workers->lock);
 	workers->nr_running++;
-	pthread_cond_signal(&workers->work_done);
+	pthread_mutex_lock(&workers->lock);
 	while (!workers->quitting) {
 		struct job *job = dequeue(workers, NULL);
 
@@ -122,10 +121,9 @@ void workers__expect(struct workers *workers, uint64_t nr_jobs)
 			break;
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	pthread_mutex_lock(&workers->lock);
+	/* A thread that slept here would be woken on a new worker's CPU, and share it for a while. */
 	while (workers->nr_running + 1 < workers->nr_started)
-		pthread_cond_wait(&workers->work_done, &workers->lock);
-	pthread_mutex_unlock(&workers->lock);
+		sched_yield();
 }
 
 void workers__submit(struct workers *workers, struct job *job)

@@ -25,7 +25,7 @@ struct workers {
 	struct job *first_queued, *last_queued;
 	struct job *stalled; /* for want of an image */
 	atomic_uint nr_queued, nr_stalled;
-	unsigned int nr_running;
+	atomic_uint nr_running;
 	bool quitting;
 };
 

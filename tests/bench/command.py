@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import re
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -26,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="from `tests/tracelab/tracelab list`; by default, the seven")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, metavar="ROW",
                         help=" ".join(ROWS))
-    parser.add_argument("--runs", type=int, default=7, help="of each quick command (7)")
+    parser.add_argument("--runs", type=int, default=15, help="of each quick command (15)")
     parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build", metavar="DIR")
     parser.add_argument("--stock", type=Path, metavar="PERF", help="an unmodified perf 6.12")
     parser.add_argument("--newest", type=Path, metavar="PERF", help="an unmodified perf 7.3")
@@ -64,9 +65,16 @@ class Bench:
             "scaling": [ours, *sparse, "-j2"],
             "stock-dense": [self.stock, *dense], "dense": [ours, *dense, "-j1"]}
 
-    def measure(self, row: str, subject: Subject) -> None:
-        timing, said = self.timer.measure(self.commands(subject)[row],
-                                          0 if row in SLOW else self.given.runs,
+    def retime(self, rows: list[str], subject: Subject) -> None:
+        """Takes the rows in turn, so that a machine whose speed drifts treats them alike."""
+        commands = self.commands(subject)
+        rounds = [[self.timer.once(commands[row])[0] for row in rows]
+                  for _ in range(self.given.runs)]
+        for row, times in zip(rows, zip(*rounds)):
+            self.results.timings[row, subject.name].seconds = statistics.median(times)
+
+    def measure(self, row: str, subject: Subject, runs: int) -> None:
+        timing, said = self.timer.measure(self.commands(subject)[row], runs,
                                           subject.opencsd_work if row == "bare" else "")
         print(f"{subject.name:18} {row:12} {timing.seconds:8.3f} s {timing.peak_mb:7.1f} MB",
               file=sys.stderr)
@@ -92,12 +100,13 @@ class Bench:
     def measure_recording(self, name: str) -> None:
         subject, rows = self.prepare(name), self.given.rows
         self.results.subjects.append(subject)
-        for row in TITLES:
-            if row in rows and (row != "newest" or self.newest):
-                self.measure(row, subject)
+        rows_here = [row for row in TITLES if row in rows and (row != "newest" or self.newest)]
+        for row in rows_here:
+            self.measure(row, subject, runs=0)
+        self.retime([row for row in rows_here if row not in SLOW], subject)
         if "dense" in rows and name.endswith("sqlite"):
             for row in ["stock-dense"] * ("stock" in rows) + ["dense"]:
-                self.measure(row, subject)
+                self.measure(row, subject, 0 if row in SLOW else self.given.runs)
         if "callgrind" in rows:
             self.results.callgrind[name] = self.timer.count_instructions(
                 self.commands(subject)["j1"])
@@ -110,7 +119,7 @@ class Bench:
                 self.results.notes.append(f"`{name}` is incomplete: {error}.")
         if "scaling" in self.given.rows:
             for name in "bench-sqlite", "bench-sqlite-x10", "many-aux", "many-aux-x10":
-                self.measure("scaling", self.prepare(name))
+                self.measure("scaling", self.prepare(name), self.given.runs)
 
 
 def describe_machine() -> str:
