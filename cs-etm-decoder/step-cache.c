@@ -21,7 +21,7 @@
 #define BLOCK_PACKETS 1
 
 /* Lookups land all over, and with small pages most of their time would go to the TLB. */
-static void *map_zeros(size_t size)
+static void *map_zeros(size_t size, size_t huge_size)
 {
 	char *memory = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -32,8 +32,13 @@ static void *map_zeros(size_t size)
 	if (before)
 		munmap(memory, before);
 	munmap(memory + before + size, HUGE_PAGE - before);
-	madvise(memory + before, size, MADV_HUGEPAGE);
+	madvise(memory + before, huge_size, MADV_HUGEPAGE);
 	return memory + before;
+}
+
+static struct slot *map_slots(size_t room)
+{
+	return map_zeros(room * sizeof(struct slot), room * sizeof(struct slot));
 }
 
 static size_t slot_room(const struct step_cache *cache)
@@ -49,8 +54,9 @@ struct step_cache *step_cache__new(void)
 		return NULL;
 	atomic_init(&cache->references, 1);
 	cache->shift = 64 - FIRST_SLOT_BITS;
-	cache->slots = map_zeros(slot_room(cache) * sizeof(struct slot));
-	cache->arena = map_zeros(ARENA_SIZE);
+	cache->slots = map_slots(slot_room(cache));
+	/* Past the hot code's first steps it fills slowly, and huge pages would stand half empty. */
+	cache->arena = map_zeros(ARENA_SIZE, HUGE_PAGE);
 	if (cache->slots && cache->arena)
 		return cache;
 	step_cache__put(cache);
@@ -101,7 +107,7 @@ static struct slot *probe(const struct step_cache *cache, uint64_t address, uint
 static int grow_slots(struct step_cache *cache)
 {
 	size_t old_room = slot_room(cache);
-	struct slot *old = cache->slots, *slots = map_zeros(4 * old_room * sizeof(*slots));
+	struct slot *old = cache->slots, *slots = map_slots(4 * old_room);
 
 	if (!slots)
 		return -ENOMEM;

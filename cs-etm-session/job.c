@@ -139,6 +139,9 @@ static int decode_part(struct job *job, struct part *part, struct workbench *ben
 		return -ENOMEM;
 	native__init(&native, &source.unit->info, &source.code, bench->cache);
 	batch__clear(part->batch);
+	/* Room for any usual trace at once: growing by halves would leave the heap full of holes. */
+	if (array__reserve(&part->batch->log, part->bytes.nr / 2))
+		return -ENOMEM;
 	if (job->offset) {
 		result = native__decode(&native, &input, part->batch);
 		batch__clear(part->batch);

@@ -65,12 +65,11 @@ class Bench:
             "scaling": [ours, *sparse, "-j2"],
             "stock-dense": [self.stock, *dense], "dense": [ours, *dense, "-j1"]}
 
-    def retime(self, rows: list[str], subject: Subject) -> None:
-        """Takes the rows in turn, so that a machine whose speed drifts treats them alike."""
-        commands = self.commands(subject)
-        rounds = [[self.timer.once(commands[row])[0] for row in rows]
+    def retime(self, cases: list[tuple[str, Subject]]) -> None:
+        """Takes the cases in turn, so that a machine whose speed drifts treats them alike."""
+        rounds = [[self.timer.once(self.commands(subject)[row])[0] for row, subject in cases]
                   for _ in range(self.given.runs)]
-        for row, times in zip(rows, zip(*rounds)):
+        for (row, subject), times in zip(cases, zip(*rounds)):
             self.results.timings[row, subject.name].seconds = statistics.median(times)
 
     def measure(self, row: str, subject: Subject, runs: int) -> None:
@@ -103,7 +102,7 @@ class Bench:
         rows_here = [row for row in TITLES if row in rows and (row != "newest" or self.newest)]
         for row in rows_here:
             self.measure(row, subject, runs=0)
-        self.retime([row for row in rows_here if row not in SLOW], subject)
+        self.retime([(row, subject) for row in rows_here if row not in SLOW])
         if "dense" in rows and name.endswith("sqlite"):
             for row in ["stock-dense"] * ("stock" in rows) + ["dense"]:
                 self.measure(row, subject, 0 if row in SLOW else self.given.runs)
@@ -118,8 +117,11 @@ class Bench:
             except Missing as error:
                 self.results.notes.append(f"`{name}` is incomplete: {error}.")
         if "scaling" in self.given.rows:
-            for name in "bench-sqlite", "bench-sqlite-x10", "many-aux", "many-aux-x10":
-                self.measure("scaling", self.prepare(name), self.given.runs)
+            for name in "bench-sqlite", "many-aux":
+                pair = [("scaling", self.prepare(name + end)) for end in ("", "-x10")]
+                for row, subject in pair:
+                    self.measure(row, subject, runs=0)
+                self.retime(pair)
 
 
 def describe_machine() -> str:
