@@ -26,7 +26,8 @@ static const struct flag input_flags[] = {
 
 static const struct flag decoding_flags[] = {
 	{ FLAG_SYMFS, "symfs", "DIR", "look for the traced binaries under DIR" },
-	{ FLAG_BUILDID_DIR, "buildid-dir", "DIR", "perf's build-ID cache (default ~/.debug)" },
+	{ FLAG_BUILDID_DIR, "buildid-dir", "DIR",
+	  "perf's build-ID cache (~/.debug, or .debug in --symfs)" },
 	{ 'k', "vmlinux", "FILE", "the traced kernel's image" },
 	{ FLAG_ENGINE, "engine", "NAME", "native (the default) or opencsd" },
 	{ 'j', "jobs", "N", "decode on N threads (default: one for each CPU)" },
@@ -216,8 +217,9 @@ void options__parse(struct options *options, const struct syntax *syntax, void *
 			syntax->set(context, key, optarg);
 	}
 	if (optind < argc)
-		usage_error("unexpected argument '%s' (a recording is named with -i)",
-			    argv[optind]);
+		usage_error(
+			"unexpected argument '%s' (a recording is named with -i, and --itrace needs an =)",
+			argv[optind]);
 	if (options->inputs.nr > 1 && !syntax->many_inputs)
 		usage_error("-i can be given only once");
 	if (!options->inputs.nr)

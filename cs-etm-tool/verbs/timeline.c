@@ -72,7 +72,7 @@ static const struct flag flags[] = {
 };
 
 static const struct syntax syntax = {
-	.usage = "-o FILE [OPTION]...",
+	.usage = "[-o FILE] [OPTION]...",
 	.description =
 		"Writes every call as a slice on its thread's track, in the trace-event JSON that\n"
 		"Perfetto, Chromium and speedscope open. --symbol keeps what a function calls.\n",

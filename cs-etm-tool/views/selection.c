@@ -232,8 +232,10 @@ static int explain_emptiness(const struct pass *pass)
 	const char *name = pass->decoding->name;
 
 	if (!pass->selection->times.all.nr || !pass->nr_samples)
-		return fail(-ENODATA, "%s: nothing matches; `cs-etm info` lists what was traced",
-			    name);
+		return fail(
+			-ENODATA,
+			"%s: nothing matches; `cs-etm info` lists threads, and `cs-etm profile` functions",
+			name);
 	if (!pass->latest_time)
 		return fail(-ENODATA, "%s has no times for --time to select by", name);
 	return fail(-ENODATA, "%s: nothing matches; the trace runs from %llu.%09llu to %llu.%09llu",
