@@ -31,7 +31,9 @@ class Case(harness.TestCase):
         for engine in ("opencsd", "native"):
             self.configure(engine=engine)
             log = self.inject(made.path, "-v").stderr
-            outputs.append((self.tmp / "out.data").read_bytes())
+            # Without timestamps, nothing orders the CPUs that share a buffer.
+            outputs.append(sorted(self.samples(), key=lambda sample: sample.tid)
+                           if name == "etr-timeless" else (self.tmp / "out.data").read_bytes())
             decoded = re.search(r"native engine decoded (\d+) bytes, and OpenCSD (\d+)", log)
             self.assertEqual([size != "0" for size in decoded.groups()],
                              [engine == "native", engine == "opencsd"])

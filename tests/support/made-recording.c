@@ -128,6 +128,7 @@ struct cs_etm_session *made__decode(const struct made *made, struct cs_etm_sessi
 	for (int cpu = 0; cpu < MADE_CPUS; cpu++) {
 		const byte_array *ring = &made->rings[cpu];
 
+		REQUIRE(!made->streamed || !cs_etm_session__flush(session, false));
 		records.nr = 0;
 		RECORD(&records, PERF_RECORD_AUXTRACE, 0, ring->nr, 0, 0, PAIR(cpu, -1), cpu);
 		REQUIRE(!cs_etm_session__add_aux(session, records.items, fd, lseek(fd, 0, SEEK_CUR),

@@ -13,6 +13,7 @@ struct made {
 	const struct machine *machine;
 	bool kernel_clock; /* a tick is a nanosecond */
 	bool use_clockid;
+	bool streamed; /* flushes before each buffer, as a host that cannot look ahead does */
 	byte_array records;
 	byte_array rings[MADE_CPUS];
 };

@@ -324,6 +324,25 @@ static void many_packets_with_no_timestamp(void **state)
 	assert_int_equal(decode((struct cs_etm_session_opts){}).instructions, 600000);
 }
 
+static void aux_records_wait_for_bytes_that_are_still_to_come(void **state)
+{
+	struct cs_etm_session *session;
+
+	(void)state;
+	for (int cpu = 0; cpu < MADE_CPUS; cpu++) {
+		start(cpu);
+		turn(cpu, 5 * JOB_SIZE);
+		stamp(cpu, SECOND);
+		drain(cpu, 2 * SECOND, 0);
+	}
+	made.streamed = true;
+	session = made__decode(&made, (struct cs_etm_session_opts){ .jobs = 2 });
+	assert_int_equal(cs_etm_session__totals(session)->instructions,
+			 MADE_CPUS * 2 * 5 * JOB_SIZE);
+	assert_int_equal(cs_etm_session__totals(session)->lost_bytes, 0);
+	cs_etm_session__delete(session);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(int argc, char **argv)
@@ -340,6 +359,7 @@ int main(int argc, char **argv)
 		TEST(half_a_packet_at_the_end_is_accounted_for),
 		TEST(aarch32_is_handed_over_and_back_at_any_place_in_a_job),
 		TEST(an_address_that_was_confirmed_cannot_change_unnoticed),
+		TEST(aux_records_wait_for_bytes_that_are_still_to_come),
 		TEST(many_barriers),
 		TEST(many_empty_aux_records),
 		TEST(many_packets_with_no_timestamp),
