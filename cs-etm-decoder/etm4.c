@@ -16,6 +16,7 @@
 struct reader {
 	const uint8_t *at, *end;
 	bool short_of_bytes;
+	bool overlong; /* a number's last possible byte says that more follow */
 };
 
 static uint8_t read_byte(struct reader *in)
@@ -45,9 +46,10 @@ static uint32_t read_continued(struct reader *in, unsigned int max_size)
 
 		value |= (uint32_t)(byte & 0x7f) << 7 * i;
 		if (!(byte & 0x80))
-			break;
+			return value;
 	}
-	return value;
+	in->overlong = true;
+	return 0;
 }
 
 struct etm4_config etm4__config(const struct cs_etm_unit *unit)
@@ -319,10 +321,12 @@ static enum etm4_type read_packet(const struct etm4_config *config, struct reade
 size_t etm4__parse(const struct etm4_config *config, const uint8_t *bytes, size_t size,
 		   struct etm4_packet *packet)
 {
-	struct reader in = { bytes, bytes + size, false };
+	struct reader in = { .at = bytes, .end = bytes + size };
 
 	*packet = (struct etm4_packet){};
 	packet->type = read_packet(config, &in, packet);
+	if (in.overlong)
+		packet->type = ETM4_BAD;
 	return in.short_of_bytes ? 0 : in.at - bytes;
 }
 

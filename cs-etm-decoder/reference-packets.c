@@ -328,7 +328,7 @@ static bool is_overlong(const struct reference *reference, const uint8_t *bytes,
 {
 	struct etm4_packet packet;
 
-	if (size <= 4 || (bytes[0] != 0x01 && bytes[0] != 0x03 && bytes[0] != 0x0e))
+	if (size < 4 || (bytes[0] != 0x01 && bytes[0] != 0x03 && bytes[0] != 0x0e))
 		return false;
 	return etm4__parse(&reference->config, bytes, size - whole, &packet);
 }
