@@ -341,6 +341,13 @@ static bool is_aside(ocsd_etmv4_i_pkt_type type)
 	       (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3);
 }
 
+/* Until a context says AArch64, OpenCSD lets a 32-bit address clear the high half of the last. */
+static void keep_high_address_bits(ocsd_etmv4_i_pkt *packet)
+{
+	packet->pkt_valid.bits.context_valid = 1;
+	packet->context.SF = 1;
+}
+
 /*
  * The decoder gets this very packet next, and a change of its type is the only way to prevent that.
  * It can crash on damaged trace, and before 1.4.1 on a timestamp among cancelled atoms.
@@ -357,6 +364,8 @@ void reference__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_i
 		return;
 	if (is_overlong(reference, bytes, size, packet->type != ETM4_PKT_I_INCOMPLETE_EOT))
 		packet->type = ETM4_PKT_I_BAD_SEQUENCE;
+	if (packet->type == ETM4_PKT_I_TRACE_INFO && !reference->now.watch.has_context)
+		keep_high_address_bits(packet);
 	if (reference__is_live(reference))
 		reference__check_atoms(reference);
 	if (reference__is_live(reference) && packet->type != ETM4_PKT_I_INCOMPLETE_EOT) {
