@@ -44,6 +44,21 @@ static inline int array__grow(void *items, size_t *room, size_t wanted, size_t i
 			     sizeof(__typeof__(*(array)->items)), compare) : \
 		       (void)0)
 
+/* A binary search: counts the items that meet @condition, which must be those at the front. */
+#define array__count_leading(item, array, condition)                  \
+	({                                                            \
+		size_t low_ = 0, high_ = (array)->nr;                 \
+		while (low_ < high_) {                                \
+			size_t middle_ = low_ + (high_ - low_) / 2;   \
+			__auto_type(item) = &(array)->items[middle_]; \
+			if (condition)                                \
+				low_ = middle_ + 1;                   \
+			else                                          \
+				high_ = middle_;                      \
+		}                                                     \
+		low_;                                                 \
+	})
+
 #define array__free(array) \
 	(free((void *)(array)->items), (array)->items = NULL, (array)->nr = (array)->room = 0)
 

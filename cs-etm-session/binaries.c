@@ -169,25 +169,17 @@ void binaries__open(const struct binaries *binaries, struct binary *binary)
 int binary__find(const struct binary *binary, uint64_t offset, struct code_span *span)
 {
 	const struct code_span *spans = binary->image.spans.items;
-	size_t low = 0, high = binary->image.spans.nr;
+	size_t index;
 
 	if (binary->info.state == CS_ETM_BINARY_WRONG_BUILD_ID)
 		return CS_ETM_LOSS_WRONG_BUILD_ID;
 	if (binary->info.state != CS_ETM_BINARY_FOUND)
 		return CS_ETM_LOSS_MISSING_BINARY;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spans[middle].end <= offset) {
-			low = middle + 1;
-		} else if (spans[middle].start > offset) {
-			high = middle;
-		} else {
-			*span = spans[middle];
-			return 0;
-		}
-	}
-	return CS_ETM_LOSS_UNMAPPED;
+	index = array__count_leading(each, &binary->image.spans, each->end <= offset);
+	if (index == binary->image.spans.nr || spans[index].start > offset)
+		return CS_ETM_LOSS_UNMAPPED;
+	*span = spans[index];
+	return 0;
 }
 
 void binaries__free(struct binaries *binaries)

@@ -120,18 +120,8 @@ static int list_end(struct lister *lister, const struct fragment *whole,
 /* The first fragment that ends after @offset. */
 static size_t first_fragment(const struct ring *ring, uint64_t offset)
 {
-	size_t low = 0, high = ring->fragments.nr;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct fragment *fragment = &ring->fragments.items[middle];
-
-		if (fragment->offset + fragment->size <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array__count_leading(fragment, &ring->fragments,
+				    fragment->offset + fragment->size <= offset);
 }
 
 /* For bytes that no AUX record names. */

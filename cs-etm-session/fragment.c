@@ -112,17 +112,9 @@ void ring__sort(struct ring *ring)
 /* The first buffer that ends after @offset. Of two that hold it the later is right: perf pads. */
 static size_t first_buffer(const struct ring *ring, uint64_t offset)
 {
-	size_t low = 0, high = ring->buffers.nr;
+	size_t started = array__count_leading(buffer, &ring->buffers, buffer->offset <= offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ring->buffers.items[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low - (low && buffer__end(&ring->buffers.items[low - 1]) > offset);
+	return started - (started && buffer__end(&ring->buffers.items[started - 1]) > offset);
 }
 
 int ring__read(const struct ring *ring, uint64_t offset, void *bytes, size_t size)

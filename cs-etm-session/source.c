@@ -127,21 +127,13 @@ static int32_t default_tid(const struct source *source)
 	const struct machine *machine = source->machine;
 	const struct fragment *fragment = source->fragment;
 	const start_array *starts = &machine->starts[source->unit - machine->units.all.items];
-	size_t low = 0, high = starts->nr;
+	size_t nr = array__count_leading(start, starts, start->time <= fragment->time);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (starts->items[middle].time <= fragment->time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	/* The kernel says once of each thread that it starts, not each time that it runs again. */
-	if (!low || fragment->ring->cpu == -1 ||
-	    (source->cpu == fragment->cpu && starts->items[low - 1].time < fragment->begin))
+	if (!nr || fragment->ring->cpu == -1 ||
+	    (source->cpu == fragment->cpu && starts->items[nr - 1].time < fragment->begin))
 		return fragment->tid;
-	return starts->items[low - 1].tid;
+	return starts->items[nr - 1].tid;
 }
 
 bool source__init(struct source *source, const struct machine *machine,

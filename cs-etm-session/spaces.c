@@ -212,17 +212,9 @@ int spaces__poke(struct spaces *spaces, uint64_t time, uint64_t address, const u
 /* How many views of @history have started by @time. The first counts as always there. */
 static size_t started_by(const struct spaces *spaces, const struct history *history, uint64_t time)
 {
-	size_t low = 1, high = history->views.nr;
+	const struct view *all = spaces->views.items;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spaces->views.items[history->views.items[middle]].since <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return max_u64(array__count_leading(index, &history->views, all[*index].since <= time), 1);
 }
 
 uint32_t spaces__view(const struct spaces *spaces, const struct history *history, uint64_t begin,

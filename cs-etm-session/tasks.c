@@ -143,17 +143,9 @@ void tasks__exit(struct tasks *tasks, uint64_t time, int32_t tid)
 
 const struct life *task__life(const struct task *task, uint64_t time)
 {
-	size_t low = 1, high = task->lives.nr;
+	size_t begun = array__count_leading(life, &task->lives, life->since <= time);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (task->lives.items[middle].since <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &task->lives.items[low - 1];
+	return &task->lives.items[max_u64(begun, 1) - 1];
 }
 
 void tasks__free(struct tasks *tasks)

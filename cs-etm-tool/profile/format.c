@@ -47,8 +47,3 @@ bool format_job__wants(const struct format_job *job, const struct cs_etm_binary 
 {
 	return choice__match(&job->inputs->choice, binary) > MATCH_OTHER_BUILD;
 }
-
-const char *format_job__twin(const struct format_job *job, const struct cs_etm_binary *binary)
-{
-	return format_job__wants(job, binary) ? job->inputs->choice.files[0] : NULL;
-}

@@ -81,7 +81,4 @@ int format_job__decode(struct format_job *job, const struct format_decoder *deco
 /* Whether --binary names @binary. True of all if it was not given. */
 bool format_job__wants(const struct format_job *job, const struct cs_etm_binary *binary);
 
-/* The file that --binary names, if it is a build of @binary; otherwise NULL. */
-const char *format_job__twin(const struct format_job *job, const struct cs_etm_binary *binary);
-
 #endif

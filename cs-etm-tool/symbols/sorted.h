@@ -6,23 +6,8 @@
 #include "cs-etm-base/array.h"
 
 /* Counts the items that start at or before @address. */
-static inline size_t count_up_to(const void *items, size_t nr, size_t item_size, uint64_t address)
-{
-	size_t low = 0;
-
-	while (low < nr) {
-		size_t middle = low + (nr - low) / 2;
-
-		if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
-			low = middle + 1;
-		else
-			nr = middle;
-	}
-	return low;
-}
-
 #define array__count_up_to(array, address) \
-	count_up_to((array)->items, (array)->nr, sizeof(*(array)->items), address)
+	array__count_leading(item_, array, *(const uint64_t *)item_ <= (address))
 
 static inline int compare_starts(const void *a, const void *b)
 {
