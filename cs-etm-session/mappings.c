@@ -27,20 +27,42 @@ static void update(struct mapping *mapping)
 	}
 }
 
-void mappings__insert(struct mapping **root, struct mapping *mapping)
+static struct mapping *copy(mapping_pool *pool, const struct mapping *like, const uint8_t *patch)
+{
+	size_t patch_size = like->binary ? 0 : like->end - like->start;
+	struct mapping *mapping = malloc(sizeof(*mapping) + patch_size);
+
+	if (!mapping || pool->nr >= UINT32_MAX || array__push(pool, mapping)) {
+		free(mapping);
+		return NULL;
+	}
+	*mapping = *like;
+	mapping->serial = pool->nr - 1;
+	if (patch_size)
+		memcpy(mapping->patch, patch, patch_size);
+	return mapping;
+}
+
+static int insert_under(struct mapping **root, struct mapping *mapping, mapping_pool *pool,
+			size_t first_own)
 {
 	struct mapping *top = *root, *child;
 	bool side;
 
 	if (!top) {
-		mapping->children[0] = mapping->children[1] = NULL;
-		update(mapping);
 		*root = mapping;
-		return;
+		return 0;
+	}
+	if (top->serial < first_own) {
+		top = copy(pool, top, top->patch);
+		if (!top)
+			return -ENOMEM;
+		*root = top;
 	}
 	/* Of equals the newest comes first, so that a search for a recent one ends soon. */
 	side = mapping->start > top->start;
-	mappings__insert(&top->children[side], mapping);
+	if (insert_under(&top->children[side], mapping, pool, first_own))
+		return -ENOMEM;
 	child = top->children[side];
 	if (priority(child) > priority(top)) {
 		top->children[side] = child->children[!side];
@@ -49,6 +71,25 @@ void mappings__insert(struct mapping **root, struct mapping *mapping)
 	}
 	update(top);
 	update(*root);
+	return 0;
+}
+
+int mappings__insert(struct mappings *tree, mapping_pool *pool, const struct mapping *like,
+		     const uint8_t *patch)
+{
+	struct mapping *mapping = copy(pool, like, patch);
+
+	if (!mapping)
+		return -ENOMEM;
+	mapping->children[0] = mapping->children[1] = NULL;
+	update(mapping);
+	return insert_under(&tree->root, mapping, pool, tree->first_own);
+}
+
+struct mappings mappings__fork(struct mappings *tree, const mapping_pool *pool)
+{
+	tree->first_own = pool->nr;
+	return *tree;
 }
 
 bool mappings__visit(const struct mapping *root, uint64_t start, uint64_t end,
@@ -68,13 +109,11 @@ bool mappings__visit(const struct mapping *root, uint64_t start, uint64_t end,
 	return false;
 }
 
-void mappings__free(struct mapping *root)
-{
-	if (!root)
-		return;
-	mappings__free(root->children[0]);
-	mappings__free(root->children[1]);
-	free(root);
-}
-
 /* NOLINTEND(misc-no-recursion) */
+
+void mapping_pool__free(mapping_pool *pool)
+{
+	array_for_each(mapping, pool)
+		free(*mapping);
+	array__free(pool);
+}

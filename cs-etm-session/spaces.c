@@ -7,11 +7,10 @@
 /* A span stays within a region of this size, so that few mappings need be looked at to bound it. */
 #define REGION_SIZE BIT(20)
 
-/* The life of a process between two execs. It shares what its parent had at the fork. */
+/* The life of a process between two execs. It starts with what its parent had at the fork. */
 struct space {
-	struct mapping *mappings;
-	const struct space *parent;
-	uint32_t parent_limit, program;
+	struct mappings mappings;
+	uint32_t program;
 	bool guest;
 };
 
@@ -27,12 +26,8 @@ static bool visit_view(const struct view *view, struct search *search, uint64_t 
 {
 	search->filter.limit = view->limit;
 	search->filter.visit = visit;
-	for (const struct space *space = view->space; space; space = space->parent) {
-		if (mappings__visit(space->mappings, start, end, &search->filter))
-			return true;
-		search->filter.limit = space->parent_limit;
-	}
-	return false;
+	return view->space &&
+	       mappings__visit(view->space->mappings.root, start, end, &search->filter);
 }
 
 static bool keep_topmost(struct mapping_filter *filter, const struct mapping *mapping)
@@ -104,6 +99,7 @@ static int add_view(struct spaces *spaces, struct history *history, uint64_t tim
 int spaces__start(struct spaces *spaces, struct history *history, uint64_t time,
 		  const struct history *parent)
 {
+	struct space *inherited = parent ? current(spaces, parent)->space : NULL;
 	struct space *space = calloc(1, sizeof(*space));
 
 	if (!space || array__push(&spaces->all, space)) {
@@ -112,13 +108,8 @@ int spaces__start(struct spaces *spaces, struct history *history, uint64_t time,
 	}
 	space->guest = history->guest;
 	space->program = history == &spaces->kernel || history->guest ? 0 : spaces->all.nr;
-	space->parent = parent ? current(spaces, parent)->space : NULL;
-	space->parent_limit = spaces->version + 1;
-	/* A parent that mapped nothing itself adds nothing but a step to each search. */
-	if (space->parent && !space->parent->mappings) {
-		space->parent_limit = space->parent->parent_limit;
-		space->parent = space->parent->parent;
-	}
+	if (inherited)
+		space->mappings = mappings__fork(&inherited->mappings, &spaces->pool);
 	return add_view(spaces, history, time, space);
 }
 
@@ -132,35 +123,25 @@ int spaces__init(struct spaces *spaces)
 
 void spaces__free(struct spaces *spaces)
 {
-	array_for_each(space, &spaces->all) {
-		mappings__free((*space)->mappings);
+	array_for_each(space, &spaces->all)
 		free(*space);
-	}
+	mapping_pool__free(&spaces->pool);
 	array__free(&spaces->all);
 	array__free(&spaces->views);
 	array__free(&spaces->kernel.views);
 	array__free(&spaces->guest.views);
 }
 
-/* Adds a copy of @like, with @patch as its bytes if it has no binary. */
 static int insert(struct spaces *spaces, struct space *space, const struct mapping *like,
 		  const uint8_t *patch, bool always_there)
 {
-	size_t patch_size = patch ? like->end - like->start : 0;
-	struct mapping *mapping;
+	struct mapping mapping = *like;
 
 	if (spaces->version + 1 == OPEN_ENDED)
 		return -E2BIG;
-	mapping = malloc(sizeof(*mapping) + patch_size);
-	if (!mapping)
-		return -ENOMEM;
-	*mapping = *like;
-	mapping->rank = ++spaces->version;
-	mapping->born = always_there ? 0 : mapping->rank;
-	if (patch)
-		memcpy(mapping->patch, patch, patch_size);
-	mappings__insert(&space->mappings, mapping);
-	return 0;
+	mapping.rank = ++spaces->version;
+	mapping.born = always_there ? 0 : mapping.rank;
+	return mappings__insert(&space->mappings, &spaces->pool, &mapping, patch);
 }
 
 static int lay_over(struct spaces *spaces, struct history *history, uint64_t time,

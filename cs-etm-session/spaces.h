@@ -34,6 +34,7 @@ struct history {
 struct spaces {
 	ARRAY(struct view) views;
 	ARRAY(struct space *) all;
+	mapping_pool pool;
 	struct history kernel, guest;
 	uint32_t version; /* counts the mappings of all spaces */
 };

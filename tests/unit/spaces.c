@@ -141,11 +141,37 @@ static void many_mappings_at_one_address(void **state)
 	spaces__free(&spaces);
 }
 
+/* Each process maps one more page and forks. This takes minutes if time is quadratic. */
+static void a_long_line_of_forks(void **state)
+{
+	const uint64_t nr = 100000;
+	struct history *line = calloc(nr, sizeof(*line));
+
+	(void)state;
+	spaces = (struct spaces){};
+	assert_int_equal(spaces__init(&spaces), 0);
+	for (uint64_t i = 0; i < nr; i++) {
+		assert_int_equal(spaces__start(&spaces, &line[i], i, i ? &line[i - 1] : NULL), 0);
+		assert_int_equal(
+			spaces__map(&spaces, &line[i], i, i * PAGE, PAGE, 0, &binaries[i % 2]), 0);
+	}
+	for (uint64_t i = 0; i < nr; i++) {
+		uint32_t view = spaces__view(&spaces, &line[i], nr, nr);
+
+		assert_ptr_equal(look_up(view, i / 2, NULL).binary, &binaries[i / 2 % 2]);
+		assert_null(look_up(view, i + 1, NULL).binary);
+		array__free(&line[i].views);
+	}
+	free(line);
+	spaces__free(&spaces);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(views_show_what_was_mapped_at_their_time),
 		cmocka_unit_test(many_mappings_at_one_address),
+		cmocka_unit_test(a_long_line_of_forks),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
