@@ -332,19 +332,7 @@ size_t etm4__parse(const struct etm4_config *config, const uint8_t *bytes, size_
 
 size_t etm4__find_async(const uint8_t *bytes, size_t size)
 {
-	static const uint8_t zeros[ETM4_ASYNC_SIZE - 1];
-
-	/* The last byte is rare in trace, and libc searches for it a vector at a time. */
-	for (size_t at = sizeof(zeros); at < size; at++) {
-		const uint8_t *last = memchr(bytes + at, 0x80, size - at);
-
-		if (!last)
-			break;
-		at = last - bytes;
-		if (!memcmp(last - sizeof(zeros), zeros, sizeof(zeros)))
-			return at - sizeof(zeros);
-	}
-	return size;
+	return async__find(bytes, size, ETM4_ASYNC_SIZE);
 }
 
 int etm4__peek_timestamp(const struct etm4_config *config, const uint8_t *bytes, size_t size,

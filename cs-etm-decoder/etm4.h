@@ -5,9 +5,9 @@
 
 #include <cs-etm/report.h>
 
+#include "cs-etm-decoder/async.h"
 #include "cs-etm-decoder/packet.h"
 
-#define ETM4_ASYNC_SIZE 12
 #define ETM4_HEADER_TIMESTAMP 0x02
 #define ETM4_FIRST_ATOM_HEADER 0xc0
 

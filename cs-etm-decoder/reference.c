@@ -3,11 +3,6 @@
 
 #include "cs-etm-decoder/reference-state.h"
 
-/* A sync point is a run of zeros and then 0x80, which no other packets can hold. */
-#define ETM3_ASYNC_SIZE 6
-
-static const uint8_t sync_bytes[ETM4_ASYNC_SIZE] = { [ETM4_ASYNC_SIZE - 1] = 0x80 };
-
 static FnDefPktDataMon packet_watcher(const struct cs_etm_unit *unit)
 {
 	if (unit__speaks_etm4(unit))
@@ -68,13 +63,9 @@ int reference__start(struct reference *reference, struct code_source *code, uint
 /* The first sync point at or after @offset, or else the end of the bytes. */
 static uint64_t find_sync(const struct reference *reference, uint64_t offset)
 {
-	size_t size = reference->etm4 ? ETM4_ASYNC_SIZE : ETM3_ASYNC_SIZE;
-	uint64_t end = reference__held_end(reference);
-	const uint8_t *from = reference__held_at(reference, offset);
-	const uint8_t *found =
-		memmem(from, end - offset, sync_bytes + ETM4_ASYNC_SIZE - size, size);
-
-	return found ? offset + (found - from) : end;
+	return offset + async__find(reference__held_at(reference, offset),
+				    reference__held_end(reference) - offset,
+				    reference->etm4 ? ETM4_ASYNC_SIZE : ETM3_ASYNC_SIZE);
 }
 
 static void restart(struct reference *reference)

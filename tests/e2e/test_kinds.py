@@ -70,6 +70,9 @@ class Kinds:
         self.assertGreater(harness.recording("over-4-gib").path.stat().st_size, 1 << 32)
         self.assert_lossless("over-4-gib")
 
+    def test_an_aux_record_over_4_gib(self):
+        self.assertIn("over 99% of the trace", self.assert_exact("record-over-4-gib"))
+
     def test_many_aux_records(self):
         self.assert_lossless("many-aux")
 

@@ -54,17 +54,23 @@ def snapshots(run: Flow, **options: Any) -> Recording:
     return made
 
 
-def over_4_gib(run: Flow, **options: Any) -> Recording:
-    """One sparse buffer, with trace at its start, across its 2 and 4 GiB marks, and at its end."""
+def over_4_gib(run: Flow, one_record: bool = False, **options: Any) -> Recording:
+    """One sparse buffer, with trace at its start, across its 2 and 4 GiB marks, and at its end.
+
+    With `one_record`, a single AUX record names all of it, holes too.
+    """
     made, who = begin(run, **options)
     out, placed, end = made.writer, [], 0
     for n, piece in enumerate(made.slices(run, run.length // 6)):
         out.start(who)
         data = made.sink({who.cpu: made.execute(who, run, piece, out.now)})
         start = (n << 31) - len(data) // 32 * 16 if n in (1, 2) else end
-        out.aux_record(who, start, len(data))
+        if not one_record:
+            out.aux_record(who, start, len(data))
         placed.append((start - end, data + b"\x70" * (-len(data) % 16)))
         end = start + len(placed[-1][1])
+    if one_record:
+        out.aux_record(who, 0, end)
     out.exit(who)
     out.drain()
     out.auxtrace(0, 0, end)
