@@ -53,8 +53,8 @@ static int emit(struct queue *queue, const struct owner *owner, uint64_t ticks,
 		sample->ipc_cycles = queue->counted.cycles - given->cycles;
 		*given = queue->counted;
 	}
-	if (sample->type != CS_ETM_SAMPLE_TRANSACTION)
-		sample->flags |= queue->transaction;
+	if (owner->in_transaction && sample->type != CS_ETM_SAMPLE_TRANSACTION)
+		sample->flags |= CS_ETM_FLAG_IN_TX;
 	sample->trace_time = ticks;
 	sample->time = queue->ops->time(queue, ticks);
 	return synth__emit(queue->synth, owner, sample);
@@ -284,7 +284,7 @@ int queue__sample_transaction(struct queue *queue, uint32_t flags)
 					.flags = flags,
 					.period = 1 };
 
-	queue->transaction = flags & CS_ETM_FLAG_IN_TX;
+	queue->owner.in_transaction = flags & CS_ETM_FLAG_IN_TX;
 	if (!queue->previous.count)
 		return 0;
 	sample.isa = queue->previous.isa;

@@ -28,8 +28,10 @@ static int identify(struct queue *queue, uint64_t address)
 {
 	const struct cs_etm_session_opts *opts = &queue->synth->opts;
 	struct owner *owner = &queue->owner;
+	bool in_transaction = owner->in_transaction;
 	int err = queue->ops->identify(queue, address, owner);
 
+	owner->in_transaction = in_transaction;
 	owner->wanted =
 		!opts->wants || opts->wants(opts->context, owner->pid, owner->tid, owner->cpu);
 	return err;

@@ -59,7 +59,6 @@ struct queue {
 	uint64_t unsampled; /* instructions of the stretch since its latest sample */
 	uint64_t sampled_ticks, unsampled_cycles;
 	struct ipc counted, given[2]; /* up to the latest cycle count; and to each type of sample */
-	uint32_t transaction;	      /* CS_ETM_FLAG_IN_TX, or 0 */
 
 	uint64_t straight_start; /* when counting: the run that no taken branch has ended yet */
 	uint32_t straight_count;

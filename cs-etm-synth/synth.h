@@ -26,7 +26,7 @@ struct owner {
 	uint32_t view;
 	uint32_t program; /* changes at an exec */
 	uint8_t cpumode;
-	bool wanted;
+	bool wanted, in_transaction;
 };
 
 struct synth {
