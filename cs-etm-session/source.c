@@ -66,13 +66,24 @@ static bool candidate(struct code_source *code, uint32_t view, unsigned int age,
 				 age, found);
 }
 
+static bool names_thread(int32_t tid, const struct context *context)
+{
+	/* The idle task runs no program: a kernel that does not set the ID leaves it 0. */
+	return tid != -1 && (tid || context->level);
+}
+
+bool source__guesses_thread(const struct source *source, const struct context *context)
+{
+	return source->fragment->ring->cpu != -1 && source->machine->tasks.by_tid.nr > 1 &&
+	       !names_thread(unit__thread_id(source->unit, context), context);
+}
+
 int32_t source__tid(const struct source *source, const struct context *context)
 {
 	const struct tasks *tasks = &source->machine->tasks;
 	int32_t tid = unit__thread_id(source->unit, context);
 
-	/* The idle task runs no program: a kernel that does not set the ID leaves it 0. */
-	if (tid == -1 || (!tid && !context->level))
+	if (!names_thread(tid, context))
 		return source->default_tid;
 	if (source->unit->info.protocol < CS_ETM_PROTOCOL_ETM4 && !tasks__find(tasks, tid) &&
 	    tasks__find(tasks, tid >> ASID_BITS))

@@ -24,6 +24,8 @@ bool source__init(struct source *source, const struct machine *machine,
 		  const struct fragment *fragment, uint8_t trace_id, bool may_open);
 
 int32_t source__tid(const struct source *source, const struct context *context);
+/* Whether that is a guess: a CPU's buffer may hold any of several threads. */
+bool source__guesses_thread(const struct source *source, const struct context *context);
 
 /* perf's time for @ticks, or the fragment's if they do not tell. */
 uint64_t source__time(const struct source *source, uint64_t ticks);

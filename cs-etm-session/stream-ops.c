@@ -37,6 +37,7 @@ static int identify(struct queue *queue, uint64_t address, struct owner *owner)
 
 	if (!task)
 		return -ENOMEM;
+	stream_of(queue)->plant->totals.guessed_threads |= source__guesses_thread(source, context);
 	life = task__life(task, source__time(source, queue->ticks));
 	*owner = (struct owner){ .thread = &task->synth,
 				 .latest_time = UINT64_MAX,

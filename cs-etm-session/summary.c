@@ -21,6 +21,9 @@ static const char kernel_remedy[] =
 static const char doubt_cause[] = "the code changed in mid-buffer, and no clock tells when";
 static const char doubt_remedy[] =
 	"Record per CPU with -e cs_etm/timestamp/, on a machine that traces the kernel's clock.";
+static const char guess_cause[] = "the trace has no thread IDs";
+static const char guess_remedy[] =
+	"Record with -e cs_etm/contextid/ on a kernel with CONFIG_PID_IN_CONTEXTIDR, or --per-thread.";
 static const char dropped_remedy[] = "Record with a bigger data buffer (perf record -m 16M).";
 
 struct summary {
@@ -190,6 +193,10 @@ static void summary__print_doubts(const struct summary *summary)
 		fprintf(out, PREFIX "%s instruction%s may be wrong: %s.\n",
 			with_commas(doubtful).text, plural(doubtful), doubt_cause);
 		fprintf(out, INDENT "%s\n", doubt_remedy);
+	}
+	if (summary->totals->guessed_threads) {
+		fprintf(out, PREFIX "samples may name the wrong thread: %s.\n", guess_cause);
+		fprintf(out, INDENT "%s\n", guess_remedy);
 	}
 	if (dropped) {
 		fprintf(out, PREFIX "the kernel dropped %s record%s, ", with_commas(dropped).text,

@@ -219,8 +219,8 @@ static void info__print_losses(const struct info *info)
 {
 	const struct cs_etm_totals *totals = info->totals;
 
-	if (!info->losses.nr && !totals->doubtful_instructions && !totals->lost_records &&
-	    !totals->bad_records)
+	if (!info->losses.nr && !totals->doubtful_instructions && !totals->guessed_threads &&
+	    !totals->lost_records && !totals->bad_records)
 		return;
 	puts("\nLosses");
 	array_for_each(loss, &info->losses) {
@@ -235,6 +235,8 @@ static void info__print_losses(const struct info *info)
 	print_count(
 		totals->doubtful_instructions,
 		"instructions may be wrong: the code changed in mid-buffer, at an unknown time");
+	if (totals->guessed_threads)
+		printf("  %6s  threads may be mixed up: the trace has no thread IDs\n", "?");
 	print_count(totals->lost_records, "records were dropped by the kernel");
 	print_count(totals->bad_records, "damaged records were skipped");
 }

@@ -33,6 +33,7 @@ struct cs_etm_totals {
 	uint64_t bad_records;  /* too short for their type */
 	enum cs_etm_clock clock;
 	bool per_thread, snapshot;
+	bool guessed_threads; /* several could have run, and the trace did not say which */
 };
 
 struct cs_etm_loss {

@@ -44,6 +44,14 @@ class Truth(handmade.TestCase):
         self.assertRegex(done.stdout, rf"missing +{re.escape(libc)}")
         self.assertIn(loss["remedy"], done.stdout)
 
+    def test_threads_that_the_trace_does_not_name(self):
+        run = harness.flow.sort(50)
+        for threads, named, guessed in (2, False, True), (1, False, False), (2, True, False):
+            made = harness.record_cpus(*[run] * threads, context_ids=named)
+            report = self.info(made.path)
+            self.assertEqual(report["guessed_threads"], guessed)
+            self.assertEqual("wrong thread" in report["stderr"], guessed)
+
     def test_recording_without_trace(self):
         done = self.cs_etm("info", "-i", harness.shared("traces/perf-data/x86-lbr.data"), status=1)
         self.assertIn("x86_64", done.stdout)

@@ -73,7 +73,7 @@ class Recording:
     def execute(self, who: Who, run: Run, piece: Slice, began: int) -> bytes:
         """Encodes one slice from perf time `began`."""
         system = self.writer.system
-        piece.context_id, piece.vhe = 0 if system.per_thread else who.tid, system.core.vhe
+        piece.context_id, piece.vhe = who.tid * system.names_threads, system.core.vhe
         piece.return_stack, piece.fault_period = system.return_stack, system.fault_period
         piece.ete, piece.kernel = system.core_of(who.cpu).ete, system.kernel
         piece.stamp_period, piece.cycle_counts = system.stamp_period, system.cycle_counts
