@@ -34,6 +34,10 @@ class WrongSnapshots(harness.TestCase):
     def test_ete_ip_does_not_declare_its_return_stack(self):
         snapshot = harness.shared("traces/opencsd/ete_ip")
         self.assert_decodes(snapshot, 6_611, damaged=True)
+        listed = self.listed_ranges(snapshot)
+        invented = listed.index(max(listed))
+        self.assertRegex(listed[invented - 1][1], "^E iBR .* ret", "it goes on after a return")
+        self.assertEqual(sum(count for count, _ in listed) - listed[invented][0], 6_611)
 
         mended = shutil.copytree(snapshot, self.tmp / "mended", copy_function=shutil.copyfile)
         unit = mended / "ETE_0_s1.ini"
