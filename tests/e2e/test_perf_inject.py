@@ -7,6 +7,7 @@ import signal
 import struct
 
 import harness
+import perf_file
 from tracelab import perfdata
 
 ITRACE = "--itrace=i1000il64"
@@ -272,6 +273,31 @@ class Failures(Case):
             self.cs_etm("inject", "-i", "cut.data", "-o", "command.data", ITRACE, "--strip")
             self.assertTrue(self.samples() == self.samples("command.data") != [], len(cut))
             self.perf("script", "-i", "cut.data", "--itrace=i")
+
+    def test_features_of_a_newer_perf(self):
+        made = harness.recording("sort")
+        newer = perf_file.PerfFile(made.path)
+        newer.features |= {bit: bytes(8) for bit in range(40, 64)}
+        newer.save(self.tmp / "newer.data")
+        self.inject("newer.data")
+        self.assert_samples(made, "out.data")
+
+    def test_data_that_starts_past_the_end(self):
+        raw = harness.recording("sort").path.read_bytes()
+        (self.tmp / "bad.data").write_bytes(raw[:40] + struct.pack("<Q", 1 << 24) + raw[48:])
+        done = self.perf("script", "-i", "bad.data", status="failure")
+        self.assertIn("cut short or corrupt", done.stderr)
+
+    def test_overlong_build_ids_and_their_names(self):
+        made = harness.recording("sort")
+        for at, size in (32, b"\xff"), (6, b"\xff\x7f"):
+            bad = perf_file.PerfFile(made.path)
+            table = bad.features[perf_file.BUILD_ID]
+            bad.features[perf_file.BUILD_ID] = table[:at] + size + table[at + len(size):]
+            bad.features[63] = b"\xff" * 0x8000
+            bad.save(self.tmp / "bad.data")
+            self.inject("bad.data")
+            self.assertTrue(self.samples())
 
     def test_bad_metadata(self):
         raw = bytearray(harness.recording("sort").path.read_bytes())
