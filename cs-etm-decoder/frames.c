@@ -50,6 +50,16 @@ static int split_frame(struct deframer *deframer, const uint8_t *frame, size_t l
 	return 0;
 }
 
+static void drop_zeros(byte_array *stream)
+{
+	size_t kept = 0;
+
+	array_for_each(byte, stream)
+		if (*byte)
+			stream->items[kept++] = *byte;
+	stream->nr = kept;
+}
+
 int deframer__split(struct deframer *deframer, const uint8_t *frames, size_t size, size_t *used)
 {
 	const uint8_t *at = frames, *end = frames + size / FRAME_SIZE * FRAME_SIZE;
@@ -69,7 +79,7 @@ int deframer__split(struct deframer *deframer, const uint8_t *frames, size_t siz
 		}
 		at += FRAME_SIZE;
 	}
-	deframer->streams[NULL_TRACE_ID].nr = 0;
+	drop_zeros(&deframer->streams[NULL_TRACE_ID]);
 	*used = result ? (size_t)(at - frames) : size;
 	return result;
 }

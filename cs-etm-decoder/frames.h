@@ -7,7 +7,7 @@
 
 #define FRAME_SIZE 16
 #define NR_TRACE_IDS 128
-/* Bytes of ID 0 are padding, and so are those that come before any ID. */
+/* It takes the reserved IDs' bytes too. Zeros there are padding, and are dropped; the rest is junk. */
 #define NULL_TRACE_ID 0
 #define LAST_TRACE_ID 0x6f
 

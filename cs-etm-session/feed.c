@@ -7,6 +7,7 @@ struct feed *feed__new(const struct fragment *fragment)
 
 	if (feed) {
 		feed->fragment = fragment;
+		feed->id = INHERITED_ID;
 		feed->loss = fragment->loss;
 	}
 	return feed;
@@ -111,11 +112,28 @@ static int end_streams(struct feed *feed)
 	return err;
 }
 
-static void count_unknown_source(struct plant *plant, size_t bytes)
+/* For bytes that belong to no stream. */
+static void count_loss(struct plant *plant, enum cs_etm_loss_cause cause, bool is_new, size_t bytes)
 {
-	plant->losses[CS_ETM_LOSS_UNKNOWN_SOURCE].gaps++;
-	plant->losses[CS_ETM_LOSS_UNKNOWN_SOURCE].bytes += bytes;
+	plant->losses[cause].gaps += is_new;
+	plant->losses[cause].bytes += bytes;
+	plant->totals.trace_bytes += bytes;
 	plant->totals.lost_bytes += bytes;
+}
+
+/* Framed bytes that come before any ID, or are junk under the null ID. */
+static void lose_ownerless(struct feed *feed, struct plant *plant, const struct part *part)
+{
+	enum cs_etm_loss_cause cause = CS_ETM_LOSS_BAD_PACKET;
+	size_t bytes = part->bytes.nr;
+
+	if (part->id == INHERITED_ID && feed->id == INHERITED_ID)
+		cause = CS_ETM_LOSS_NO_SYNC;
+	else if (part->id == INHERITED_ID)
+		array_for_each(byte, &part->bytes)
+			bytes -= !*byte;
+	if (bytes)
+		count_loss(plant, feed->loss ?: cause, !feed->loss, bytes);
 }
 
 static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *part)
@@ -131,12 +149,13 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 		feed->loss = feed->loss ?: CS_ETM_LOSS_TRUNCATED;
 		return err;
 	}
-	if (id == NULL_TRACE_ID && !feed->fragment->raw)
+	if (id == INHERITED_ID || (id == NULL_TRACE_ID && !feed->fragment->raw)) {
+		lose_ownerless(feed, plant, part);
 		return 0;
-	plant->totals.trace_bytes += part->bytes.nr;
+	}
 	if (!feed->by_id[id]) {
 		if (!source__init(&source, plant->machine, feed->fragment, id, true)) {
-			count_unknown_source(plant, part->bytes.nr);
+			count_loss(plant, CS_ETM_LOSS_UNKNOWN_SOURCE, true, part->bytes.nr);
 			return 0;
 		}
 		err = add_stream(feed, dispatch, &source, &feed->by_id[id]);
@@ -144,6 +163,7 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 		if (!err && !feed->fragment->raw)
 			err = tell_loss(feed, feed->by_id[id]);
 	}
+	plant->totals.trace_bytes += part->bytes.nr;
 	return err ?: stream__take(feed->by_id[id], part);
 }
 

@@ -28,8 +28,8 @@ struct feed {
 
 	struct stream *streams;
 	struct stream *by_id[NR_TRACE_IDS]; /* those that have not ended */
-	uint8_t id;			    /* in force after the jobs dealt so far */
-	uint8_t loss;			    /* what the next stream's start follows */
+	uint8_t id;   /* in force after the jobs dealt so far; at first INHERITED_ID */
+	uint8_t loss; /* what the next stream's start follows */
 	bool loss_told;
 	size_t backlog; /* bytes dealt since every stream last had packets */
 	struct feed *next;

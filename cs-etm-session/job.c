@@ -132,6 +132,7 @@ static int decode_part(struct job *job, struct part *part, struct workbench *ben
 	int result = NATIVE_STOPPED;
 
 	if (part->barrier || part->id == INHERITED_ID ||
+	    (part->id == NULL_TRACE_ID && !job->fragment->raw) ||
 	    !source__init(&source, bench->machine, job->fragment, part->id, bench->may_open) ||
 	    !native__applies(&source.unit->info))
 		return 0;

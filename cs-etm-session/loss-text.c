@@ -62,7 +62,7 @@ static const struct loss_text texts[] = {
 	[CS_ETM_LOSS_NO_SYNC] = {
 		"no_sync",
 		"trace came before the first sync point of its buffer",
-		"A little is normal where a buffer wrapped; a bigger one (perf record -m,64M) loses less.",
+		"A little is normal. Much means damage, or too small a buffer (perf record -m,64M).",
 	},
 	[CS_ETM_LOSS_UNKNOWN_SOURCE] = {
 		"unknown_source",

@@ -5,8 +5,9 @@ import struct
 
 import handmade
 import harness
+import perf_file
 from handmade import TURNS, Recording, atoms, elf, loop, trace
-from tracelab.perfdata import AUX_TRUNCATED
+from tracelab.perfdata import AUX_TRUNCATED, AUXTRACE
 
 ID, START = bytes(range(1, 21)), 0x400000
 LOST = 2
@@ -43,6 +44,19 @@ class Truth(handmade.TestCase):
         done = self.cs_etm("info", "-i", path, "--strict", status=1)
         self.assertRegex(done.stdout, rf"missing +{re.escape(libc)}")
         self.assertIn(loss["remedy"], done.stdout)
+
+    def test_frames_that_name_no_source(self):
+        path = harness.recording("sort").path
+        whole = self.info(path, "--strict")
+        for filler in b"\0", b"\1", b"\xff":
+            source = perf_file.PerfFile(path)
+            buffer = max(source.of_kind(AUXTRACE), key=len)
+            source.records[source.records.index(buffer)] = buffer[:48].ljust(len(buffer), filler)
+            source.save(self.tmp / "perf.data")
+            report = self.info(self.tmp / "perf.data")
+            self.assertLess(report["instructions"], whole["instructions"])
+            self.assertGreater(report["lost_bytes"], len(buffer) * 0.4)
+            self.assertIn("% of the trace was not decoded", report["stderr"])
 
     def test_threads_that_the_trace_does_not_name(self):
         run = harness.flow.sort(50)

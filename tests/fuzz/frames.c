@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		split(&vector, data, cut) + split(&vector, data + cut, size - cut));
 	REQUIRE(plain.id == vector.id);
 
-	for (int id = NULL_TRACE_ID + 1; id <= LAST_TRACE_ID; id++) {
+	for (int id = NULL_TRACE_ID; id <= LAST_TRACE_ID; id++) {
 		const byte_array *a = &plain.streams[id], *b = &vector.streams[id];
 
 		REQUIRE(a->nr == b->nr && (!a->nr || !memcmp(a->items, b->items, a->nr)));
