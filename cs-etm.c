@@ -39,7 +39,7 @@ static struct etm_module *module_of(struct perf_session *perf)
 /* Reports @err, since perf often will not, and returns it. Being interrupted is no error. */
 static int check(struct etm_module *etm, int err)
 {
-	const char *why = etm->session ? cs_etm_session__error(etm->session) : "";
+	const char *why = etm->why ?: etm->session ? cs_etm_session__error(etm->session) : "";
 	char buffer[STRERR_BUFSIZE];
 
 	if (!err || session_done())

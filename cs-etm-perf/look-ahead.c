@@ -7,6 +7,7 @@
 
 #include <internal/lib.h>
 #include <linux/bitmap.h>
+#include <linux/stringify.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,6 +23,10 @@
 #define READ_SIZE 0x2000 /* little, as most of a file is AUX bytes to skip */
 #define COPY_SIZE 0x40000
 #define RECORD_COMPRESSED2 83 /* newer than perf 6.12 */
+
+/* The command's limits on what compressed records unpack to. */
+#define MAX_RATIO 200
+#define RATIO_SLACK (64 << 20)
 
 #ifdef HAVE_FILE_USE_STDIO
 #define uses_stdio(data) ((data)->file.use_stdio)
@@ -41,6 +46,7 @@ struct reader {
 	u64 offset, end; /* of the next record, and of the last */
 	struct window file, unpacked;
 	struct zstd_data zstd;
+	u64 allowance; /* what more may be unpacked */
 };
 
 static union perf_event *window__record(const struct window *w)
@@ -72,10 +78,20 @@ static void reader__skip(struct reader *r, u64 size)
 	r->file.at += min_t(u64, size, r->file.end - r->file.at);
 }
 
+/* A cut file has lost the feature that tells perf how much room a record needs to unpack. */
+static void note_unpacked_size(struct perf_header *header, size_t size)
+{
+	if (size > header->env.comp_mmap_len)
+		header->env.comp_mmap_len = size;
+	if (perf_header__has_feat(header, HEADER_COMPRESSED))
+		return;
+	header->env.comp_type = PERF_COMP_ZSTD;
+	perf_header__set_feat(header, HEADER_COMPRESSED);
+}
+
 static int reader__add_compressed(struct reader *r, union perf_event *record)
 {
-	size_t most = r->etm->perf->header.env.comp_mmap_len;
-	size_t size = record->header.size - sizeof(record->header);
+	size_t size = record->header.size - sizeof(record->header), unpacked;
 	struct window *w = &r->unpacked;
 	u64 *packed = (u64 *)record + 1;
 	int err = 0;
@@ -85,7 +101,7 @@ static int reader__add_compressed(struct reader *r, union perf_event *record)
 		packed++;
 	}
 	if (!w->bytes) {
-		w->room = most + MAX_RECORD;
+		w->room = RATIO_SLACK + MAX_RECORD;
 		w->bytes = malloc(w->room);
 		if (!w->bytes)
 			return -ENOMEM;
@@ -93,8 +109,17 @@ static int reader__add_compressed(struct reader *r, union perf_event *record)
 	memmove(w->bytes, w->bytes + w->at, w->end - w->at);
 	w->end -= w->at;
 	w->at = 0;
-	w->end +=
+	unpacked =
 		zstd_decompress_stream(&r->zstd, packed, size, w->bytes + w->end, w->room - w->end);
+	w->end += unpacked;
+	r->allowance += MAX_RATIO * size;
+	if (unpacked > r->allowance || w->end == w->room) {
+		r->etm->why = "its compressed records unpack to over " __stringify(
+			MAX_RATIO) " times their size";
+		return -E2BIG;
+	}
+	r->allowance -= unpacked;
+	note_unpacked_size(&r->etm->perf->header, unpacked);
 
 	while (!err && (record = window__record(w)) &&
 	       record->header.size >= sizeof(record->header)) {
@@ -113,6 +138,11 @@ static int reader__add(struct reader *r, union perf_event *record)
 
 	switch (record->header.type) {
 	case PERF_RECORD_AUXTRACE:
+		/* perf would take it for an error of number 0, and try the record again for ever. */
+		if (size >= sizeof(record->auxtrace) && record->auxtrace.size > INT64_MAX) {
+			r->etm->why = "a trace buffer has an impossible size";
+			return -EINVAL;
+		}
 		if (size >= sizeof(record->auxtrace))
 			payload = min_t(u64, record->auxtrace.size, r->end - r->offset - size);
 		err = cs_etm_session__add_aux(session, record, r->fd, r->offset + size, payload);
@@ -136,7 +166,10 @@ static int reader__add(struct reader *r, union perf_event *record)
 /* Stops quietly at a broken record: perf reports it on getting there. */
 static int add_records(struct etm_module *etm, u64 offset, u64 size)
 {
-	struct reader r = { .etm = etm, .fd = perf_data__fd(etm->perf->data), .offset = offset };
+	struct reader r = { .etm = etm,
+			    .fd = perf_data__fd(etm->perf->data),
+			    .offset = offset,
+			    .allowance = RATIO_SLACK };
 	union perf_event *record;
 	struct stat st;
 	int err = 0;
@@ -152,6 +185,11 @@ static int add_records(struct etm_module *etm, u64 offset, u64 size)
 	while (!err && (record = reader__record(&r)) &&
 	       record->header.size >= sizeof(record->header))
 		err = reader__add(&r, record);
+	/* The one break that perf takes for the end of a pipe. */
+	if (!err && perf_data__is_pipe(etm->perf->data) && r.offset < r.end &&
+	    r.end - r.offset < sizeof(record->header))
+		pr_warning("WARNING: %s is cut short; reading what it holds.\n",
+			   etm->perf->data->path);
 	zstd_fini(&r.zstd);
 	free(r.unpacked.bytes);
 	free(r.file.bytes);

@@ -41,6 +41,7 @@ struct etm_module {
 	struct separator separator;
 	struct evsel *evsels[8];  /* by the bit number of the sample type */
 	union perf_event *record; /* CS_ETM_MAX_RECORD_SIZE bytes, for the sample in hand */
+	const char *why;	  /* of the error in hand, if the module itself found it */
 	bool perf_failed;	  /* the error in hand is perf's, not the session's */
 };
 

@@ -76,6 +76,12 @@ class Inputs(Case):
         self.inject("-", input=self.piped(made), text=False)
         self.assert_samples(made, "out.data")
 
+    def test_pipe_that_ends_inside_a_header(self):
+        whole = self.piped(harness.recording("sort-v0"))
+        for data in whole, whole[:-3]:
+            said = self.inject("-", input=data, text=False).stderr
+            self.assertEqual(b"cut short" in said, data != whole)
+
     def test_pipe_into_script(self):
         made = harness.recording("trbe-wide")
         command = ("script", ITRACE, "-F", "comm,tid,cpu,time,ip,sym")
@@ -273,6 +279,35 @@ class Failures(Case):
             self.cs_etm("inject", "-i", "cut.data", "-o", "command.data", ITRACE, "--strip")
             self.assertTrue(self.samples() == self.samples("command.data") != [], len(cut))
             self.perf("script", "-i", "cut.data", "--itrace=i")
+
+    def compressed(self, made, extra=()):
+        source = perf_file.PerfFile(made.path)
+        source.records += extra
+        for at, record in enumerate(source.records):
+            if perf_file.kind(record) < perfdata.HEADER_ATTR:
+                packed = self.execute(harness.tool("zstd"), input=record, text=False).stdout
+                source.records[at] = perfdata.record(COMPRESSED, packed)
+        source.features = {}
+        source.save(self.tmp / "packed.data")
+        return "packed.data"
+
+    def test_compressed_records_of_a_file_that_lost_its_features(self):
+        made = harness.recording("sort-v0")
+        self.inject(self.compressed(made))
+        text = self.perf("script", "-i", "out.data", "-F", "period").stdout
+        self.assertEqual(sum(map(int, text.split())), made.runs[0].truth.instructions)
+
+    def test_compressed_records_past_the_limit(self):
+        filler = perfdata.record(perfdata.SAMPLE, bytes(0x7ff8)) * 1024
+        path = self.compressed(harness.recording("sort-v0"), [filler] * 3)
+        self.assertIn("over 200 times", self.inject(path, status="failure").stderr)
+
+    def test_a_buffer_of_impossible_size(self):
+        source = perf_file.PerfFile(harness.recording("sort-v0").path)
+        buffer = source.of_kind(perfdata.AUXTRACE)[-1]
+        source.records.append(buffer[:8] + struct.pack("<Q", 1 << 63) + buffer[16:48])
+        source.save(self.tmp / "bad.data")
+        self.assertIn("impossible size", self.inject("bad.data", status="failure").stderr)
 
     def test_features_of_a_newer_perf(self):
         made = harness.recording("sort")
