@@ -174,7 +174,7 @@ int cs_etm_itrace__parse(const char *text, struct cs_etm_session_opts *opts,
 	};
 	int error = 0;
 
-	if (opts->size < offsetof(struct cs_etm_session_opts, reserved) ||
+	if (opts->size < offsetof(struct cs_etm_session_opts, format) ||
 	    (itrace &&
 	     itrace->size < offsetof(struct cs_etm_itrace, ignored) + sizeof(itrace->ignored)))
 		return -EINVAL;

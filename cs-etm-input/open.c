@@ -117,6 +117,7 @@ void cs_etm_recording__close(struct cs_etm_recording *recording)
 	array__free(&recording->fds);
 	array__free(&recording->events);
 	array__free(&recording->build_ids);
+	map__free(&recording->build_id_by_path);
 	array__free(&recording->added_records);
 	array__free(&recording->warnings);
 	map__free(&recording->events_by_id);
@@ -160,6 +161,7 @@ int cs_etm_recording__new_session(struct cs_etm_recording *recording,
 	*session = NULL;
 	recording->error[0] = '\0';
 	ours.size = sizeof(ours);
+	ours.format = recording->format;
 	ours.no_guests |= recording->no_guests;
 	if (!ours.open_image) {
 		ours.open_image = image_finder__open;

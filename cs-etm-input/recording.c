@@ -173,17 +173,28 @@ const struct cs_etm_event *cs_etm_recording__event_of(const struct cs_etm_record
 	return id ? NULL : first;
 }
 
+static bool are_rivals(const struct recorded_build_id *a, const struct recorded_build_id *b)
+{
+	return !strcmp(a->path, b->path) && memcmp(a->id, b->id, sizeof(a->id)) != 0;
+}
+
 int recording__add_build_id(struct cs_etm_recording *recording, const char *path, const uint8_t *id,
 			    size_t id_size)
 {
+	struct map_entry *latest = map__insert(&recording->build_id_by_path, hash_string(path), 0);
 	struct recorded_build_id entry = { .size = min_u64(id_size, sizeof(entry.id)) };
 
 	memcpy(entry.id, id, entry.size);
 	entry.path = strdup(path);
-	if (entry.path && !array__push(&recording->build_ids, entry))
-		return 0;
-	free(entry.path);
-	return -ENOMEM;
+	if (!latest || !entry.path || array__push(&recording->build_ids, entry)) {
+		free(entry.path);
+		return -ENOMEM;
+	}
+	if (latest->value && are_rivals(&recording->build_ids.items[latest->value - 1], &entry))
+		recording__warn(recording, false,
+				"it has several builds of %s; the last is taken for all", path);
+	latest->value = recording->build_ids.nr;
+	return 0;
 }
 
 int recording__add_aux(struct cs_etm_recording *recording, const void *record, int fd,

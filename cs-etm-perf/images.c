@@ -32,7 +32,9 @@ static bool try_path(struct search *s, const char *path)
 {
 	int err = cs_etm_loader__load(s->etm->loader, s->binary, path, s->image);
 
-	if (err != -ENOENT)
+	if (err == -ENODATA && s->result == -ENOENT)
+		cs_etm_image__set_path(s->image, path);
+	else if (err != -ENODATA && err != -ENOENT)
 		s->result = err;
 	return !err;
 }

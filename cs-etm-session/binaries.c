@@ -19,26 +19,34 @@ static struct build_id *find_build_id(const struct binaries *binaries, const cha
 	return NULL;
 }
 
+static struct build_id *new_build_id(struct binaries *binaries, const char *path, uint64_t serial)
+{
+	size_t path_size = strlen(path) + 1;
+	struct build_id *known = malloc(sizeof(*known) + path_size);
+	struct map_entry *entry =
+		known ? map__insert(&binaries->build_ids, hash_string(path), serial) : NULL;
+
+	if (!entry) {
+		free(known);
+		return NULL;
+	}
+	memcpy(known->path, path, path_size);
+	entry->pointer = known;
+	return known;
+}
+
 int binaries__add_build_id(struct binaries *binaries, const char *path, const uint8_t *id,
 			   size_t size)
 {
-	size_t path_size = strlen(path) + 1;
-	struct map_entry *entry;
-	struct build_id *known;
 	uint64_t serial;
+	struct build_id *known =
+		find_build_id(binaries, path, &serial) ?: new_build_id(binaries, path, serial);
 
-	if (find_build_id(binaries, path, &serial))
-		return 0;
-	known = malloc(sizeof(*known) + path_size);
-	entry = known ? map__insert(&binaries->build_ids, hash_string(path), serial) : NULL;
-	if (!entry) {
-		free(known);
+	if (!known)
 		return -ENOMEM;
-	}
+	/* The last one counts, as in perf. */
 	known->size = min_u64(size, CS_ETM_MAX_BUILD_ID);
 	memcpy(known->bytes, id, known->size);
-	memcpy(known->path, path, path_size);
-	entry->pointer = known;
 	return 0;
 }
 

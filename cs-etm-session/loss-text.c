@@ -75,9 +75,39 @@ static const struct loss_text texts[] = {
 		"Turn Q elements off in the trace unit (TRCCONFIGR.QE).",
 	},
 };
+
+/* Where advice about perf would be no use. */
+static const struct {
+	enum cs_etm_format format;
+	enum cs_etm_loss_cause cause;
+	const char *remedy;
+} other_remedies[] = {
+	{ CS_ETM_FORMAT_SIMPLEPERF, CS_ETM_LOSS_MISSING_BINARY,
+	  "Copy the files from the device and pass --symfs." },
+	{ CS_ETM_FORMAT_SIMPLEPERF, CS_ETM_LOSS_WRONG_BUILD_ID,
+	  "Put the build that was traced under --symfs." },
+	{ CS_ETM_FORMAT_SIMPLEPERF, CS_ETM_LOSS_TRUNCATED,
+	  "Record with a bigger --aux-buffer-size, or trace less with --addr-filter." },
+	{ CS_ETM_FORMAT_SIMPLEPERF, CS_ETM_LOSS_NO_SYNC,
+	  "A little is normal. Much means damage, or too small an --aux-buffer-size." },
+	{ CS_ETM_FORMAT_SIMPLEPERF, CS_ETM_LOSS_UNMAPPED,
+	  "Code that no file holds, such as a JIT's, can be left out with --addr-filter." },
+	{ CS_ETM_FORMAT_SNAPSHOT, CS_ETM_LOSS_MISSING_BINARY,
+	  "Put the memory dump where the core's .ini file says that it is." },
+	{ CS_ETM_FORMAT_SNAPSHOT, CS_ETM_LOSS_UNMAPPED,
+	  "Add a memory dump of that code to the core's .ini file." },
+	{ CS_ETM_FORMAT_SNAPSHOT, CS_ETM_LOSS_BAD_PACKET,
+	  "Check that the dumps hold the code that ran, and the .ini files the registers as set." },
+	{ CS_ETM_FORMAT_SNAPSHOT, CS_ETM_LOSS_TRUNCATED,
+	  "Capture with a bigger buffer, or trace less." },
+	{ CS_ETM_FORMAT_SNAPSHOT, CS_ETM_LOSS_NO_SYNC,
+	  "That is normal where a buffer wrapped; more frequent sync points lose less." },
+	{ CS_ETM_FORMAT_SNAPSHOT, CS_ETM_LOSS_UNKNOWN_SOURCE,
+	  "That is normal for STM and ITM; any other source needs its .ini file." },
+};
 /* clang-format on */
 
-void loss__describe(struct cs_etm_loss *loss)
+void loss__describe(struct cs_etm_loss *loss, enum cs_etm_format format)
 {
 	static const struct loss_text unknown = { "unknown", "trace was lost", "" };
 	const struct loss_text *text =
@@ -86,4 +116,7 @@ void loss__describe(struct cs_etm_loss *loss)
 	loss->name = text->name;
 	loss->description = text->description;
 	loss->remedy = text->remedy;
+	for (size_t i = 0; i < ARRAY_SIZE(other_remedies); i++)
+		if (other_remedies[i].format == format && other_remedies[i].cause == loss->cause)
+			loss->remedy = other_remedies[i].remedy;
 }

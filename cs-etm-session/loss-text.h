@@ -6,6 +6,6 @@
 #include <cs-etm/report.h>
 
 /* Sets the name, description and remedy of @loss from its cause. They are constants. */
-void loss__describe(struct cs_etm_loss *loss);
+void loss__describe(struct cs_etm_loss *loss, enum cs_etm_format format);
 
 #endif

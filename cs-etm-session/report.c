@@ -25,7 +25,7 @@ const struct cs_etm_loss *cs_etm_session__loss(struct cs_etm_session *session, s
 		return NULL;
 	loss = &session->plant.losses[index];
 	loss->cause = index;
-	loss__describe(loss);
+	loss__describe(loss, session->plant.synth.opts.format);
 	return loss;
 }
 

@@ -15,7 +15,7 @@ static bool valid(const struct cs_etm_session_opts *opts)
 	return opts->branch_depth <= CS_ETM_MAX_BRANCHES &&
 	       opts->callchain_depth <= CS_ETM_MAX_CALLCHAIN && opts->jobs <= CS_ETM_MAX_JOBS &&
 	       opts->period_unit <= CS_ETM_PERIOD_TICKS && opts->window <= CS_ETM_WINDOW_BRS &&
-	       opts->engine <= CS_ETM_ENGINE_OPENCSD && !opts->reserved;
+	       opts->engine <= CS_ETM_ENGINE_OPENCSD && opts->format <= CS_ETM_FORMAT_SNAPSHOT;
 }
 
 static int init(struct cs_etm_session *session, const struct cs_etm_session_opts *opts)

@@ -6,6 +6,7 @@
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/number-text.h"
+#include "cs-etm-session/session.h"
 
 #define PREFIX "cs-etm: "
 #define INDENT "        "
@@ -47,7 +48,10 @@ static void print_path(FILE *out, const char *path)
 /* Never rounds to none or all of the trace. */
 static void summary__print_share(const struct summary *summary, uint64_t bytes)
 {
-	uint64_t all = max_u64(summary->totals->trace_bytes, bytes);
+	const struct cs_etm_totals *totals = summary->totals;
+	/* Sync points and contexts are never lost, but are worth nothing on their own. */
+	uint64_t all =
+		max_u64(totals->instructions ? totals->trace_bytes : totals->lost_bytes, bytes);
 	double percent = 100.0 * (double)bytes / (double)all;
 
 	if (percent < 0.1)
@@ -104,6 +108,10 @@ static void print_binary(FILE *out, const struct cs_etm_binary *binary)
 		fputs("; ", out);
 		print_path(out, binary->found_at ?: "the file");
 		fputs(" has another build ID", out);
+	} else if (binary->found_at) {
+		fputs("; ", out);
+		print_path(out, binary->found_at);
+		fputs(" is cut short", out);
 	}
 	fputs(".\n", out);
 }
@@ -113,13 +121,16 @@ static bool summary__print_binaries(const struct summary *summary, const struct 
 {
 	const struct cs_etm_binary *worst[MAX_NAMED] = {};
 	size_t nr = summary__rank_binaries(summary, loss, worst);
+	bool only_dumps = summary->session->plant.synth.opts.format == CS_ETM_FORMAT_SNAPSHOT;
 	bool kernel = false, files = false;
 
 	for (size_t i = 0; i < MAX_NAMED && worst[i]; i++) {
 		fputs(i ? INDENT : "", summary->out);
 		print_binary(summary->out, worst[i]);
-		kernel |= worst[i]->kind != CS_ETM_BINARY_FILE;
-		files |= worst[i]->kind == CS_ETM_BINARY_FILE;
+		if (only_dumps || worst[i]->kind == CS_ETM_BINARY_FILE)
+			files = true;
+		else
+			kernel = true;
 	}
 	if (nr > MAX_NAMED)
 		fprintf(summary->out, INDENT "Nor %s %zu more; `cs-etm info` lists them all.\n",

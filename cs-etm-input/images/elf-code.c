@@ -89,6 +89,19 @@ static bool elf_file__is_debug_only(const struct elf_file *file)
 	return hollow;
 }
 
+static bool elf_file__is_cut(const struct elf_file *file)
+{
+	GElf_Phdr segment;
+
+	if (file->header.e_phnum && !gelf_getphdr(file->elf, 0, &segment))
+		return true;
+	for (size_t i = 0; i < file->nr_segments && gelf_getphdr(file->elf, (int)i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+		    segment.p_filesz > file->size - min_u64(segment.p_offset, file->size))
+			return !elf_file__is_debug_only(file);
+	return false;
+}
+
 static bool elf_file__is_arm_code(const struct elf_file *file, const struct cs_etm_binary *binary)
 {
 	/* `perf inject --jit` labels its images with the machine that it ran on. */
@@ -190,6 +203,8 @@ static int elf_file__add_kernel(const struct elf_file *file, struct found_code *
 static int elf_file__load(const struct elf_file *file, struct found_code *code,
 			  const struct cs_etm_binary *binary)
 {
+	if (elf_file__is_cut(file) && elf_file__is_arm_code(file, binary))
+		return -ENODATA;
 	if (binary->build_id_size && !elf_file__is_build_of(file, binary))
 		return elf_file__is_arm_code(file, binary) ? -ESTALE : -ENOEXEC;
 	if (!binary->build_id_size && !elf_file__is_arm_code(file, binary))

@@ -10,7 +10,7 @@
 /*
  * Fills @code from the ELF file at @bytes: a program, a vmlinux or a module, as @binary's kind
  * says. The pieces point into @bytes unless @code has memory of its own. Returns 0, -ESTALE for
- * another build, -ENOMEM, or -ENOEXEC if the file holds no such code.
+ * another build, -ENODATA if the file is cut short, -ENOMEM, or -ENOEXEC if it holds no such code.
  */
 int elf_code__load(struct found_code *code, const struct cs_etm_binary *binary,
 		   const uint8_t *bytes, size_t size);

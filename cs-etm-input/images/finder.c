@@ -33,7 +33,7 @@ struct search {
 	int result; /* -ENOENT or -ESTALE for as long as it goes on */
 };
 
-/* What it means if a file turns out to be another build. */
+/* What it means if a file turns out to be another build, or cut short. */
 enum place {
 	EXPECTED, /* the binary should have been here, so the user is told */
 	GUESSED,  /* nothing; and without a build ID to check, such a place is not tried */
@@ -71,10 +71,13 @@ static void search__try_file(struct search *search, enum place place, const char
 	if (search__is_over(search) || (place == GUESSED && !search->binary->build_id_size))
 		return;
 	err = loader__load_elf(search->finder->loader, search->binary, path, search->image);
-	if (err != -ENOENT && err != -ESTALE)
+	if (err != -ENOENT && err != -ESTALE && err != -ENODATA) {
 		search->result = err;
-	else if (err == -ESTALE && place == EXPECTED && search->result == -ENOENT)
-		search->result = cs_etm_image__set_path(search->image, path) ?: -ESTALE;
+	} else if (err != -ENOENT && place == EXPECTED && search->result == -ENOENT) {
+		/* A cut copy is named, but the binary still counts as missing. */
+		err = err == -ENODATA ? -ENOENT : err;
+		search->result = cs_etm_image__set_path(search->image, path) ?: err;
+	}
 }
 
 #define search__try(search, place, ...)                         \

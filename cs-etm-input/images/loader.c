@@ -45,16 +45,19 @@ int loader__load_elf(struct cs_etm_loader *loader, const struct cs_etm_binary *b
 	struct found_code code = {};
 	struct blob file;
 	int err = blob__load(&file, path);
+	bool cut = false;
 
 	if (!err && binary->kind != CS_ETM_BINARY_FILE)
 		err = blob__unpack(&file);
-	if (!err)
+	if (!err) {
 		err = elf_code__load(&code, binary, file.bytes, file.size);
+		cut = err == -ENODATA;
+	}
 	if (!err && !code.memory.bytes)
 		code.memory = file;
 	else
 		blob__free(&file);
-	return loader__deliver(loader, err, &code, path, image);
+	return cut ? err : loader__deliver(loader, err, &code, path, image);
 }
 
 int cs_etm_loader__load(struct cs_etm_loader *loader, const struct cs_etm_binary *binary,

@@ -177,11 +177,16 @@ static void info__print_binary(const struct info *info, const struct cs_etm_bina
 	print_safely(binary->path);
 	if (binary->lost_bytes)
 		printf(" (cost %s of the trace)", info__percent(info, binary->lost_bytes).text);
+	if (binary->state == CS_ETM_BINARY_FOUND && binary->kind == CS_ETM_BINARY_FILE &&
+	    !binary->build_id_size)
+		fputs(" (unchecked: no build ID was recorded)", stdout);
 	putchar('\n');
 	if (binary->build_id_size && (binary__is_lacking(binary) || info__is_verbose(info)))
 		print_detail("build ID ", binary__build_id(binary).text);
 	if (binary->state == CS_ETM_BINARY_WRONG_BUILD_ID)
 		print_detail("another build ID is in ", found_at);
+	else if (binary->state == CS_ETM_BINARY_MISSING && binary->found_at)
+		print_detail("a copy that is cut short is in ", found_at);
 	else if (strcmp(found_at, binary->path) != 0)
 		print_detail("at ", found_at);
 	if (binary__is_lacking(binary) && binary->kind == CS_ETM_BINARY_KERNEL)

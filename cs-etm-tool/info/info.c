@@ -5,7 +5,10 @@
 
 double info__share(const struct info *info, uint64_t bytes)
 {
-	return bytes ? (double)bytes / (double)max_u64(info->totals->trace_bytes, bytes) : 0;
+	const struct cs_etm_totals *totals = info->totals;
+	uint64_t all = totals->instructions ? totals->trace_bytes : totals->lost_bytes;
+
+	return bytes ? (double)bytes / (double)max_u64(all, bytes) : 0;
 }
 
 bool binary__is_lacking(const struct cs_etm_binary *binary)

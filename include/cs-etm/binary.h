@@ -28,7 +28,7 @@ struct cs_etm_binary {
 	int32_t pid;	      /* the first process that mapped it; -1 for the kernel's */
 	const char *path;     /* as recorded; "[kernel.kallsyms]" for the kernel */
 	const char *anchor;   /* KERNEL: such as "_text" */
-	const char *found_at; /* the file that was read, or the wrong build; NULL if none */
+	const char *found_at; /* the file that was read, a wrong build or a cut copy; or NULL */
 	uint64_t address;     /* all but FILE: where offset 0 was in the traced machine's memory */
 	uint64_t size;	      /* all but FILE: the bytes mapped from there */
 	uint64_t lost_bytes;  /* of trace that could not be decoded for want of it */
@@ -53,7 +53,7 @@ CS_ETM_BEGIN_DECLS
 CS_ETM_API int cs_etm_image__add(struct cs_etm_image *image, uint64_t offset, const void *bytes,
 				 size_t size);
 
-/* Names the file that was read, or that turned out to be another build. @path is copied. */
+/* Names the file that was read, or that was another build or cut short. @path is copied. */
 CS_ETM_API int cs_etm_image__set_path(struct cs_etm_image *image, const char *path);
 
 CS_ETM_END_DECLS

@@ -17,8 +17,8 @@ CS_ETM_API void cs_etm_loader__delete(struct cs_etm_loader *loader);
 /*
  * Fills @image from @path, which is an ELF program, a vmlinux, a module (compressed or not), or a
  * file named kcore with its kallsyms and modules beside it. Returns 0; -ESTALE if it is another
- * build, which @image then names; or -ENOENT if it is absent or holds none of @binary's code.
- * After either of those errors, another path may be tried.
+ * build, which @image then names; -ENODATA if it is cut short; or -ENOENT if it is absent or holds
+ * none of @binary's code. After any of those errors, another path may be tried.
  */
 CS_ETM_API int cs_etm_loader__load(struct cs_etm_loader *loader, const struct cs_etm_binary *binary,
 				   const char *path, struct cs_etm_image *image);

@@ -20,13 +20,6 @@ struct cs_etm_recording_opts {
 	const char *const *binaries;
 };
 
-enum cs_etm_format {
-	CS_ETM_FORMAT_PERF,
-	CS_ETM_FORMAT_PERF_PIPE, /* as `perf record -o -` writes it */
-	CS_ETM_FORMAT_SIMPLEPERF,
-	CS_ETM_FORMAT_SNAPSHOT,
-};
-
 /* The feature sections that hold one string, by perf's numbers for them. */
 enum cs_etm_text {
 	CS_ETM_TEXT_HOSTNAME = 3,

@@ -17,6 +17,13 @@
 
 struct cs_etm_session;
 
+enum cs_etm_format {
+	CS_ETM_FORMAT_PERF,
+	CS_ETM_FORMAT_PERF_PIPE, /* as `perf record -o -` writes it */
+	CS_ETM_FORMAT_SIMPLEPERF,
+	CS_ETM_FORMAT_SNAPSHOT,
+};
+
 enum cs_etm_engine {
 	CS_ETM_ENGINE_NATIVE, /* where it applies, and OpenCSD for the rest */
 	CS_ETM_ENGINE_OPENCSD,
@@ -62,7 +69,7 @@ struct cs_etm_session_opts {
 	bool ignore_timestamps;	 /* orders and dates trace by its AUX records alone */
 	bool timestamps_as_time; /* takes timestamps to be on the kernel's clock, whatever is said */
 	bool no_guests;		 /* every exception level runs the host's code */
-	uint32_t reserved;	 /* 0 */
+	enum cs_etm_format format; /* what the records came from, so that remedies fit it */
 };
 
 enum cs_etm_count_type {

@@ -84,6 +84,29 @@ class Programs(handmade.TestCase):
         self.put(f".debug/{cached(ID)}", elf(loop(3), build_id=OTHER_ID))
         self.assert_loop(self.info(app(self.put("app", elf(loop(4), build_id=ID)))), 4)
 
+    def test_a_cut_copy_is_named_and_passed_over(self):
+        whole = elf(loop(4), build_id=ID)
+        for size in 100, 180, len(whole) - 1:
+            cut = self.put(f".debug/{cached(ID)}", whole[:size])
+            report = self.info(app())
+            self.assert_lacks(report, APP)
+            self.assertIn(f"{cut} is cut short", report["stderr"])
+            self.assertIn("100% of the trace", report["stderr"])
+            self.assert_loop(self.info(app(self.put("app", whole))), 4)
+
+    def test_two_builds_of_one_path(self):
+        path = self.put("app", elf(loop(3), build_id=ID))
+        report = self.info(app(path, OTHER_ID).identify(str(path), ID, 2))
+        self.assert_loop(report, 3)
+        self.assertIn(f"several builds of {path}", report["stderr"])
+        self.assertEqual(self.info(app(path).identify(str(path), ID, 2))["stderr"], "")
+
+    def test_a_file_that_nothing_vouches_for_is_marked(self):
+        path = self.put("app", elf(loop(3), build_id=ID))
+        for build_id in ID, b"":
+            app(path, build_id).save(self.tmp / "perf.data")
+            self.assertEqual("unchecked" in self.cs_etm("info").stdout, not build_id)
+
     def test_another_architecture_is_never_used(self):
         path = self.put("libc.so.6", elf(loop(3), build_id=OTHER_ID, machine=handmade.EM_X86_64))
         self.assert_lacks(self.info(app(path, build_id=b"")), path)

@@ -23,6 +23,12 @@ class Places(images.KernelCase):
         self.put(f".debug/{cached(ID, '/vdso')}", elf(loop(3), build_id=ID))
         self.assert_ran(3, app("[vdso]"))
 
+    def test_a_cut_copy_is_named_and_passed_over(self):
+        whole = elf(loop(4), build_id=ID)
+        self.put(f".debug/{cached(ID)}", whole[:-1])
+        self.assertIn("is cut short", self.assert_ran(0, app()))
+        self.assert_ran(4, app(self.put("app", whole)))
+
     def test_vmlinux(self):
         for n, place in enumerate(("vmlinux", f".debug/{cached(ID)}")):
             self.put(f"root{n}/{place}", self.vmlinux(3 + n))

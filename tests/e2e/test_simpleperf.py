@@ -73,4 +73,6 @@ class Real(handmade.TestCase):
         for name in "etr", "trbe":
             with self.subTest(name):
                 path = harness.shared(f"traces/perf-data/simpleperf-{name}.data")
-                self.assert_lacks(self.info(path), "/data/local/tmp/etm_test_loop")
+                report = self.info(path)
+                self.assert_lacks(report, "/data/local/tmp/etm_test_loop")
+                self.assertIn("from the device", report["stderr"])

@@ -109,6 +109,7 @@ class Made(SnapshotCase):
         report = self.info(self.snapshot(contents))
         self.assertEqual(report["missing_binaries"], [f"{self.tmp}/shot/memory/code.bin"])
         self.assertIn("cannot read the dump memory/code.bin", report["warnings"])
+        self.assertIn("Put the memory dump", report["stderr"])
 
     def test_cores_that_disagree_on_memory(self):
         contents = files() | {"other.bin": loop(2)}
