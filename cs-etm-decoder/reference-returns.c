@@ -81,11 +81,13 @@ static bool may_start_walk(uint8_t header)
 static bool starts_walk(const struct reference *reference, uint64_t offset)
 {
 	const uint8_t *bytes = reference__held_at(reference, offset);
+	size_t size = reference__held_end(reference) - offset;
+	struct etm4_packet packet;
 
 	if (reference->now.watch.end != offset || bytes[0] != HEADER_EXCEPTION)
 		return reference->now.watch.end == offset && may_start_walk(bytes[0]);
-	/* Unless the exception's address is the branch's target too. */
-	return offset + 1 < reference__held_end(reference) && (bytes[1] & 0x41) != 0x40;
+	/* Unless the end cuts the exception short, or its address is the branch's target too. */
+	return etm4__parse(&reference->config, bytes, size, &packet) && !packet.at_target;
 }
 
 size_t reference__feed_with_returns(struct reference *reference, uint64_t from, size_t size)

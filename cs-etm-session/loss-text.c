@@ -71,8 +71,8 @@ static const struct loss_text texts[] = {
 	},
 	[CS_ETM_LOSS_UNTRACED_PATH] = {
 		"untraced_path",
-		"the trace unit counted instructions without tracing their path",
-		"Turn Q elements off in the trace unit (TRCCONFIGR.QE).",
+		"the trace leaves out a path: a Q element's, or the return from an unseen call",
+		"Record without the return stack (retstack), and with Q elements off (TRCCONFIGR.QE).",
 	},
 };
 

@@ -63,7 +63,7 @@ enum cs_etm_loss_cause {
 	CS_ETM_LOSS_BAD_PACKET,	    /* the bytes are damaged, or contradict the code */
 	CS_ETM_LOSS_NO_SYNC,	    /* bytes came before the first sync point */
 	CS_ETM_LOSS_UNKNOWN_SOURCE, /* no trace unit has the bytes' trace ID */
-	CS_ETM_LOSS_UNTRACED_PATH,  /* a Q element counts instructions, but gives no path */
+	CS_ETM_LOSS_UNTRACED_PATH,  /* a Q element, or a return to a call that was not seen */
 };
 
 /*
