@@ -74,6 +74,9 @@ static bool names_thread(int32_t tid, const struct context *context)
 
 bool source__guesses_thread(const struct source *source, const struct context *context)
 {
+	/* Before the first context there is only loss to credit. */
+	if (source->unit->info.thread_ids && context->level == UNKNOWN_LEVEL)
+		return false;
 	return source->fragment->ring->cpu != -1 && source->machine->tasks.by_tid.nr > 1 &&
 	       !names_thread(unit__thread_id(source->unit, context), context);
 }

@@ -66,6 +66,15 @@ class Truth(handmade.TestCase):
             self.assertEqual(report["guessed_threads"], guessed)
             self.assertEqual("wrong thread" in report["stderr"], guessed)
 
+    def test_a_loss_before_the_first_context_is_no_guess_at_a_thread(self):
+        source = perf_file.PerfFile(harness.recording("trbe-cpus").path)
+        buffer = max(source.of_kind(AUXTRACE), key=len)
+        source.records[source.records.index(buffer)] = buffer[:48] + b"\xff" * 16 + buffer[64:]
+        source.save(self.tmp / "perf.data")
+        report = self.info(self.tmp / "perf.data")
+        self.assertEqual((report["losses"][0]["cause"], report["guessed_threads"]),
+                         ("no_sync", False))
+
     def test_recording_without_trace(self):
         done = self.cs_etm("info", "-i", harness.shared("traces/perf-data/x86-lbr.data"), status=1)
         self.assertIn("x86_64", done.stdout)
