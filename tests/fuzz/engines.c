@@ -24,6 +24,19 @@ static void cut_at(char *text, size_t at)
 	text[strnlen(text, at)] = '\0';
 }
 
+/* OpenCSD gives the context of an exception that the end cuts short. Nothing runs in it. */
+static void drop_last_contexts(char *text)
+{
+	while (*text) {
+		char *before = memrchr(text, '\n', strlen(text) - 1);
+		char *line = before ? before + 1 : text;
+
+		if (strncmp(line, "context ", strlen("context ")) != 0)
+			return;
+		*line = '\0';
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct random_run run;
@@ -39,6 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		cut_at(native, damage);
 		cut_at(reference, damage);
+		drop_last_contexts(native);
+		drop_last_contexts(reference);
 	}
 	if (native && !texts_agree("native", native, "OpenCSD", reference)) {
 		for (size_t i = 0; i < run.trace.nr; i++)
