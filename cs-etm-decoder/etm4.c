@@ -59,7 +59,6 @@ struct etm4_config etm4__config(const struct cs_etm_unit *unit)
 	return (struct etm4_config){
 		.context_id_size = min_u64((unit->idr2 >> 5) & 0x1f, 4),
 		.vmid_size = min_u64((unit->idr2 >> 10) & 0x1f, 4),
-		.cycle_count_bits = 12 + ((unit->idr2 >> 25) & 0xf),
 		.ete = unit->protocol == CS_ETM_PROTOCOL_ETE,
 		.timestamps = unit->timestamps,
 		.cycle_counts = unit->cycle_counts,
@@ -255,6 +254,8 @@ static enum etm4_type read_trace_info(struct reader *in, struct etm4_packet *pac
 	for (int i = 0; i < SECTIONS; i++)
 		if (present & BIT(i))
 			sections[i] = read_continued(in, 5);
+	if (sections[CYCT] > ETM4_MAX_CYCLE_THRESHOLD)
+		return ETM4_BAD;
 	packet->cycles = sections[CYCT];
 	/* The unit starts in a transaction. */
 	return sections[INFO] & 0x40 ? ETM4_FOREIGN : ETM4_TRACE_INFO;

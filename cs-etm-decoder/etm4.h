@@ -10,6 +10,7 @@
 
 #define ETM4_HEADER_TIMESTAMP 0x02
 #define ETM4_FIRST_ATOM_HEADER 0xc0
+#define ETM4_MAX_CYCLE_THRESHOLD 0xfff /* TRCCCCTLR has 12 bits for it */
 
 /* How far past a context trace is read, to tell what code ran: a sync period, and a bit. */
 #define ETM4_LOOKAHEAD 4608
@@ -17,7 +18,6 @@
 /* What the shape of packets depends on. */
 struct etm4_config {
 	uint8_t context_id_size, vmid_size; /* in bytes */
-	uint8_t cycle_count_bits;
 	bool ete, timestamps, cycle_counts, return_stack;
 	bool commits_in_cycle_counts, waits_are_traced;
 	bool plain; /* no speculation, Q elements, conditional or data trace */

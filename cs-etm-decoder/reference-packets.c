@@ -224,7 +224,9 @@ static bool is_damaged(const struct reference *reference, const ocsd_etmv4_i_pkt
 		return !is_address(type) && !has_context(type) && type != ETM4_PKT_I_OVERFLOW &&
 		       type != ETM4_PKT_I_DISCARD;
 	if (type == ETM4_PKT_I_TRACE_INFO)
-		return packet->curr_spec_depth > reference->unit.idr8;
+		return packet->curr_spec_depth > reference->unit.idr8 ||
+		       (packet->pkt_valid.bits.cc_thresh_valid &&
+			packet->cc_threshold > ETM4_MAX_CYCLE_THRESHOLD);
 	if (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3)
 		return !reference->config.cycle_counts;
 	if ((type >= ETM4_PKT_I_COMMIT && type <= ETM4_PKT_I_CANCEL_F3) || type == ETM4_PKT_I_Q)
