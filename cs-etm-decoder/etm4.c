@@ -178,8 +178,12 @@ static enum etm4_type read_address(const struct etm4_config *config, struct read
 	default:
 		return ETM4_BAD;
 	}
-	if (header < 0x90)
-		read_context(config, in, packet);
+	if (header >= 0x90)
+		return ETM4_ADDRESS;
+	/* An exception has one context at most. */
+	if (packet->has_context)
+		return ETM4_BAD;
+	read_context(config, in, packet);
 	return ETM4_ADDRESS;
 }
 

@@ -179,7 +179,7 @@ static void add_context(struct reference *reference, uint64_t offset,
 
 	if (!from->updated)
 		return;
-	watch->has_context = true;
+	watch->has_context = watch->open_has_context = true;
 	add_mark(reference, &mark);
 }
 
@@ -202,6 +202,7 @@ static void open_mark(struct watch *watch, enum mark_type type, uint64_t offset,
 {
 	watch->open = (struct mark){ .type = type, .offset = offset, .is_target = is_target };
 	watch->has_open = true;
+	watch->open_has_context = false;
 }
 
 static bool has_context(ocsd_etmv4_i_pkt_type type)
@@ -218,10 +219,13 @@ static bool is_address(ocsd_etmv4_i_pkt_type type)
 /* OpenCSD also takes some packets that the unit was not set up to emit. */
 static bool is_damaged(const struct reference *reference, const ocsd_etmv4_i_pkt *packet)
 {
+	const struct watch *watch = &reference->now.watch;
 	ocsd_etmv4_i_pkt_type type = packet->type;
 
-	if (reference->now.watch.has_open)
-		return !is_address(type) && !has_context(type) && type != ETM4_PKT_I_OVERFLOW &&
+	if (watch->has_open && has_context(type))
+		return watch->open_has_context;
+	if (watch->has_open)
+		return !is_address(type) && type != ETM4_PKT_I_OVERFLOW &&
 		       type != ETM4_PKT_I_DISCARD;
 	if (type == ETM4_PKT_I_TRACE_INFO)
 		return packet->curr_spec_depth > reference->unit.idr8 ||

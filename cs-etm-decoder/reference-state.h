@@ -83,7 +83,7 @@ struct watch {
 	uint32_t atom_bits; /* those atoms, the oldest in bit 0 */
 	struct speculation speculation;
 	struct stand_in stand_in;
-	bool has_open;
+	bool has_open, open_has_context;
 	struct mark open; /* an exception or Q element that waits for its address */
 };
 
