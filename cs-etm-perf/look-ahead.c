@@ -7,6 +7,7 @@
 
 #include <internal/lib.h>
 #include <linux/bitmap.h>
+#include <linux/kernel.h>
 #include <linux/stringify.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +23,8 @@
 #define MAX_RECORD 0x10000
 #define READ_SIZE 0x2000 /* little, as most of a file is AUX bytes to skip */
 #define COPY_SIZE 0x40000
-#define RECORD_COMPRESSED2 83 /* newer than perf 6.12 */
+#define UNPACK_ALIGNMENT 0x1000 /* newer perfs refuse a header whose size to unpack lacks it */
+#define RECORD_COMPRESSED2 83	/* newer than perf 6.12 */
 
 /* The command's limits on what compressed records unpack to. */
 #define MAX_RATIO 200
@@ -82,7 +84,7 @@ static void reader__skip(struct reader *r, u64 size)
 static void note_unpacked_size(struct perf_header *header, size_t size)
 {
 	if (size > header->env.comp_mmap_len)
-		header->env.comp_mmap_len = size;
+		header->env.comp_mmap_len = roundup(size, UNPACK_ALIGNMENT);
 	if (perf_header__has_feat(header, HEADER_COMPRESSED))
 		return;
 	header->env.comp_type = PERF_COMP_ZSTD;
