@@ -27,7 +27,7 @@ void cs_etm_loader__delete(struct cs_etm_loader *loader)
 int loader__deliver(struct cs_etm_loader *loader, int err, struct found_code *code,
 		    const char *path, struct cs_etm_image *image)
 {
-	if (err && err != -ENOMEM && err != -ESTALE)
+	if (err && err != -ENOMEM && err != -ESTALE && err != -ENODATA)
 		err = -ENOENT;
 	if (!err)
 		err = array__push(&loader->in_use, code->memory);
@@ -45,19 +45,16 @@ int loader__load_elf(struct cs_etm_loader *loader, const struct cs_etm_binary *b
 	struct found_code code = {};
 	struct blob file;
 	int err = blob__load(&file, path);
-	bool cut = false;
 
 	if (!err && binary->kind != CS_ETM_BINARY_FILE)
 		err = blob__unpack(&file);
-	if (!err) {
+	if (!err)
 		err = elf_code__load(&code, binary, file.bytes, file.size);
-		cut = err == -ENODATA;
-	}
 	if (!err && !code.memory.bytes)
 		code.memory = file;
 	else
 		blob__free(&file);
-	return cut ? err : loader__deliver(loader, err, &code, path, image);
+	return loader__deliver(loader, err, &code, path, image);
 }
 
 int cs_etm_loader__load(struct cs_etm_loader *loader, const struct cs_etm_binary *binary,
