@@ -140,13 +140,14 @@ static int reader__add(struct reader *r, union perf_event *record)
 
 	switch (record->header.type) {
 	case PERF_RECORD_AUXTRACE:
+		if (size >= sizeof(record->auxtrace))
+			payload = record->auxtrace.size;
 		/* perf would take it for an error of number 0, and try the record again for ever. */
-		if (size >= sizeof(record->auxtrace) && record->auxtrace.size > INT64_MAX) {
+		if (payload > INT64_MAX) {
 			r->etm->why = "a trace buffer has an impossible size";
 			return -EINVAL;
 		}
-		if (size >= sizeof(record->auxtrace))
-			payload = min_t(u64, record->auxtrace.size, r->end - r->offset - size);
+		payload = min_t(u64, payload, r->end - r->offset - size);
 		err = cs_etm_session__add_aux(session, record, r->fd, r->offset + size, payload);
 		break;
 	case PERF_RECORD_HEADER_TRACING_DATA:
