@@ -239,6 +239,20 @@ static void any_number_of_threads_gives_the_same(void **state)
 	}
 }
 
+/* Those before the first ID, and the junk under the null ID. No engine gets them. */
+static size_t count_ownerless(const byte_array *frames)
+{
+	struct deframer deframer = { .id = NR_TRACE_IDS - 1 };
+	size_t nr;
+
+	for (size_t at = 0, used; at < frames->nr; at += used)
+		REQUIRE(deframer__split(&deframer, frames->items + at, frames->nr - at, &used) >=
+			0);
+	nr = deframer.streams[NR_TRACE_IDS - 1].nr + deframer.streams[NULL_TRACE_ID].nr;
+	deframer__free(&deframer);
+	return nr;
+}
+
 static void every_byte_is_accounted_for(void **state)
 {
 	(void)state;
@@ -248,16 +262,16 @@ static void every_byte_is_accounted_for(void **state)
 			made__decode(made, (struct cs_etm_session_opts){ .jobs = 1 });
 		const struct cs_etm_totals *totals = cs_etm_session__totals(session);
 		const struct cs_etm_loss *loss;
-		uint64_t lost = 0, unread;
+		uint64_t lost = 0, ownerless = seed & 1 ? count_ownerless(&made->rings[0]) : 0;
 
 		for (size_t i = 0; (loss = cs_etm_session__loss(session, i)); i++)
 			lost += loss->bytes;
 		loss = cs_etm_session__loss(session, CS_ETM_LOSS_UNKNOWN_SOURCE);
 		assert_int_equal(totals->lost_bytes, lost);
 		assert_true(lost < totals->trace_bytes);
-		/* Only damaged frames leave bytes with no source, which reach no engine. */
-		unread = totals->trace_bytes - totals->native_bytes - totals->opencsd_bytes;
-		assert_in_range(unread, loss->bytes, (seed & 3) == 3 ? lost : loss->bytes);
+		assert_int_equal(totals->native_bytes + totals->opencsd_bytes + loss->bytes +
+					 ownerless,
+				 totals->trace_bytes);
 		if (!(seed & 1))
 			assert_int_equal(totals->trace_bytes,
 					 made->rings[0].nr + made->rings[1].nr);
