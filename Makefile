@@ -28,8 +28,8 @@ ALL_CPPFLAGS := -I. -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCS_ETM_VERS
 ALL_CFLAGS := -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 ALL_LDFLAGS := $(SANITIZERS) -Wl,--as-needed $(LDFLAGS)
 
-LIB_SOURCES := $(sort $(wildcard $(addsuffix /*.c,cs-etm-decoder cs-etm-synth cs-etm-session \
-	cs-etm-input cs-etm-input/*)))
+LIB_LAYERS := cs-etm-decoder cs-etm-synth cs-etm-session cs-etm-input
+LIB_SOURCES := $(sort $(wildcard $(LIB_LAYERS:=/*.c) $(LIB_LAYERS:=/*/*.c)))
 TOOL_SOURCES := $(sort $(wildcard cs-etm-tool/*.c cs-etm-tool/*/*.c))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(O)/%.o)

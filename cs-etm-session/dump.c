@@ -7,7 +7,7 @@
 
 #include "cs-etm-base/perf-format.h"
 #include "cs-etm-session/session.h"
-#include "cs-etm-session/source.h"
+#include "cs-etm-session/machine/source.h"
 
 #define PIECE_SIZE (64u << 10)
 #define AUXTRACE_RECORD_SIZE 48

@@ -3,8 +3,8 @@
 #ifndef CS_ETM_SESSION_SESSION_H
 #define CS_ETM_SESSION_SESSION_H
 
-#include "cs-etm-session/merge.h"
-#include "cs-etm-session/records.h"
+#include "cs-etm-session/schedule/merge.h"
+#include "cs-etm-session/machine/records.h"
 
 struct cs_etm_session {
 	struct machine machine;

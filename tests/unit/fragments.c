@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cs-etm-session/fragment.h"
+#include "cs-etm-session/machine/fragment.h"
 
 #include <cmocka.h>
 

@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "cs-etm-session/spaces.h"
+#include "cs-etm-session/machine/spaces.h"
 
 #include <cmocka.h>
 

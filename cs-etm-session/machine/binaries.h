@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The binaries that a recording names, and their code once the host has supplied it. */
+#ifndef CS_ETM_SESSION_MACHINE_BINARIES_H
+#define CS_ETM_SESSION_MACHINE_BINARIES_H
+
+#include <stdatomic.h>
+
+#include <cs-etm/binary.h>
+
+#include "cs-etm-base/array.h"
+#include "cs-etm-base/map.h"
+#include "cs-etm-decoder/code.h"
+
+/* Its spans count in offsets, not in addresses. */
+struct cs_etm_image {
+	ARRAY(struct code_span) spans;
+	char *path;
+};
+
+struct binary {
+	struct cs_etm_binary info;
+	struct cs_etm_image image;
+	atomic_bool opened; /* once it is, any thread may read the image and the state */
+	bool anonymous;	    /* memory with no file behind it */
+};
+
+struct binaries {
+	ARRAY(struct binary *) all;
+	struct map by_name, build_ids;
+	cs_etm_open_image_fn open_image;
+	void *context;
+};
+
+int binaries__add_build_id(struct binaries *binaries, const char *path, const uint8_t *id,
+			   size_t size);
+
+/* The binary that @like describes, made if it is new. NULL if memory ran out. */
+struct binary *binaries__intern(struct binaries *binaries, const struct cs_etm_binary *like);
+
+/* Asks the host for the code, unless that was done. Only for the session's own thread. */
+void binaries__open(const struct binaries *binaries, struct binary *binary);
+
+/* The bytes of an opened binary around @offset. Returns as code_source.find does. */
+int binary__find(const struct binary *binary, uint64_t offset, struct code_span *span);
+
+void binaries__free(struct binaries *binaries);
+
+#endif

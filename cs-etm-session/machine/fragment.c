@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-session/machine/fragment.h"
+
+#include <unistd.h>
+
+#include "cs-etm-decoder/frames.h"
+
+#define PERF_PADDING 7 /* zeros at most, after a buffer */
+
+struct ring *rings__find(const struct rings *rings, int32_t cpu, int32_t tid)
+{
+	const struct map_entry *entry = map__find(&rings->by_owner, cpu, cpu == -1 ? tid : -1);
+
+	return entry ? entry->pointer : NULL;
+}
+
+static struct ring *find_or_add(struct rings *rings, int32_t cpu, int32_t tid)
+{
+	struct ring *ring = rings__find(rings, cpu, tid);
+	struct map_entry *entry;
+
+	if (ring)
+		return ring;
+	ring = calloc(1, sizeof(*ring));
+	if (!ring || array__push(&rings->all, ring)) {
+		free(ring);
+		return NULL;
+	}
+	ring->cpu = cpu;
+	ring->tid = cpu == -1 ? tid : -1;
+	entry = map__insert(&rings->by_owner, ring->cpu, ring->tid);
+	if (entry)
+		entry->pointer = ring;
+	return entry ? ring : NULL;
+}
+
+int rings__name_event(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid)
+{
+	struct map_entry *entry = map__insert(&rings->by_event_id, id, 0);
+
+	if (entry)
+		entry->value = (uint64_t)(uint32_t)cpu << 32 | (uint32_t)tid;
+	return entry ? 0 : -ENOMEM;
+}
+
+struct ring *rings__of_record(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid)
+{
+	const struct map_entry *entry = map__find(&rings->by_event_id, id, 0);
+	struct ring *ring;
+
+	if (entry)
+		return find_or_add(rings, (int32_t)(entry->value >> 32), (int32_t)entry->value);
+	ring = rings__find(rings, cpu, tid) ?: rings__find(rings, -1, tid);
+	if (!ring && rings->all.nr == 1 && (cpu == -1 || rings->all.items[0]->cpu == -1))
+		return rings->all.items[0];
+	return ring ?: find_or_add(rings, cpu, tid);
+}
+
+static uint64_t buffer__end(const struct buffer *buffer)
+{
+	return buffer->offset + buffer->size;
+}
+
+int rings__add_buffer(struct rings *rings, int32_t cpu, int32_t tid, const struct buffer *buffer)
+{
+	struct ring *ring = find_or_add(rings, cpu, tid);
+
+	if (!ring)
+		return -ENOMEM;
+	if (buffer__end(buffer) <= buffer->offset)
+		return 0;
+	if (ring->buffers.nr) {
+		const struct buffer *last = array__last(&ring->buffers);
+
+		ring->unsorted |=
+			buffer->offset <= last->offset || buffer__end(buffer) <= buffer__end(last);
+	}
+	return array__push(&ring->buffers, *buffer);
+}
+
+int rings__add_fragment(struct rings *rings, const struct fragment *fragment)
+{
+	struct fragment numbered = *fragment;
+
+	numbered.serial = rings->nr_fragments++;
+	return array__push(&fragment->ring->fragments, numbered);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+	const struct buffer *a = left, *b = right;
+
+	return compare_u64(a->offset, b->offset)     ?:
+		       compare_u64(b->size, a->size) ?:
+						       compare_u64(a->file_offset, b->file_offset);
+}
+
+void ring__sort(struct ring *ring)
+{
+	size_t kept = 0;
+
+	if (!ring->unsorted)
+		return;
+	ring->unsorted = false;
+	array__sort(&ring->buffers, by_offset);
+	array_for_each(buffer, &ring->buffers)
+		if (!kept || buffer__end(buffer) > buffer__end(&ring->buffers.items[kept - 1]))
+			ring->buffers.items[kept++] = *buffer;
+	ring->buffers.nr = kept;
+}
+
+/* The first buffer that ends after @offset. Of two that hold it the later is right: perf pads. */
+static size_t first_buffer(const struct ring *ring, uint64_t offset)
+{
+	size_t started = array__count_leading(buffer, &ring->buffers, buffer->offset <= offset);
+
+	return started - (started && buffer__end(&ring->buffers.items[started - 1]) > offset);
+}
+
+int ring__read(const struct ring *ring, uint64_t offset, void *bytes, size_t size)
+{
+	while (size) {
+		size_t index = first_buffer(ring, offset);
+		const struct buffer *buffer;
+		uint64_t end;
+		ssize_t got;
+
+		if (index == ring->buffers.nr || ring->buffers.items[index].offset > offset)
+			return -ENODATA;
+		buffer = &ring->buffers.items[index];
+		end = buffer__end(buffer);
+		if (index + 1 < ring->buffers.nr)
+			end = min_u64(end, buffer[1].offset);
+		got = pread(buffer->fd, bytes, min_u64(size, end - offset),
+			    (off_t)(buffer->file_offset + (offset - buffer->offset)));
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got <= 0)
+			return got ? -errno : -ENODATA;
+		bytes = (uint8_t *)bytes + got;
+		offset += got;
+		size -= got;
+	}
+	return 0;
+}
+
+/* Plans each unbroken part of @whole that the buffers hold. No byte of a ring is planned twice. */
+static int plan_fragment(const struct fragment *whole, fragment_array *plan)
+{
+	struct ring *ring = whole->ring;
+	uint64_t end = whole->offset + whole->size, at = max_u64(whole->offset, ring->planned_end);
+	uint64_t missing = whole->size;
+	size_t index = first_buffer(ring, at), planned = plan->nr;
+	struct fragment part = *whole;
+
+	while (at < end && index < ring->buffers.nr && ring->buffers.items[index].offset < end) {
+		part.offset = max_u64(at, ring->buffers.items[index].offset);
+		do
+			at = min_u64(end, buffer__end(&ring->buffers.items[index++]));
+		while (at < end && index < ring->buffers.nr &&
+		       ring->buffers.items[index].offset <= at);
+		ring->planned_end = at;
+		missing -= at - part.offset;
+		if (!whole->raw)
+			part.offset += min_u64((whole->offset - part.offset) % FRAME_SIZE,
+					       at - part.offset);
+		part.size = at - part.offset;
+		if (array__push(plan, part))
+			return -ENOMEM;
+		part.loss = CS_ETM_LOSS_NONE;
+	}
+	missing = whole->overwritten ? 0 : missing;
+	part.size = 0;
+	if (plan->nr == planned && (missing || whole->loss) && array__push(plan, part))
+		return -ENOMEM;
+	if (missing)
+		array__last(plan)->missing = missing;
+	return 0;
+}
+
+/* Moves @at past padding. Returns whether what follows, before @end, is more than zeros. */
+static bool find_trace(const struct ring *ring, uint64_t *at, uint64_t end)
+{
+	static const uint8_t zeros[2 * FRAME_SIZE];
+	uint8_t bytes[4096];
+
+	while (*at < end && end - *at > PERF_PADDING) {
+		size_t index = first_buffer(ring, *at), size, padding = 0;
+
+		if (index == ring->buffers.nr || ring->buffers.items[index].offset >= end)
+			break;
+		*at = max_u64(*at, ring->buffers.items[index].offset);
+		size = min_u64(min_u64(end, buffer__end(&ring->buffers.items[index])) - *at,
+			       sizeof(bytes));
+		if (ring__read(ring, *at, bytes, size))
+			break;
+		while (padding < size && bytes[padding] == TRBE_PADDING)
+			padding++;
+		*at += padding;
+		if (!padding)
+			return memcmp(bytes, zeros, min_u64(size, sizeof(zeros)));
+	}
+	return false;
+}
+
+/* Plans the trace that no AUX record names before fragment @index, or else after the last. */
+static int plan_unnamed(struct ring *ring, size_t index, fragment_array *plan)
+{
+	bool is_tail = index == ring->fragments.nr;
+	struct fragment hole = ring->fragments.items[index - is_tail];
+	uint64_t start = ring->planned_end, end = is_tail ? UINT64_MAX : hole.offset;
+
+	if (!find_trace(ring, &start, end))
+		return 0;
+	hole.offset = hole.raw ? start : ring->planned_end; /* frames have no padding */
+	hole.size = end - hole.offset;
+	hole.begin = index ? ring->fragments.items[index - 1].time : 0;
+	hole.time = is_tail ? UINT64_MAX : hole.time;
+	hole.pid = -1;
+	hole.tid = ring->tid;
+	hole.cpu = ring->cpu;
+	hole.loss = CS_ETM_LOSS_NONE;
+	hole.overwritten = true;
+	return plan_fragment(&hole, plan);
+}
+
+static int plan_buffers(struct rings *rings, struct ring *ring, bool raw, fragment_array *plan)
+{
+	int err = 0;
+
+	for (; ring->nr_planned < ring->buffers.nr && !err; ring->nr_planned++) {
+		const struct buffer *buffer = &ring->buffers.items[ring->nr_planned];
+		struct fragment fragment = { .ring = ring,
+					     .offset = buffer->offset,
+					     .size = buffer->size,
+					     .time = UINT64_MAX,
+					     .serial = rings->nr_fragments + buffer->file_offset,
+					     .pid = -1,
+					     .tid = ring->tid,
+					     .cpu = ring->cpu,
+					     .raw = raw,
+					     .overwritten = true };
+
+		err = plan_fragment(&fragment, plan);
+	}
+	return err;
+}
+
+static int plan_fragments(struct ring *ring, bool last, fragment_array *plan)
+{
+	uint64_t held = ring->buffers.nr ? buffer__end(array__last(&ring->buffers)) : 0;
+	int err = 0;
+
+	for (; ring->nr_planned < ring->fragments.nr && !err; ring->nr_planned++) {
+		const struct fragment *fragment = &ring->fragments.items[ring->nr_planned];
+
+		if (!last && fragment->size && fragment->offset + fragment->size > held)
+			break;
+		err = plan_unnamed(ring, ring->nr_planned, plan) ?: plan_fragment(fragment, plan);
+	}
+	return err || !last ? err : plan_unnamed(ring, ring->fragments.nr, plan);
+}
+
+int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan)
+{
+	int err = 0;
+
+	array_for_each(ring, &rings->all) {
+		ring__sort(*ring);
+		if ((*ring)->fragments.nr)
+			err = err ?: plan_fragments(*ring, last, plan);
+		else if (last)
+			err = err ?: plan_buffers(rings, *ring, raw, plan);
+	}
+	return err;
+}
+
+void rings__free(struct rings *rings)
+{
+	array_for_each(ring, &rings->all) {
+		array__free(&(*ring)->buffers);
+		array__free(&(*ring)->fragments);
+		free(*ring);
+	}
+	array__free(&rings->all);
+	map__free(&rings->by_owner);
+	map__free(&rings->by_event_id);
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which bytes are trace. Each CPU, or each thread, has a ring with offsets that only grow. AUXTRACE
+ * records hold buffers of it, cut wherever perf happened to read; AUX records name its fragments,
+ * each of which is decoded afresh.
+ */
+#ifndef CS_ETM_SESSION_MACHINE_FRAGMENT_H
+#define CS_ETM_SESSION_MACHINE_FRAGMENT_H
+
+#include <cs-etm/sample.h>
+
+#include "cs-etm-base/array.h"
+#include "cs-etm-base/map.h"
+
+#define TRBE_PADDING 0x70 /* a packet that says nothing */
+
+struct buffer {
+	uint64_t offset, size; /* in the ring */
+	uint64_t file_offset;
+	int fd;
+};
+
+struct fragment {
+	struct ring *ring;
+	uint64_t offset, size;
+	uint64_t begin, time;  /* its trace ran after the first, and by the second */
+	uint64_t serial;       /* its place among all the AUX records */
+	uint64_t missing;      /* bytes of its AUX record that the file lacks */
+	int32_t pid, tid, cpu; /* of whoever wrote the AUX record; -1 if unknown */
+	uint8_t loss;	       /* what its flags say was lost, as an enum cs_etm_loss_cause */
+	bool raw;	       /* one CPU's bytes, without frames */
+	bool overwritten;      /* snapshot mode, where it is normal for bytes to be gone */
+};
+
+typedef ARRAY(struct fragment) fragment_array;
+
+struct ring {
+	int32_t cpu, tid;	      /* one of them is -1 */
+	ARRAY(struct buffer) buffers; /* see ring__sort() */
+	fragment_array fragments;     /* in the order of their AUX records */
+	size_t nr_planned;	      /* of the fragments; or of the buffers, if there are none */
+	uint64_t planned_end;
+	bool unsorted;
+};
+
+/* A zeroed one has no rings. */
+struct rings {
+	ARRAY(struct ring *) all;
+	struct map by_owner, by_event_id;
+	uint64_t nr_fragments;
+};
+
+/* These return 0 or -ENOMEM. A ring belongs to @cpu, or to @tid if that is -1. */
+int rings__name_event(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid);
+int rings__add_buffer(struct rings *rings, int32_t cpu, int32_t tid, const struct buffer *buffer);
+int rings__add_fragment(struct rings *rings, const struct fragment *fragment);
+
+/* NULL if there is none. */
+struct ring *rings__find(const struct rings *rings, int32_t cpu, int32_t tid);
+
+/* The ring that a record of event @id, written on @cpu by @tid, is about. NULL: no memory. */
+struct ring *rings__of_record(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid);
+
+/*
+ * Appends to @plan the fragments that are not planned yet, cut to the bytes that are there. Unless
+ * @last is set, those wait whose bytes may still come. Trace whose AUX record was lost is planned
+ * too. A ring with no AUX record gives its buffers, as raw trace if @raw is set.
+ */
+int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan);
+
+/* Puts the buffers in order, and drops those that lie inside others. */
+void ring__sort(struct ring *ring);
+
+/* Reads bytes that the buffers of a sorted ring hold. Any thread may. Returns 0 or an errno. */
+int ring__read(const struct ring *ring, uint64_t offset, void *bytes, size_t size);
+
+void rings__free(struct rings *rings);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that the records say of the traced machine. It stands still while trace is being decoded. */
+#ifndef CS_ETM_SESSION_MACHINE_MACHINE_H
+#define CS_ETM_SESSION_MACHINE_MACHINE_H
+
+#include "cs-etm-session/machine/clock.h"
+#include "cs-etm-session/machine/fragment.h"
+#include "cs-etm-session/machine/tasks.h"
+#include "cs-etm-session/machine/units.h"
+
+/* An ITRACE_START record. */
+struct start {
+	uint64_t time;
+	int32_t tid;
+};
+
+typedef ARRAY(struct start) start_array;
+
+struct machine {
+	struct units units;
+	struct binaries binaries;
+	struct spaces spaces;
+	struct tasks tasks;
+	struct rings rings;
+	struct clock clock;
+	start_array *starts; /* for each unit */
+	bool timed;	     /* times are perf's; otherwise they only count records */
+	bool no_guests;
+};
+
+#endif

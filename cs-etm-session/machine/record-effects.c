@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The offsets here are those of <linux/perf_event.h>, which describes the records only in prose. */
+#include "cs-etm-session/machine/record-effects.h"
+
+#include <sys/mman.h>
+
+#include "cs-etm-base/perf-format.h"
+
+#define AUX_FORMAT_RAW 0x100
+#define MMAP_NAME_OFFSET 40
+#define MMAP2_NAME_OFFSET 72
+#define KSYMBOL_NAME_OFFSET 24
+#define POKE_BYTES_OFFSET 20
+
+#define HOST_KERNEL "[kernel.kallsyms]"
+#define GUEST_KERNEL_PREFIX "[guest.kernel.kallsyms"
+
+static int32_t id_at(const struct parsed_record *record, size_t offset)
+{
+	return (int32_t)load_le32(record->bytes + offset);
+}
+
+static uint64_t word_at(const struct parsed_record *record, size_t offset)
+{
+	return load_le64(record->bytes + offset);
+}
+
+/* NULL, and counted as a bad record, unless it ends inside the record. */
+static const char *name_at(struct records *records, const struct parsed_record *record,
+			   size_t offset)
+{
+	/* Some writers leave out the trailer, so the name may run on into where that would be. */
+	size_t size = load_le16(record->bytes + offsetof(struct perf_event_header, size));
+
+	if (memchr(record->bytes + offset, 0, size - offset))
+		return (const char *)record->bytes + offset;
+	records->nr_bad++;
+	return NULL;
+}
+
+static int apply_comm(struct records *records, const struct parsed_record *record)
+{
+	const char *comm = name_at(records, record, 16);
+
+	return comm ? tasks__rename(&records->machine->tasks, record->origin.time, id_at(record, 8),
+				    id_at(record, 12), comm,
+				    record->misc & PERF_RECORD_MISC_COMM_EXEC) :
+		      0;
+}
+
+static int apply_fork(struct records *records, const struct parsed_record *record)
+{
+	return tasks__fork(&records->machine->tasks, record->origin.time, id_at(record, 8),
+			   id_at(record, 16), id_at(record, 12), id_at(record, 20),
+			   !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
+}
+
+static int apply_exit(struct records *records, const struct parsed_record *record)
+{
+	tasks__exit(&records->machine->tasks, record->origin.time, id_at(record, 16));
+	return 0;
+}
+
+static int map(struct machine *machine, struct history *history, uint64_t time, uint64_t start,
+	       uint64_t size, uint64_t offset, const struct cs_etm_binary *like)
+{
+	struct binary *binary = binaries__intern(&machine->binaries, like);
+
+	return binary ? spaces__map(&machine->spaces, history, time, start, size, offset, binary) :
+			-ENOMEM;
+}
+
+/* The kernel's own name ends with a symbol, and its offset is that symbol's address. */
+static int map_kernel(struct machine *machine, const struct parsed_record *record,
+		      struct cs_etm_binary *binary)
+{
+	uint64_t start = word_at(record, 16), size = word_at(record, 24);
+	uint64_t offset = word_at(record, 32);
+	const char *bracket = strchr(binary->path, ']');
+
+	binary->pid = -1;
+	binary->kind = CS_ETM_BINARY_MODULE;
+	if (bracket && (!strncmp(binary->path, HOST_KERNEL, strlen(HOST_KERNEL)) ||
+			!strncmp(binary->path, GUEST_KERNEL_PREFIX, strlen(GUEST_KERNEL_PREFIX)))) {
+		uint64_t anchor = offset ?: start, before = anchor - min_u64(start, anchor);
+
+		/* With kptr_restrict the addresses are hidden. */
+		if (!anchor || before >= size)
+			return 0;
+		binary->kind = CS_ETM_BINARY_KERNEL;
+		binary->anchor = bracket[1] ? bracket + 1 : "_text";
+		binary->path = binary->guest ? GUEST_KERNEL_PREFIX "]" : HOST_KERNEL;
+		start += before;
+		size -= before;
+		offset = start - anchor;
+	}
+	binary->address = start - offset;
+	binary->size = offset + size;
+	return map(machine, binary->guest ? &machine->spaces.guest : &machine->spaces.kernel,
+		   record->origin.time, start, size, offset, binary);
+}
+
+static int apply_mmap(struct records *records, const struct parsed_record *record)
+{
+	bool second = load_le32(record->bytes) == PERF_RECORD_MMAP2;
+	uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct machine *machine = records->machine;
+	struct cs_etm_binary binary = {
+		.pid = id_at(record, 8),
+		.path = name_at(records, record, second ? MMAP2_NAME_OFFSET : MMAP_NAME_OFFSET),
+		.guest = mode == PERF_RECORD_MISC_GUEST_KERNEL,
+	};
+	uint32_t protection = second ? load_le32(record->bytes + 64) : 0;
+	struct task *task;
+
+	/* perf leaves the protection 0 in the records that it makes up itself. */
+	if (!binary.path || (record->misc & PERF_RECORD_MISC_MMAP_DATA) ||
+	    (protection && !(protection & PROT_EXEC)) || mode == PERF_RECORD_MISC_GUEST_USER)
+		return 0;
+	if (second && (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
+		binary.build_id_size = min_u64(record->bytes[40], CS_ETM_MAX_BUILD_ID);
+		memcpy(binary.build_id, record->bytes + 44, binary.build_id_size);
+	}
+	if (binary.guest || mode == PERF_RECORD_MISC_KERNEL)
+		return map_kernel(machine, record, &binary);
+	return tasks__meet(&machine->tasks, record->origin.time, binary.pid, id_at(record, 12), &task) ?:
+		       map(machine, array__last(&task->lives)->process, record->origin.time,
+			   word_at(record, 16), word_at(record, 24), word_at(record, 32), &binary);
+}
+
+/* Code that goes away is not run again, so only its coming matters. */
+static int apply_ksymbol(struct records *records, const struct parsed_record *record)
+{
+	struct cs_etm_binary binary = { .kind = CS_ETM_BINARY_KSYMBOL,
+					.pid = -1,
+					.path = name_at(records, record, KSYMBOL_NAME_OFFSET),
+					.address = word_at(record, 8),
+					.size = load_le32(record->bytes + 16) };
+
+	if (!binary.path || (load_le16(record->bytes + 22) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+		return 0;
+	return map(records->machine, &records->machine->spaces.kernel, record->origin.time,
+		   binary.address, binary.size, 0, &binary);
+}
+
+static int apply_text_poke(struct records *records, const struct parsed_record *record)
+{
+	size_t old_size = load_le16(record->bytes + 16), new_size = load_le16(record->bytes + 18);
+	const uint8_t *old = record->bytes + POKE_BYTES_OFFSET;
+
+	if (POKE_BYTES_OFFSET + old_size + new_size > record->origin.body_size) {
+		records->nr_bad++;
+		return 0;
+	}
+	return spaces__poke(&records->machine->spaces, record->origin.time, word_at(record, 8), old,
+			    old_size, old + old_size, new_size);
+}
+
+static struct ring *ring_of(struct records *records, const struct origin *origin)
+{
+	return rings__of_record(&records->machine->rings, origin->id, origin->cpu, origin->tid);
+}
+
+static int32_t cpu_of(const struct ring *ring, const struct origin *origin)
+{
+	return ring->cpu != -1 ? ring->cpu : origin->cpu;
+}
+
+static int apply_hw_id(struct records *records, const struct parsed_record *record)
+{
+	struct ring *ring = ring_of(records, &record->origin);
+
+	return ring ? units__announce(&records->machine->units, cpu_of(ring, &record->origin),
+				      word_at(record, 8), record->why) :
+		      -ENOMEM;
+}
+
+/*
+ * A window holds the time since which a sink may have been filling, doubled, and in bit 0 whether
+ * an ITRACE_START has already narrowed it. Framed trace of several CPUs fills one sink, whichever
+ * ring it then lands in.
+ */
+static uint64_t *window_of(struct records *records, const struct ring *ring, bool raw)
+{
+	const struct unit *unit = units__of_cpu(&records->machine->units, ring->cpu);
+	bool shared = unit && !raw;
+	struct map_entry *entry =
+		map__insert(&records->windows, shared ? unit->info.sink : (uintptr_t)ring, shared);
+
+	return entry ? &entry->value : NULL;
+}
+
+static int apply_itrace_start(struct records *records, const struct parsed_record *record)
+{
+	struct start start = { record->origin.time, id_at(record, 12) };
+	struct machine *machine = records->machine;
+	struct ring *ring = ring_of(records, &record->origin);
+	const struct unit *unit;
+	struct task *task;
+
+	for (int raw = 0; raw < 2; raw++) {
+		uint64_t *window = ring ? window_of(records, ring, raw) : NULL;
+
+		if (!window)
+			return -ENOMEM;
+		if (!(*window & 1))
+			*window = start.time << 1 | 1;
+	}
+	unit = units__of_cpu(&machine->units, cpu_of(ring, &record->origin));
+	if (unit && array__push(&machine->starts[unit - machine->units.all.items], start))
+		return -ENOMEM;
+	return tasks__meet(&machine->tasks, start.time, id_at(record, 8), start.tid, &task);
+}
+
+static enum cs_etm_loss_cause flagged_loss(uint64_t flags)
+{
+	if (flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
+		return CS_ETM_LOSS_TRUNCATED;
+	return flags & PERF_AUX_FLAG_COLLISION ? CS_ETM_LOSS_COLLISION : CS_ETM_LOSS_NONE;
+}
+
+static int apply_aux(struct records *records, const struct parsed_record *record)
+{
+	const struct origin *origin = &record->origin;
+	uint64_t flags = word_at(record, 24), *window;
+	struct fragment fragment = { .ring = ring_of(records, origin),
+				     .offset = word_at(record, 8),
+				     .size = word_at(record, 16),
+				     .time = origin->time,
+				     .pid = origin->pid,
+				     .tid = origin->tid,
+				     .loss = flagged_loss(flags),
+				     .raw = flags & AUX_FORMAT_RAW,
+				     .overwritten = flags & PERF_AUX_FLAG_OVERWRITE };
+	struct task *task;
+
+	window = fragment.ring ? window_of(records, fragment.ring, fragment.raw) : NULL;
+	if (!window)
+		return -ENOMEM;
+	fragment.cpu = cpu_of(fragment.ring, origin);
+	fragment.begin = min_u64(*window >> 1, fragment.time);
+	if (fragment.size)
+		*window = fragment.time << 1;
+	/* In snapshot mode the record gives the end of its bytes. */
+	if (fragment.overwritten) {
+		fragment.size = min_u64(fragment.size, fragment.offset);
+		fragment.offset -= fragment.size;
+	}
+	fragment.size = min_u64(fragment.size, UINT64_MAX - fragment.offset);
+	if (fragment.tid == -1)
+		fragment.tid = fragment.ring->tid;
+	else if (tasks__meet(&records->machine->tasks, origin->time, origin->pid, origin->tid,
+			     &task))
+		return -ENOMEM;
+	return rings__add_fragment(&records->machine->rings, &fragment);
+}
+
+const struct record_effect *record_effect(uint32_t type)
+{
+	static const struct record_effect effects[] = {
+		[PERF_RECORD_MMAP] = { apply_mmap, MMAP_NAME_OFFSET, false },
+		[PERF_RECORD_COMM] = { apply_comm, 16, false },
+		[PERF_RECORD_EXIT] = { apply_exit, 24, false },
+		[PERF_RECORD_FORK] = { apply_fork, 24, false },
+		[PERF_RECORD_MMAP2] = { apply_mmap, MMAP2_NAME_OFFSET, false },
+		[PERF_RECORD_AUX] = { apply_aux, 32, false },
+		[PERF_RECORD_ITRACE_START] = { apply_itrace_start, 16, false },
+		[PERF_RECORD_KSYMBOL] = { apply_ksymbol, KSYMBOL_NAME_OFFSET, false },
+		[PERF_RECORD_TEXT_POKE] = { apply_text_poke, POKE_BYTES_OFFSET, false },
+		[PERF_RECORD_AUX_OUTPUT_HW_ID] = { apply_hw_id, 16, true },
+	};
+
+	return type < ARRAY_SIZE(effects) && effects[type].apply ? &effects[type] : NULL;
+}

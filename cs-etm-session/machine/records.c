@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-session/machine/records.h"
+
+#include "cs-etm-base/perf-format.h"
+#include "cs-etm-session/machine/record-effects.h"
+
+#define ID_INDEX_ENTRY_SIZE 32
+#define TIME_CONV_SIZE 32
+#define TIME_CONV_WRAPPING_SIZE 56
+
+bool record_type__is_ordered(uint32_t type)
+{
+	return record_effect(type);
+}
+
+static int hold(struct records *records, const uint8_t *record, size_t size)
+{
+	struct held_record held = { ++records->nr_ordered, records->copies.nr };
+	struct origin origin;
+
+	if (!layouts__origin(&records->layouts, record, &origin) ||
+	    origin.body_size < record_effect(load_le32(record))->min_size) {
+		records->nr_bad++;
+		return 0;
+	}
+	if (layouts__timed(&records->layouts))
+		held.time = origin.time == UINT64_MAX ? 0 : origin.time;
+	if (array__reserve(&records->copies, size))
+		return -ENOMEM;
+	memcpy(records->copies.items + held.offset, record, size);
+	records->copies.nr += size;
+	return array__push(&records->held, held);
+}
+
+static int add_id_index(struct records *records, const uint8_t *record, size_t size)
+{
+	uint64_t nr = min_u64(load_le64(record + 8), (size - 16) / ID_INDEX_ENTRY_SIZE);
+	int err = 0;
+
+	for (const uint8_t *entry = record + 16; nr-- && !err; entry += ID_INDEX_ENTRY_SIZE)
+		err = rings__name_event(&records->machine->rings, load_le64(entry),
+					(int32_t)load_le32(entry + 16),
+					(int32_t)load_le32(entry + 24));
+	return err;
+}
+
+static void add_time_conv(struct clock *clock, const uint8_t *record, size_t size)
+{
+	if (load_le64(record + 8) >= 64)
+		return;
+	clock->shift = load_le64(record + 8);
+	clock->multiplier = load_le64(record + 16);
+	clock->zero = load_le64(record + 24);
+	if (size >= TIME_CONV_WRAPPING_SIZE && record[49]) {
+		clock->base = load_le64(record + 32);
+		clock->mask = load_le64(record + 40);
+	}
+}
+
+static int add_build_id(struct records *records, const uint8_t *record, size_t size)
+{
+	const char *path = (const char *)record + sizeof(struct perf_build_id);
+	struct perf_build_id entry;
+
+	if (!memchr(path, 0, size - sizeof(entry))) {
+		records->nr_bad++;
+		return 0;
+	}
+	memcpy(&entry, record, sizeof(entry));
+	return binaries__add_build_id(
+		&records->machine->binaries, path, entry.id,
+		entry.header.misc & PERF_BUILD_ID_HAS_SIZE ? entry.size : sizeof(entry.id));
+}
+
+static int add_metadata(struct machine *machine, const uint8_t *record, size_t size,
+			const char **why)
+{
+	int err = units__read_metadata(&machine->units, record, size, why);
+
+	if (err)
+		return err;
+	machine->starts = calloc(machine->units.all.nr, sizeof(*machine->starts));
+	if (!machine->starts)
+		machine->units.all.nr = 0;
+	return machine->starts ? 0 : -ENOMEM;
+}
+
+static size_t min_size(uint32_t type)
+{
+	switch (type) {
+	case PERF_RECORD_ID_INDEX:
+		return 16;
+	case PERF_RECORD_LOST:
+		return 24;
+	case PERF_RECORD_TIME_CONV:
+		return TIME_CONV_SIZE;
+	case PERF_RECORD_HEADER_BUILD_ID:
+		return sizeof(struct perf_build_id);
+	default:
+		return 0;
+	}
+}
+
+int records__add(struct records *records, const uint8_t *record, const char **why)
+{
+	size_t size = load_le16(record + offsetof(struct perf_event_header, size));
+	uint32_t type = load_le32(record);
+
+	if (size < min_size(type)) {
+		records->nr_bad++;
+		return 0;
+	}
+	switch (type) {
+	case PERF_RECORD_AUXTRACE_INFO:
+		return add_metadata(records->machine, record, size, why);
+	case PERF_RECORD_ID_INDEX:
+		return add_id_index(records, record, size);
+	case PERF_RECORD_TIME_CONV:
+		add_time_conv(&records->machine->clock, record, size);
+		return 0;
+	case PERF_RECORD_HEADER_BUILD_ID:
+		return add_build_id(records, record, size);
+	case PERF_RECORD_LOST:
+		records->nr_lost += load_le64(record + 16);
+		return 0;
+	default:
+		return record_type__is_ordered(type) ? hold(records, record, size) : 0;
+	}
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct held_record *a = left, *b = right;
+
+	return compare_u64(a->time, b->time) ?: compare_u64(a->offset, b->offset);
+}
+
+static int apply_some(struct records *records, bool early, const char **why)
+{
+	array_for_each(held, &records->held) {
+		struct parsed_record parsed = { .bytes = records->copies.items + held->offset,
+						.why = why };
+		const struct record_effect *effect = record_effect(load_le32(parsed.bytes));
+		int err;
+
+		/* An event that was declared since could have changed its layout. */
+		if (effect->early != early ||
+		    !layouts__origin(&records->layouts, parsed.bytes, &parsed.origin) ||
+		    parsed.origin.body_size < effect->min_size)
+			continue;
+		parsed.misc = load_le16(parsed.bytes + offsetof(struct perf_event_header, misc));
+		parsed.origin.time = held->time;
+		err = effect->apply(records, &parsed);
+		if (err == -E2BIG)
+			*why = "its address spaces change more than 16 million times, the limit";
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int records__apply(struct records *records, const char **why)
+{
+	int err;
+
+	records->machine->timed = layouts__timed(&records->layouts);
+	array__sort(&records->held, by_time);
+	err = apply_some(records, true, why) ?: apply_some(records, false, why);
+	array__free(&records->held);
+	array__free(&records->copies);
+	return err;
+}
+
+void records__free(struct records *records)
+{
+	layouts__free(&records->layouts);
+	array__free(&records->held);
+	array__free(&records->copies);
+	map__free(&records->windows);
+}

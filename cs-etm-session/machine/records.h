@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Builds the machine from perf's records. They come in file order, and are applied in time order. */
+#ifndef CS_ETM_SESSION_MACHINE_RECORDS_H
+#define CS_ETM_SESSION_MACHINE_RECORDS_H
+
+#include "cs-etm-session/machine/layouts.h"
+#include "cs-etm-session/machine/machine.h"
+
+struct held_record {
+	uint64_t time;
+	size_t offset; /* in the copies */
+};
+
+/* A zeroed one with its machine is empty. */
+struct records {
+	struct machine *machine;
+	struct layouts layouts;
+	ARRAY(struct held_record) held;
+	ARRAY(uint8_t) copies;
+	uint64_t nr_ordered; /* ever held: this stands in for time where there is none */
+	struct map windows;  /* for each sink: since when it may have been filling */
+	uint64_t nr_lost, nr_bad;
+};
+
+/* Whether the place of a record of @type among the others matters. */
+bool record_type__is_ordered(uint32_t type);
+
+/* Both return 0 or a negative errno, and may set @why. */
+int records__add(struct records *records, const uint8_t *record, const char **why);
+int records__apply(struct records *records, const char **why);
+
+void records__free(struct records *records);
+
+#endif

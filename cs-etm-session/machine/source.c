@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-session/machine/source.h"
+
+/* A 32-bit kernel without LPAE keeps the ASID below the thread ID. */
+#define ASID_BITS 8
+
+int machine__find_code(const struct machine *machine, uint32_t view, uint64_t address,
+		       struct code_span *span, struct binary **lacking)
+{
+	const struct mapping *mapping = spaces__find(&machine->spaces, view, address, span);
+	struct code_span held;
+	uint64_t offset;
+	int loss;
+
+	if (!mapping)
+		return spaces__is_guest(&machine->spaces, view) ? CS_ETM_LOSS_GUEST :
+								  CS_ETM_LOSS_UNMAPPED;
+	if (!mapping->binary) {
+		span->bytes = mapping->patch + (span->start - mapping->start);
+		return 0;
+	}
+	if (!atomic_load_explicit(&mapping->binary->opened, memory_order_acquire)) {
+		if (lacking) {
+			*lacking = mapping->binary;
+			return -EAGAIN;
+		}
+		binaries__open(&machine->binaries, mapping->binary);
+	}
+	offset = address - mapping->start + mapping->offset;
+	loss = binary__find(mapping->binary, offset, &held);
+	if (loss)
+		return loss;
+	span->start = address - min_u64(address - span->start, offset - held.start);
+	span->end = address + min_u64(span->end - address, held.end - offset);
+	span->bytes = held.bytes + (offset - held.start) - (address - span->start);
+	return 0;
+}
+
+size_t machine__read_code(const struct machine *machine, uint32_t view, uint64_t address,
+			  void *buffer, size_t size)
+{
+	struct code_span span;
+	size_t done = 0;
+
+	while (done < size && !machine__find_code(machine, view, address + done, &span, NULL)) {
+		size_t part = min_u64(size - done, span.end - (address + done));
+
+		memcpy((uint8_t *)buffer + done, span.bytes + (address + done - span.start), part);
+		done += part;
+	}
+	return done;
+}
+
+static int find(struct code_source *code, uint32_t view, uint64_t address, struct code_span *span)
+{
+	struct source *source = container_of(code, struct source, code);
+
+	return machine__find_code(source->machine, view, address, span,
+				  source->may_open ? NULL : &source->lacking);
+}
+
+static bool candidate(struct code_source *code, uint32_t view, unsigned int age,
+		      struct candidate *found)
+{
+	return spaces__candidate(&container_of(code, struct source, code)->machine->spaces, view,
+				 age, found);
+}
+
+static bool names_thread(int32_t tid, const struct context *context)
+{
+	/* The idle task runs no program: a kernel that does not set the ID leaves it 0. */
+	return tid != -1 && (tid || context->level);
+}
+
+bool source__guesses_thread(const struct source *source, const struct context *context)
+{
+	/* Before the first context there is only loss to credit. */
+	if (source->unit->info.thread_ids && context->level == UNKNOWN_LEVEL)
+		return false;
+	return source->fragment->ring->cpu != -1 && source->machine->tasks.by_tid.nr > 1 &&
+	       !names_thread(unit__thread_id(source->unit, context), context);
+}
+
+int32_t source__tid(const struct source *source, const struct context *context)
+{
+	const struct tasks *tasks = &source->machine->tasks;
+	int32_t tid = unit__thread_id(source->unit, context);
+
+	if (!names_thread(tid, context))
+		return source->default_tid;
+	if (source->unit->info.protocol < CS_ETM_PROTOCOL_ETM4 && !tasks__find(tasks, tid) &&
+	    tasks__find(tasks, tid >> ASID_BITS))
+		return tid >> ASID_BITS;
+	return tid;
+}
+
+uint64_t source__time(const struct source *source, uint64_t ticks)
+{
+	const struct clock *clock = &source->machine->clock;
+
+	if (clock->kind != CS_ETM_CLOCK_KERNEL || !ticks || ticks == UNKNOWN_TICKS)
+		return source->fragment->time;
+	return clock__time(clock, ticks);
+}
+
+/* A kernel at EL2 leaves EL1 to guests, and a program that EL1 returns to is a guest's too. */
+static bool is_guest(const struct source *source, const struct context *context)
+{
+	return source->unit->id_in_vmid && !source->machine->no_guests &&
+	       (context->level == 1 || (context->level == 0 && context->previous_level == 1));
+}
+
+static bool select_view(struct code_source *code, struct context *context, const uint64_t *ticks)
+{
+	const struct source *source = container_of(code, struct source, code);
+	const struct machine *machine = source->machine;
+	uint64_t begin = source->fragment->begin, end = source->fragment->time;
+	const struct history *history = &machine->spaces.kernel;
+	bool one_life = true;
+
+	if (ticks && *ticks && *ticks != UNKNOWN_TICKS &&
+	    !source__is_after_end(source, source__time(source, *ticks)))
+		begin = end = source__time(source, *ticks);
+	if (is_guest(source, context)) {
+		history = &machine->spaces.guest;
+	} else if (!context->level || context->level == UNKNOWN_LEVEL) {
+		const struct task *task =
+			tasks__find(&machine->tasks, source__tid(source, context));
+
+		history = task ? task__life(task, end)->process : NULL;
+		one_life = !task || task->lives.nr == 1;
+	}
+	context->view = spaces__view(&machine->spaces, history, begin, end);
+	return machine->clock.kind != CS_ETM_CLOCK_KERNEL ||
+	       (one_life && !view__nr_earlier(context->view));
+}
+
+/* The thread that tracing last started for on the unit's CPU, unless the AUX record knows better. */
+static int32_t default_tid(const struct source *source)
+{
+	const struct machine *machine = source->machine;
+	const struct fragment *fragment = source->fragment;
+	const start_array *starts = &machine->starts[source->unit - machine->units.all.items];
+	size_t nr = array__count_leading(start, starts, start->time <= fragment->time);
+
+	/* The kernel says once of each thread that it starts, not each time that it runs again. */
+	if (!nr || fragment->ring->cpu == -1 ||
+	    (source->cpu == fragment->cpu && starts->items[nr - 1].time < fragment->begin))
+		return fragment->tid;
+	return starts->items[nr - 1].tid;
+}
+
+bool source__init(struct source *source, const struct machine *machine,
+		  const struct fragment *fragment, uint8_t trace_id, bool may_open)
+{
+	const struct units *units = &machine->units;
+
+	*source = (struct source){ .code = { select_view, find, candidate },
+				   .machine = machine,
+				   .fragment = fragment,
+				   .cpu = fragment->cpu,
+				   .may_open = may_open };
+	if (fragment->raw)
+		source->unit = units__of_cpu(units, fragment->cpu) ?: units->all.items;
+	else
+		source->unit = units__of_trace_id(units, fragment->cpu, trace_id);
+	if (!source->unit)
+		return false;
+	if (!fragment->raw)
+		source->cpu = source->unit->info.cpu;
+	source->default_tid = default_tid(source);
+	return true;
+}

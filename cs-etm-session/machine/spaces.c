@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-session/machine/spaces.h"
+
+#define VIEW_INDEX(view) ((view) & (BIT(VIEW_INDEX_BITS) - 1))
+#define OPEN_ENDED UINT32_MAX
+
+/* A span stays within a region of this size, so that few mappings need be looked at to bound it. */
+#define REGION_SIZE BIT(20)
+
+/* The life of a process between two execs. It starts with what its parent had at the fork. */
+struct space {
+	struct mappings mappings;
+	uint32_t program;
+	bool guest;
+};
+
+struct search {
+	struct mapping_filter filter;
+	uint64_t address, start, end; /* the bounds narrow as it goes */
+	bool patches;
+	const struct mapping *found;
+};
+
+static bool visit_view(const struct view *view, struct search *search, uint64_t start, uint64_t end,
+		       bool (*visit)(struct mapping_filter *filter, const struct mapping *mapping))
+{
+	search->filter.limit = view->limit;
+	search->filter.visit = visit;
+	return view->space &&
+	       mappings__visit(view->space->mappings.root, start, end, &search->filter);
+}
+
+static bool keep_topmost(struct mapping_filter *filter, const struct mapping *mapping)
+{
+	struct search *search = container_of(filter, struct search, filter);
+
+	if (mapping->binary || search->patches) {
+		search->found = mapping;
+		filter->floor = mapping->rank;
+	}
+	return false;
+}
+
+static bool narrow_bounds(struct mapping_filter *filter, const struct mapping *mapping)
+{
+	struct search *search = container_of(filter, struct search, filter);
+
+	if (mapping->start > search->address)
+		search->end = min_u64(search->end, mapping->start);
+	else
+		search->start = max_u64(search->start, mapping->end);
+	return false;
+}
+
+static bool same_code(const struct mapping *a, const struct mapping *b)
+{
+	return a == b || (a->binary && a->binary == b->binary &&
+			  a->start - a->offset == b->start - b->offset);
+}
+
+/* Here @found is the new mapping. Memory with no file never had code that could be read. */
+static bool is_replaced(struct mapping_filter *filter, const struct mapping *mapping)
+{
+	struct search *search = container_of(filter, struct search, filter);
+
+	return !same_code(mapping, search->found) &&
+	       !(mapping->binary && mapping->binary->anonymous);
+}
+
+static const struct mapping *topmost(const struct view *view, uint64_t address, bool patches)
+{
+	struct search search = { .patches = patches };
+
+	visit_view(view, &search, address, address + 1, keep_topmost);
+	return search.found;
+}
+
+static struct view *current(const struct spaces *spaces, const struct history *history)
+{
+	return &spaces->views.items[history->views.nr ? *array__last(&history->views) : 0];
+}
+
+static int add_view(struct spaces *spaces, struct history *history, uint64_t time,
+		    struct space *space)
+{
+	struct view *last = current(spaces, history);
+	struct view view = { .space = space,
+			     .limit = OPEN_ENDED,
+			     .previous = last - spaces->views.items,
+			     .since = max_u64(time, last->since) };
+
+	if (spaces->views.nr >= BIT(VIEW_INDEX_BITS))
+		return -E2BIG;
+	last->limit = spaces->version + 1;
+	return array__push(&spaces->views, view) ?:
+						   array__push(&history->views, spaces->views.nr - 1);
+}
+
+int spaces__start(struct spaces *spaces, struct history *history, uint64_t time,
+		  const struct history *parent)
+{
+	struct space *inherited = parent ? current(spaces, parent)->space : NULL;
+	struct space *space = calloc(1, sizeof(*space));
+
+	if (!space || array__push(&spaces->all, space)) {
+		free(space);
+		return -ENOMEM;
+	}
+	space->guest = history->guest;
+	space->program = history == &spaces->kernel || history->guest ? 0 : spaces->all.nr;
+	if (inherited)
+		space->mappings = mappings__fork(&inherited->mappings, &spaces->pool);
+	return add_view(spaces, history, time, space);
+}
+
+int spaces__init(struct spaces *spaces)
+{
+	spaces->guest.guest = true;
+	return array__push(&spaces->views, (struct view){})	       ?:
+		       spaces__start(spaces, &spaces->kernel, 0, NULL) ?:
+		       spaces__start(spaces, &spaces->guest, 0, NULL);
+}
+
+void spaces__free(struct spaces *spaces)
+{
+	array_for_each(space, &spaces->all)
+		free(*space);
+	mapping_pool__free(&spaces->pool);
+	array__free(&spaces->all);
+	array__free(&spaces->views);
+	array__free(&spaces->kernel.views);
+	array__free(&spaces->guest.views);
+}
+
+static int insert(struct spaces *spaces, struct space *space, const struct mapping *like,
+		  const uint8_t *patch, bool always_there)
+{
+	struct mapping mapping = *like;
+
+	if (spaces->version + 1 == OPEN_ENDED)
+		return -E2BIG;
+	mapping.rank = ++spaces->version;
+	mapping.born = always_there ? 0 : mapping.rank;
+	return mappings__insert(&space->mappings, &spaces->pool, &mapping, patch);
+}
+
+static int lay_over(struct spaces *spaces, struct history *history, uint64_t time,
+		    const struct mapping *mapping, const uint8_t *patch)
+{
+	struct search search = { .found = mapping };
+	struct view *view = current(spaces, history);
+	struct space *space = view->space;
+	const struct mapping *below;
+	int err = 0;
+
+	if (mapping->end <= mapping->start)
+		return 0;
+	if (visit_view(view, &search, mapping->start, mapping->end, is_replaced)) {
+		if (time > view->since)
+			err = add_view(spaces, history, time, space);
+	} else {
+		below = topmost(view, mapping->start, true);
+		if (below && same_code(below, mapping) && below->end >= mapping->end)
+			return 0;
+	}
+	return err ?: insert(spaces, space, mapping, patch, false);
+}
+
+int spaces__map(struct spaces *spaces, struct history *history, uint64_t time, uint64_t start,
+		uint64_t size, uint64_t offset, struct binary *binary)
+{
+	struct mapping mapping = { .start = start, .offset = offset, .binary = binary };
+
+	mapping.end = start + min_u64(size, UINT64_MAX - max_u64(start, offset));
+	return lay_over(spaces, history, time, &mapping, NULL);
+}
+
+int spaces__poke(struct spaces *spaces, uint64_t time, uint64_t address, const uint8_t *old,
+		 size_t old_size, const uint8_t *new, size_t new_size)
+{
+	const struct view *view = current(spaces, &spaces->kernel);
+	const struct mapping *below = topmost(view, address, true);
+	struct mapping before = { .start = address, .end = address + old_size };
+	struct mapping after = { .start = address, .end = address + new_size };
+	int err = 0;
+
+	/* A copy of the kernel's memory is made after the recording, and has the new bytes. */
+	if (before.end > address && below && below->binary)
+		err = insert(spaces, view->space, &before, old, true);
+	return err ?: lay_over(spaces, &spaces->kernel, time, &after, new);
+}
+
+/* How many views of @history have started by @time. The first counts as always there. */
+static size_t started_by(const struct spaces *spaces, const struct history *history, uint64_t time)
+{
+	const struct view *all = spaces->views.items;
+
+	return max_u64(array__count_leading(index, &history->views, all[*index].since <= time), 1);
+}
+
+uint32_t spaces__view(const struct spaces *spaces, const struct history *history, uint64_t begin,
+		      uint64_t end)
+{
+	size_t last, earlier;
+
+	if (!history || !history->views.nr)
+		return 0;
+	last = started_by(spaces, history, end);
+	earlier = last - started_by(spaces, history, min_u64(begin, end));
+	return history->views.items[last - 1] | min_u64(earlier, MAX_EARLIER_VIEWS)
+							<< VIEW_INDEX_BITS;
+}
+
+/* Callers of the library may pass any number. */
+static const struct view *view_at(const struct spaces *spaces, uint32_t view)
+{
+	return &spaces->views.items[VIEW_INDEX(view) < spaces->views.nr ? VIEW_INDEX(view) : 0];
+}
+
+bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int age,
+		       struct candidate *candidate)
+{
+	const struct view *in = view_at(spaces, view);
+
+	if (age > view__nr_earlier(view))
+		return false;
+	while (age--)
+		in = view_at(spaces, in->previous);
+	view = in - spaces->views.items;
+	*candidate = (struct candidate){ view, view | VIEW_IN_DOUBT };
+	return true;
+}
+
+uint32_t spaces__program(const struct spaces *spaces, uint32_t view)
+{
+	const struct space *space = view_at(spaces, view)->space;
+
+	return space ? space->program : 0;
+}
+
+bool spaces__starts_program(const struct spaces *spaces, uint32_t view)
+{
+	return spaces__program(spaces, view) !=
+	       spaces__program(spaces, view_at(spaces, view)->previous);
+}
+
+bool spaces__is_guest(const struct spaces *spaces, uint32_t view)
+{
+	const struct space *space = view_at(spaces, view)->space;
+
+	return space && space->guest;
+}
+
+const struct mapping *spaces__find(const struct spaces *spaces, uint32_t view, uint64_t address,
+				   struct code_span *span)
+{
+	const struct view *in = view_at(spaces, view);
+	struct search search = { .address = address, .found = topmost(in, address, span) };
+	bool fell_back = !search.found;
+
+	for (uint32_t left = view__nr_earlier(view); left && !search.found; left--) {
+		in = view_at(spaces, in->previous);
+		search.found = topmost(in, address, span);
+	}
+	/* Some protocols do not tell the kernel from a program. */
+	if (!search.found && !spaces__is_guest(spaces, view)) {
+		in = current(spaces, &spaces->kernel);
+		search.found = topmost(in, address, span);
+	}
+	if (!search.found || !span)
+		return search.found;
+
+	search.start = max_u64(search.found->start, address & ~(REGION_SIZE - 1));
+	search.end = min_u64(search.found->end - 1, address | (REGION_SIZE - 1)) + 1;
+	search.filter.floor = search.found->rank;
+	visit_view(in, &search, search.start, search.end, narrow_bounds);
+	if (fell_back) {
+		/* Whatever the latest view has nearby comes first. */
+		search.filter.floor = 0;
+		visit_view(view_at(spaces, view), &search, search.start, search.end, narrow_bounds);
+	}
+	span->start = search.start;
+	span->end = search.end;
+	return search.found;
+}
+
+bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t address)
+{
+	const struct view *in = view_at(spaces, view);
+	const struct mapping *used = NULL;
+
+	if (!view__nr_earlier(view))
+		return view & VIEW_IN_DOUBT;
+	for (unsigned int age = 0; age <= view__nr_earlier(view); age++) {
+		const struct mapping *mapping = topmost(in, address, true);
+
+		if (used && mapping && !same_code(used, mapping))
+			return true;
+		used = used ?: mapping;
+		in = view_at(spaces, in->previous);
+	}
+	return false;
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-session/schedule/stream-ops.h"
+
+#include <linux/perf_event.h>
+
+#include "cs-etm-session/schedule/stream.h"
+
+static struct stream *stream_of(struct queue *queue)
+{
+	return container_of(queue, struct stream, queue);
+}
+
+static uint8_t cpumode(const struct machine *machine, const struct context *context,
+		       uint64_t address)
+{
+	bool kernel = context->level;
+
+	if (context->level == UNKNOWN_LEVEL) {
+		const struct mapping *mapping =
+			spaces__find(&machine->spaces, context->view, address, NULL);
+
+		kernel = mapping && mapping->binary->info.kind != CS_ETM_BINARY_FILE;
+	}
+	if (spaces__is_guest(&machine->spaces, context->view))
+		return kernel ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_GUEST_USER;
+	return kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+}
+
+static int identify(struct queue *queue, uint64_t address, struct owner *owner)
+{
+	const struct context *context = &queue->context;
+	const struct source *source = &stream_of(queue)->source;
+	struct machine *machine = stream_of(queue)->plant->machine;
+	int32_t tid = source__tid(source, context);
+	struct task *task = tasks__find_or_admit(&machine->tasks, tid);
+	const struct life *life;
+
+	if (!task)
+		return -ENOMEM;
+	stream_of(queue)->plant->totals.guessed_threads |= source__guesses_thread(source, context);
+	life = task__life(task, source__time(source, queue->ticks));
+	*owner = (struct owner){ .thread = &task->synth,
+				 .latest_time = UINT64_MAX,
+				 .pid = life->pid,
+				 .tid = tid,
+				 .cpu = source->cpu,
+				 .view = context->view,
+				 .program = spaces__program(&machine->spaces, context->view),
+				 .cpumode = cpumode(machine, context, address) };
+	/* An AUX record can come after its threads' end, when perf no longer knows their code. */
+	if (machine->clock.kind != CS_ETM_CLOCK_KERNEL && life->until != UINT64_MAX)
+		owner->latest_time = life->until - 1;
+	return 0;
+}
+
+static uint64_t sample_time(struct queue *queue, uint64_t ticks)
+{
+	const struct source *source = &stream_of(queue)->source;
+	uint64_t time = source__time(source, ticks);
+
+	if (time == UINT64_MAX ||
+	    (!source->machine->timed && source->machine->clock.kind != CS_ETM_CLOCK_KERNEL))
+		return 0;
+	/* A thread's time never goes back, so a damaged timestamp would spoil all that follow. */
+	return source__is_after_end(source, time) ? source->fragment->begin : time;
+}
+
+static void note_gap(struct queue *queue, struct gap *gap)
+{
+	struct stream *stream = stream_of(queue);
+	struct plant *plant = stream->plant;
+
+	if (gap->cause == CS_ETM_LOSS_NO_SYNC && stream->padding) {
+		stream->padding -= min_u64(stream->padding, gap->bytes);
+		gap->cause = CS_ETM_LOSS_NONE;
+	} else if (gap->cause == CS_ETM_LOSS_NO_SYNC && stream->start_loss) {
+		/* The gap itself has been told, and this is its size. */
+		gap->cause = stream->start_loss;
+		gap->continued = true;
+	}
+	if (!gap->continued) {
+		const struct mapping *mapping = gap->address == UNKNOWN_ADDRESS ?
+							NULL :
+							spaces__find(&plant->machine->spaces,
+								     gap->view, gap->address, NULL);
+
+		stream->lost_binary = mapping ? mapping->binary : NULL;
+		plant->losses[gap->cause].gaps += gap->cause || queue->previous.count;
+	}
+	plant->missed_mapping |= gap->cause == CS_ETM_LOSS_UNMAPPED;
+	if (!gap->cause)
+		return;
+	plant->losses[gap->cause].bytes += gap->bytes;
+	plant->totals.lost_bytes += gap->bytes;
+	if (stream->lost_binary)
+		stream->lost_binary->info.lost_bytes += gap->bytes;
+}
+
+static bool in_doubt(struct queue *queue, uint32_t view, uint64_t address)
+{
+	const struct spaces *spaces = &stream_of(queue)->plant->machine->spaces;
+	struct task *task = container_of(queue->owner.thread, struct task, synth);
+
+	if (!spaces__in_doubt(spaces, view, address)) {
+		task->sure_program = queue->owner.program ?: task->sure_program;
+		return false;
+	}
+	/* A thread that was seen in a program cannot be back in the one before its exec. */
+	return task->sure_program != queue->owner.program || !spaces__starts_program(spaces, view);
+}
+
+static size_t read_code(struct queue *queue, uint32_t view, uint64_t address, void *buffer,
+			size_t size)
+{
+	return machine__read_code(stream_of(queue)->plant->machine, view, address, buffer, size);
+}
+
+const struct queue_ops stream_queue_ops = { identify, sample_time, note_gap, in_doubt, read_code };

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A stream is one source, from its bytes to its samples. Only the session's thread touches it. */
+#ifndef CS_ETM_SESSION_SCHEDULE_STREAM_H
+#define CS_ETM_SESSION_SCHEDULE_STREAM_H
+
+#include "cs-etm-session/schedule/job.h"
+#include "cs-etm-synth/cursor.h"
+
+#define NR_LOSS_CAUSES (CS_ETM_LOSS_UNTRACED_PATH + 1)
+
+/* What the streams of a session share. */
+struct plant {
+	struct machine *machine;
+	struct workbench *bench;
+	struct synth synth;
+	struct batch *spare_batches[2]; /* small and large, or in time all would grow large */
+	struct cs_etm_totals totals;
+	struct cs_etm_loss losses[NR_LOSS_CAUSES];
+	bool missed_mapping; /* the engines remember an address as unmapped */
+	const char *why;
+};
+
+struct stream {
+	struct plant *plant;
+	struct source source;
+	struct queue queue;
+	struct cursor cursor;
+
+	struct native native;
+	struct reference *reference; /* while that engine has the bytes */
+	bool native_applies;
+	/* What native has not decoded yet, after what it has since the latest sync point. */
+	byte_array carry;
+	size_t carry_done;
+
+	uint8_t start_loss; /* what the bytes before the first sync point are charged to */
+	size_t padding;	    /* those bytes, if they are only padding and not yet passed */
+	bool started;
+	struct binary *lost_binary; /* of the latest gap */
+
+	/* The merge's. */
+	struct feed *feed;
+	struct stream *next;
+	uint64_t due, serial; /* its place in the order */
+	uint64_t piled;	      /* bytes taken since its latest move */
+	bool hungry, hurried;
+};
+
+/* All return 0 or a negative errno. @stream must not move afterwards. */
+int stream__init(struct stream *stream, struct plant *plant, const struct source *source);
+void stream__exit(struct stream *stream);
+
+/* Gives the cursor the packets of @part, whose batch it may trade for a spare. */
+int stream__take(struct stream *stream, struct part *part);
+
+/* No more bytes will come, perhaps because of a @loss. */
+int stream__end(struct stream *stream, enum cs_etm_loss_cause loss);
+
+/* Gives the cursor a gap of the whole fragment's. */
+int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t bytes);
+
+/* @batch may be NULL. */
+void plant__recycle(struct plant *plant, struct batch *batch);
+void plant__free_batches(struct plant *plant);
+
+#endif
