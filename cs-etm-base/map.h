@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A hash map from a pair of words to a word. A zeroed one is empty; nothing is ever removed. */
+/* Hash maps, by a pair of words or by a string. A zeroed one is empty; nothing is ever removed. */
 #ifndef CS_ETM_BASE_MAP_H
 #define CS_ETM_BASE_MAP_H
 
@@ -14,7 +14,6 @@ struct map_entry {
 	bool used;
 };
 
-/* To visit the entries, look at each of the @room that is @used. */
 struct map {
 	struct map_entry *entries;
 	size_t nr, room;
@@ -73,14 +72,105 @@ static inline void map__free(struct map *map)
 	*map = (struct map){};
 }
 
-/* A word to key a string by. Strings that collide can be told apart by a serial number as @b. */
-static inline uint64_t hash_string(const char *text)
+/* Declares @entry, a pointer to each entry in turn, in no particular order. */
+#define map_for_each(entry, map)                                      \
+	for (struct map_entry *entry = map__next(map, NULL); (entry); \
+	     (entry) = map__next(map, entry))
+
+static inline struct map_entry *map__next(const struct map *map, const struct map_entry *entry)
+{
+	for (size_t i = entry ? entry - map->entries + 1 : 0; i < map->room; i++)
+		if (map->entries[i].used)
+			return &map->entries[i];
+	return NULL;
+}
+
+/* A map whose keys are strings, or any other bytes. It owns copies of them, and no entry moves. */
+struct key_map {
+	struct map by_hash; /* of a key and a serial number, for those that collide */
+};
+
+struct key_entry {
+	union {
+		uint64_t value;
+		void *pointer;
+	};
+	size_t size;
+	char key[]; /* a NUL follows it */
+};
+
+static inline uint64_t hash_bytes(const void *bytes, size_t size)
 {
 	uint64_t hash = 0xcbf29ce484222325ull;
 
-	for (; *text; text++)
-		hash = (hash ^ (uint8_t)*text) * 0x100000001b3ull;
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3ull;
 	return hash;
+}
+
+static inline struct key_entry *key_map__probe(const struct key_map *map, const void *key,
+					       size_t size, uint64_t hash, uint64_t *serial)
+{
+	const struct map_entry *slot;
+
+	for (*serial = 0; (slot = map__find(&map->by_hash, hash, *serial)); ++*serial) {
+		struct key_entry *entry = slot->pointer;
+
+		if (entry->size == size && !memcmp(entry->key, key, size))
+			return entry;
+	}
+	return NULL;
+}
+
+/* NULL if the key is absent. */
+static inline struct key_entry *key_map__find(const struct key_map *map, const void *key,
+					      size_t size)
+{
+	uint64_t serial;
+
+	return key_map__probe(map, key, size, hash_bytes(key, size), &serial);
+}
+
+/* The key's entry, made with the value 0 if need be. NULL: no memory. */
+static inline struct key_entry *key_map__insert(struct key_map *map, const void *key, size_t size)
+{
+	uint64_t hash = hash_bytes(key, size), serial;
+	struct key_entry *entry = key_map__probe(map, key, size, hash, &serial);
+	struct map_entry *slot;
+
+	if (entry)
+		return entry;
+	entry = calloc(1, sizeof(*entry) + size + 1);
+	slot = entry ? map__insert(&map->by_hash, hash, serial) : NULL;
+	if (!slot) {
+		free(entry);
+		return NULL;
+	}
+	entry->size = size;
+	memcpy(entry->key, key, size);
+	slot->pointer = entry;
+	return entry;
+}
+
+static inline struct key_entry *key_map__find_string(const struct key_map *map, const char *text)
+{
+	return key_map__find(map, text, strlen(text));
+}
+
+static inline struct key_entry *key_map__insert_string(struct key_map *map, const char *text)
+{
+	return key_map__insert(map, text, strlen(text));
+}
+
+/* @free_pointer, unless NULL, is given each entry's pointer. */
+static inline void key_map__free(struct key_map *map, void (*free_pointer)(void *pointer))
+{
+	map_for_each(slot, &map->by_hash) {
+		if (free_pointer)
+			free_pointer(((struct key_entry *)slot->pointer)->pointer);
+		free(slot->pointer);
+	}
+	map__free(&map->by_hash);
 }
 
 #endif

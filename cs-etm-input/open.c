@@ -117,7 +117,7 @@ void cs_etm_recording__close(struct cs_etm_recording *recording)
 	array__free(&recording->fds);
 	array__free(&recording->events);
 	array__free(&recording->build_ids);
-	map__free(&recording->build_id_by_path);
+	key_map__free(&recording->build_id_by_path, NULL);
 	array__free(&recording->added_records);
 	array__free(&recording->warnings);
 	map__free(&recording->events_by_id);

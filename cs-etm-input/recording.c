@@ -175,13 +175,13 @@ const struct cs_etm_event *cs_etm_recording__event_of(const struct cs_etm_record
 
 static bool are_rivals(const struct recorded_build_id *a, const struct recorded_build_id *b)
 {
-	return !strcmp(a->path, b->path) && memcmp(a->id, b->id, sizeof(a->id)) != 0;
+	return memcmp(a->id, b->id, sizeof(a->id)) != 0;
 }
 
 int recording__add_build_id(struct cs_etm_recording *recording, const char *path, const uint8_t *id,
 			    size_t id_size)
 {
-	struct map_entry *latest = map__insert(&recording->build_id_by_path, hash_string(path), 0);
+	struct key_entry *latest = key_map__insert_string(&recording->build_id_by_path, path);
 	struct recorded_build_id entry = { .size = min_u64(id_size, sizeof(entry.id)) };
 
 	memcpy(entry.id, id, entry.size);

@@ -42,7 +42,7 @@ struct cs_etm_recording {
 	struct map events_by_id;
 	size_t nr_ids;
 	ARRAY(struct recorded_build_id) build_ids;
-	struct map build_id_by_path; /* from a hash, to 1 + the index of the latest */
+	struct key_map build_id_by_path; /* to 1 + the index of the latest */
 	struct feature features[CS_ETM_MAX_FEATURES];
 	ARRAY(struct cs_etm_record) added_records;
 	ARRAY(int) fds;

@@ -3,48 +3,20 @@
 
 struct build_id {
 	uint8_t size, bytes[CS_ETM_MAX_BUILD_ID];
-	char path[];
 };
-
-/* The path's entry; or the key for it, in @serial. */
-static struct build_id *find_build_id(const struct binaries *binaries, const char *path,
-				      uint64_t *serial)
-{
-	const struct map_entry *entry;
-
-	for (*serial = 0; (entry = map__find(&binaries->build_ids, hash_string(path), *serial));
-	     ++*serial)
-		if (!strcmp(((struct build_id *)entry->pointer)->path, path))
-			return entry->pointer;
-	return NULL;
-}
-
-static struct build_id *new_build_id(struct binaries *binaries, const char *path, uint64_t serial)
-{
-	size_t path_size = strlen(path) + 1;
-	struct build_id *known = malloc(sizeof(*known) + path_size);
-	struct map_entry *entry =
-		known ? map__insert(&binaries->build_ids, hash_string(path), serial) : NULL;
-
-	if (!entry) {
-		free(known);
-		return NULL;
-	}
-	memcpy(known->path, path, path_size);
-	entry->pointer = known;
-	return known;
-}
 
 int binaries__add_build_id(struct binaries *binaries, const char *path, const uint8_t *id,
 			   size_t size)
 {
-	uint64_t serial;
-	struct build_id *known =
-		find_build_id(binaries, path, &serial) ?: new_build_id(binaries, path, serial);
+	struct key_entry *entry = key_map__insert_string(&binaries->build_ids, path);
+	struct build_id *known;
 
-	if (!known)
+	if (entry && !entry->pointer)
+		entry->pointer = malloc(sizeof(*known));
+	if (!entry || !entry->pointer)
 		return -ENOMEM;
 	/* The last one counts, as in perf. */
+	known = entry->pointer;
 	known->size = min_u64(size, CS_ETM_MAX_BUILD_ID);
 	memcpy(known->bytes, id, known->size);
 	return 0;
@@ -61,11 +33,23 @@ static bool is_anonymous(const char *path)
 	return false;
 }
 
-static bool same_binary(const struct cs_etm_binary *a, const struct cs_etm_binary *b)
+/* The entry for all that tells one binary from another. NULL: no memory. */
+static struct key_entry *identity_entry(struct binaries *binaries, const struct cs_etm_binary *info)
 {
-	return a->kind == b->kind && a->guest == b->guest && a->address == b->address &&
-	       a->size == b->size && a->build_id_size == b->build_id_size &&
-	       !memcmp(a->build_id, b->build_id, a->build_id_size) && !strcmp(a->path, b->path);
+	const uint64_t numbers[] = { info->kind, info->guest, info->address, info->size,
+				     info->build_id_size };
+	size_t path_size = strlen(info->path);
+	char *key = malloc(sizeof(numbers) + info->build_id_size + path_size), *end = key;
+	struct key_entry *entry;
+
+	if (!key)
+		return NULL;
+	end = mempcpy(end, numbers, sizeof(numbers));
+	end = mempcpy(end, info->build_id, info->build_id_size);
+	end = mempcpy(end, info->path, path_size);
+	entry = key_map__insert(&binaries->by_identity, key, end - key);
+	free(key);
+	return entry;
 }
 
 static struct binary *new_binary(const struct cs_etm_binary *info)
@@ -89,21 +73,18 @@ static struct binary *new_binary(const struct cs_etm_binary *info)
 struct binary *binaries__intern(struct binaries *binaries, const struct cs_etm_binary *like)
 {
 	struct cs_etm_binary info = *like;
-	const struct build_id *known;
-	struct map_entry *entry;
+	struct key_entry *entry = key_map__find_string(&binaries->build_ids, info.path);
 	struct binary *binary;
-	uint64_t serial, hash;
 
-	known = info.build_id_size ? NULL : find_build_id(binaries, info.path, &serial);
-	if (known) {
+	if (entry && entry->pointer && !info.build_id_size) {
+		const struct build_id *known = entry->pointer;
+
 		info.build_id_size = known->size;
 		memcpy(info.build_id, known->bytes, known->size);
 	}
-	hash = hash_pair(hash_string(info.path) ^ info.size,
-			 info.address ^ load_le64(info.build_id));
-	for (serial = 0; (entry = map__find(&binaries->by_name, hash, serial)); serial++)
-		if (same_binary(entry->pointer, &info))
-			return entry->pointer;
+	entry = identity_entry(binaries, &info);
+	if (!entry || entry->pointer)
+		return entry ? entry->pointer : NULL;
 
 	info.index = binaries->all.nr;
 	binary = new_binary(&info);
@@ -111,10 +92,8 @@ struct binary *binaries__intern(struct binaries *binaries, const struct cs_etm_b
 		free(binary);
 		return NULL;
 	}
-	entry = map__insert(&binaries->by_name, hash, serial);
-	if (entry)
-		entry->pointer = binary;
-	return entry ? binary : NULL;
+	entry->pointer = binary;
+	return binary;
 }
 
 int cs_etm_image__add(struct cs_etm_image *image, uint64_t offset, const void *bytes, size_t size)
@@ -198,8 +177,6 @@ void binaries__free(struct binaries *binaries)
 		free(*binary);
 	}
 	array__free(&binaries->all);
-	for (size_t i = 0; i < binaries->build_ids.room; i++)
-		free(binaries->build_ids.entries[i].pointer);
-	map__free(&binaries->build_ids);
-	map__free(&binaries->by_name);
+	key_map__free(&binaries->build_ids, free);
+	key_map__free(&binaries->by_identity, NULL);
 }

@@ -26,7 +26,7 @@ struct binary {
 
 struct binaries {
 	ARRAY(struct binary *) all;
-	struct map by_name, build_ids;
+	struct key_map by_identity, build_ids;
 	cs_etm_open_image_fn open_image;
 	void *context;
 };

@@ -27,7 +27,7 @@ struct folded {
 	struct calls calls;
 	ARRAY(char *) names;
 	ARRAY(struct stack) stacks;
-	struct map name_index;	/* (hash, serial) */
+	struct key_map name_index;
 	struct map stack_index; /* (outer, name) */
 	uint32_t left_out;	/* the name */
 	/* Whether --binary wants the code that ran last. */
@@ -39,18 +39,13 @@ struct folded {
 static uint32_t intern_name(struct folded *folded, const char *text)
 {
 	char *name = printable(text);
-	struct map_entry *entry = NULL;
+	struct key_entry *entry;
 
 	if (!name)
 		return 0;
 	for (char *separator = name; (separator = strchr(separator, ';'));)
 		*separator = ':';
-	for (uint64_t serial = 0;; serial++) {
-		entry = map__insert(&folded->name_index, hash_string(name), serial);
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a value means a name */
-		if (!entry || !entry->value || !strcmp(folded->names.items[entry->value - 1], name))
-			break;
-	}
+	entry = key_map__insert_string(&folded->name_index, name);
 	if (entry && !entry->value && !array__push(&folded->names, name))
 		return entry->value = folded->names.nr;
 	free(name);
@@ -198,7 +193,7 @@ static int write_folded(struct format_job *job)
 		free(*name);
 	array__free(&folded.names);
 	array__free(&folded.stacks);
-	map__free(&folded.name_index);
+	key_map__free(&folded.name_index, NULL);
 	map__free(&folded.stack_index);
 	return error;
 }

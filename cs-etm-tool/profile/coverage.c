@@ -10,7 +10,8 @@ struct builder {
 	struct coverage *coverage;
 	const struct heat *heat;
 	struct disassembler *disassembler; /* NULL if the code is not Arm's */
-	struct map files_by_pointer, files_by_path;
+	struct map files_by_pointer;
+	struct key_map files_by_path;
 	struct map copies; /* of functions: whether any of its code ran */
 	struct map loops;  /* how often a function jumped back to its own start */
 };
@@ -37,19 +38,11 @@ static struct covered_file *coverage__add_file(struct coverage *coverage, const 
 
 static struct covered_file *builder__file_at(struct builder *builder, const char *path)
 {
-	for (uint64_t serial = 0;; serial++) {
-		struct map_entry *entry =
-			map__insert(&builder->files_by_path, hash_string(path), serial);
-		struct covered_file *file;
+	struct key_entry *entry = key_map__insert_string(&builder->files_by_path, path);
 
-		if (!entry)
-			return NULL;
-		if (!entry->pointer)
-			entry->pointer = coverage__add_file(builder->coverage, path);
-		file = entry->pointer;
-		if (!file || !strcmp(file->path, path))
-			return file;
-	}
+	if (entry && !entry->pointer)
+		entry->pointer = coverage__add_file(builder->coverage, path);
+	return entry ? entry->pointer : NULL;
 }
 
 static struct covered_file *builder__file(struct builder *builder, const char *name)
@@ -302,7 +295,7 @@ int coverage__build(struct coverage *coverage, const struct heat *heat)
 	err = err ?: builder__add_functions(&builder);
 	disassembler__delete(builder.disassembler);
 	map__free(&builder.files_by_pointer);
-	map__free(&builder.files_by_path);
+	key_map__free(&builder.files_by_path, NULL);
 	map__free(&builder.copies);
 	map__free(&builder.loops);
 	return err || coverage__settle(coverage) ? err : heat__fail_empty(heat);

@@ -31,7 +31,7 @@ void profile__free(struct profile *profile)
 	array_for_each(binary, &profile->binaries)
 		binary__delete(*binary);
 	array__free(&profile->binaries);
-	map__free(&profile->by_key);
+	key_map__free(&profile->by_key, NULL);
 }
 
 /* Some recorders pad a short build ID with zeros, so ours are all padded, and compared whole. */
@@ -55,13 +55,22 @@ static int compare_keys(const struct cs_etm_binary *a, const struct cs_etm_binar
 					  strcmp(a->path, b->path);
 }
 
-static uint64_t hash_key(const struct cs_etm_binary *id)
+/* The entry for what compare_keys() looks at in a padded() binary. NULL: no memory. */
+static struct key_entry *profile__entry(struct profile *profile, const struct cs_etm_binary *id)
 {
-	uint64_t hash = id->build_id_size ? 0 : hash_string(id->path);
+	char digits[2 * sizeof(id->build_id) + 1], *key;
+	struct key_entry *entry;
+	int size;
 
-	for (size_t i = 0; i < sizeof(id->build_id); i += sizeof(uint32_t))
-		hash = hash_pair(hash, load_le32(id->build_id + i));
-	return hash_pair(hash, hash_string(id->anchor ?: ""));
+	for (size_t i = 0; i < sizeof(id->build_id); i++)
+		sprintf(digits + 2 * i, "%02x", id->build_id[i]);
+	size = asprintf(&key, "%d %d %d %s%c%s", id->kind, id->guest, !id->build_id_size,
+			id->anchor ?: "", '\0', id->build_id_size ? digits : id->path);
+	if (size < 0)
+		return NULL;
+	entry = key_map__insert(&profile->by_key, key, size);
+	free(key);
+	return entry;
 }
 
 static int replace_string(const char **string, const char *value)
@@ -118,19 +127,13 @@ static struct profile_binary *profile__new_binary(struct profile *profile,
 struct profile_binary *profile__binary(struct profile *profile, const struct cs_etm_binary *id)
 {
 	struct cs_etm_binary key = padded(id);
-	uint64_t hash = hash_key(&key);
+	struct key_entry *entry = profile__entry(profile, &key);
 
-	for (uint64_t serial = 0;; serial++) {
-		struct map_entry *entry = map__insert(&profile->by_key, hash, serial);
-		struct profile_binary *binary = entry ? entry->pointer : NULL;
-
-		if (!entry)
-			return NULL;
-		if (!binary)
-			return entry->pointer = profile__new_binary(profile, &key);
-		if (!compare_keys(&binary->id, &key))
-			return binary__learn(binary, &key) ? NULL : binary;
-	}
+	if (!entry)
+		return NULL;
+	if (!entry->pointer)
+		return entry->pointer = profile__new_binary(profile, &key);
+	return binary__learn(entry->pointer, &key) ? NULL : entry->pointer;
 }
 
 int profile_binary__found_at(struct profile_binary *binary, const char *path)

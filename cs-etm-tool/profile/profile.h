@@ -57,7 +57,7 @@ struct profile_binary {
 /* A zeroed one is empty. */
 struct profile {
 	ARRAY(struct profile_binary *) binaries;
-	struct map by_key;
+	struct key_map by_key;
 	size_t settled_size;
 };
 

@@ -7,30 +7,18 @@ struct builder {
 	struct source_tree *tree;
 	const struct heat *heat;
 	const struct source_dialect *dialect;
-	struct map names;	/* by hash and serial number */
+	struct key_map names;
 	struct map children;	/* by the list that holds them, and a hash of name and site */
 	struct map copies;	/* the node of each struct source_function */
 	struct map visited;	/* the functions whose lines have been added */
 	struct map line_maxima; /* by line, and by the clone that it ran in */
 };
 
-/* The entry of the name @text: empty if it is new. NULL: no memory. */
-static struct map_entry *builder__name_entry(struct builder *builder, const char *text)
-{
-	for (uint64_t serial = 0;; serial++) {
-		struct map_entry *entry = map__insert(&builder->names, hash_string(text), serial);
-		const struct source_name *name = entry ? entry->pointer : NULL;
-
-		if (!name || !strcmp(name->text, text))
-			return entry;
-	}
-}
-
 static const struct source_name *builder__name(struct builder *builder,
 					       const struct source_function *function)
 {
 	char *text = builder->dialect->name(builder->heat->program, function);
-	struct map_entry *entry = text ? builder__name_entry(builder, text) : NULL;
+	struct key_entry *entry = text ? key_map__insert_string(&builder->names, text) : NULL;
 	struct source_name *name = entry && !entry->pointer ? malloc(sizeof(*name)) : NULL;
 
 	if (!name || array__push(&builder->tree->names, name)) {
@@ -285,7 +273,7 @@ int source_tree__build(struct source_tree *tree, const struct heat *heat,
 	err = builder__add_functions(&builder);
 	array_for_each(branch, &heat->branches)
 		err = err ?: builder__add_call(&builder, branch);
-	map__free(&builder.names);
+	key_map__free(&builder.names, NULL);
 	map__free(&builder.children);
 	map__free(&builder.copies);
 	map__free(&builder.visited);

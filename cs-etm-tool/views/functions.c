@@ -115,7 +115,7 @@ static struct function *find_named(struct functions *functions, const struct pla
 
 	if (hot_name)
 		entry = map__insert(&functions->by_name, (uintptr_t)place->binary,
-				    hash_string(hot_name));
+				    hash_bytes(hot_name, strlen(hot_name)));
 	if (entry && !entry->pointer)
 		entry->pointer = add_named(functions, place, hot_name);
 	free(hot_name);
