@@ -133,6 +133,11 @@ static int summarize(struct etm_module *etm)
 	if (*text)
 		pr_warning("%s", text);
 	free(text);
+	if (totals->shorter_period)
+		pr_warning("cs-etm: this period gives very few samples; i%" PRIu64
+			   "%c in --itrace would give more\n",
+			   totals->shorter_period,
+			   etm->opts.period_unit == CS_ETM_PERIOD_TICKS ? 't' : 'i');
 
 	/* Other events in the recording are still worth having. */
 	if (totals->instructions || etm->opts.wants ||

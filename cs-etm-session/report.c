@@ -3,6 +3,27 @@
 #include "cs-etm-session/loss-text.h"
 #include "cs-etm-session/session.h"
 
+#define FEW_SAMPLES 20
+#define PLENTY_OF_SAMPLES 1000
+
+/* A power of ten, in the unit of the period that was asked for. */
+static uint64_t shorter_period(const struct synth *synth, const struct cs_etm_totals *totals)
+{
+	const struct cs_etm_session_opts *opts = &synth->opts;
+	uint64_t all = totals->instructions, period = 1;
+
+	if (!(opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) || !totals->instructions ||
+	    synth->instruction_samples >= FEW_SAMPLES)
+		return 0;
+	if (opts->window == CS_ETM_WINDOW_BRS)
+		all = totals->taken_branches;
+	else if (opts->period_unit == CS_ETM_PERIOD_TICKS)
+		all = synth->traced_ticks;
+	while (all / period / 10 >= PLENTY_OF_SAMPLES)
+		period *= 10;
+	return period < opts->period ? period : 0;
+}
+
 const struct cs_etm_totals *cs_etm_session__totals(struct cs_etm_session *session)
 {
 	struct cs_etm_totals *totals = &session->plant.totals;
@@ -14,6 +35,7 @@ const struct cs_etm_totals *cs_etm_session__totals(struct cs_etm_session *sessio
 	totals->clock = machine->clock.kind;
 	totals->snapshot = machine->units.snapshot;
 	totals->per_thread = machine->rings.all.nr && machine->rings.all.items[0]->cpu == -1;
+	totals->shorter_period = shorter_period(&session->plant.synth, totals);
 	return totals;
 }
 

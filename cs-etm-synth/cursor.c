@@ -143,6 +143,8 @@ static int move_in_run(struct cursor *cursor, uint32_t end)
 	struct run skipped = { cursor->entry, cursor->sampled_entry };
 	int err = 0;
 
+	/* Another queue of the same CPU may have counted since the move was planned. */
+	skipped.end = queue__find_sample(cursor->queue, cursor->oldest, skipped);
 	if (unlikely(cursor->queue->synth->opts.skip_instructions) && skipped.end < end)
 		skipped.end = queue__find_unskipped(cursor->queue, cursor->oldest,
 						    (struct run){ skipped.first, end });

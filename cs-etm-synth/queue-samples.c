@@ -57,6 +57,8 @@ static int emit(struct queue *queue, const struct owner *owner, uint64_t ticks,
 		sample->flags |= CS_ETM_FLAG_IN_TX;
 	sample->trace_time = ticks;
 	sample->time = queue->ops->time(queue, ticks);
+	if (sample->type == CS_ETM_SAMPLE_INSTRUCTIONS && owner != &queue->owner)
+		return synth__hold(queue->synth, owner, sample);
 	return synth__emit(queue->synth, owner, sample);
 }
 
@@ -88,31 +90,35 @@ static int sample_by_instructions(struct queue *queue, struct place *place)
 {
 	uint64_t period = queue->synth->opts.period, left = place->range->count;
 
-	while (left >= period - queue->unsampled) {
+	while (left >= period - queue->unsampled->instructions) {
 		int err;
 
-		left -= period - queue->unsampled;
-		queue->unsampled = 0;
+		left -= period - queue->unsampled->instructions;
+		queue->unsampled->instructions = 0;
 		move_to(queue, place, place->range->count - left - 1);
 		err = emit_periodic(queue, CS_ETM_SAMPLE_INSTRUCTIONS, place, period);
 		if (err)
 			return err;
 	}
-	queue->unsampled += left;
+	queue->unsampled->instructions += left;
 	return 0;
 }
 
+/* Only ticks that pass inside a stretch count, or every long gap would end in a sample. */
 static int sample_by_ticks(struct queue *queue, struct place *place)
 {
-	uint64_t instructions = queue->unsampled + place->range->count;
+	struct period_count *count = queue->unsampled;
+	uint64_t instructions = count->instructions += place->range->count;
 
-	if (!queue->previous.count)
-		queue->sampled_ticks = queue->ticks;
-	queue->unsampled = instructions;
-	if (queue->ticks - queue->sampled_ticks < queue->synth->opts.period)
+	if (queue->previous.count && queue->previous_ticks &&
+	    queue->ticks > queue->previous_ticks) {
+		count->ticks += queue->ticks - queue->previous_ticks;
+		queue->synth->traced_ticks += queue->ticks - queue->previous_ticks;
+	}
+	if (count->ticks < queue->synth->opts.period)
 		return 0;
-	queue->sampled_ticks = queue->ticks;
-	queue->unsampled = 0;
+	count->ticks %= queue->synth->opts.period;
+	count->instructions = 0;
 	move_to(queue, place, place->range->count - 1);
 	return emit_periodic(queue, CS_ETM_SAMPLE_INSTRUCTIONS, place, instructions);
 }
@@ -162,9 +168,9 @@ int queue__sample_range(struct queue *queue, const struct range *range)
 	struct range rest;
 	int err = 0;
 
-	if (!queue->owner.wanted)
-		return 0;
 	if (unlikely(opts->skip_instructions)) {
+		if (!queue->owner.wanted)
+			return 0;
 		rest = *range;
 		skip_instructions(queue, &rest);
 		if (!rest.count)
@@ -198,7 +204,7 @@ uint32_t queue__next_sampled_entry(struct queue *queue, const struct batch *batc
 	const struct cs_etm_session_opts *opts = &queue->synth->opts;
 	uint64_t due;
 
-	if (!queue->owner.wanted)
+	if (!queue->owner.wanted && opts->skip_instructions)
 		return run.end;
 	if (opts->skip_instructions || queue->synth->follows_branches ||
 	    (opts->samples & CS_ETM_SAMPLE_RANGE))
@@ -213,18 +219,17 @@ uint32_t queue__next_sampled_entry(struct queue *queue, const struct batch *batc
 	}
 	if (opts->period_unit == CS_ETM_PERIOD_TICKS)
 		return run.first;
-	return run__find_instruction(batch, run, opts->period - queue->unsampled);
+	return run__find_instruction(batch, run, opts->period - queue->unsampled->instructions);
 }
 
 int queue__sample_remainder(struct queue *queue)
 {
-	uint64_t instructions = queue->unsampled;
 	struct place place = last_place(queue);
 
-	queue->unsampled = 0;
-	return instructions ?
-		       emit_periodic(queue, CS_ETM_SAMPLE_INSTRUCTIONS, &place, instructions) :
-		       0;
+	if (!(queue->synth->opts.samples & CS_ETM_SAMPLE_INSTRUCTIONS))
+		return 0;
+	return emit_periodic(queue, CS_ETM_SAMPLE_INSTRUCTIONS, &place,
+			     queue->unsampled->instructions);
 }
 
 int queue__sample_leap(struct queue *queue, const struct leap *leap)
@@ -272,8 +277,8 @@ int queue__sample_cycles(struct queue *queue, uint64_t cycles)
 	queue->counted = (struct ipc){ queue->instructions, queue->counted.cycles + cycles };
 	if (!(opts->samples & CS_ETM_SAMPLE_CYCLES) || !queue->previous.count)
 		return 0;
-	cycles += queue->unsampled_cycles;
-	queue->unsampled_cycles = cycles < opts->period ? cycles : 0;
+	cycles += queue->unsampled->cycles;
+	queue->unsampled->cycles = cycles < opts->period ? cycles : 0;
 	return cycles < opts->period ? 0 :
 				       emit_periodic(queue, CS_ETM_SAMPLE_CYCLES, &place, cycles);
 }

@@ -8,7 +8,7 @@
 /* Gives the samples that fall in @range, which the ring and the leaps must be up to date for. */
 int queue__sample_range(struct queue *queue, const struct range *range);
 
-/* Gives the sample for what is left of a stretch. */
+/* A stretch has ended: readies the sample that is due if no other follows. */
 int queue__sample_remainder(struct queue *queue);
 
 int queue__sample_leap(struct queue *queue, const struct leap *leap);

@@ -12,9 +12,12 @@ static const uint32_t exception_flags[] = {
 	[EXCEPTION_FAULT] = CS_ETM_FLAG_INTERRUPT,
 };
 
-int queue__init(struct queue *queue, struct synth *synth, const struct queue_ops *ops)
+int queue__init(struct queue *queue, struct synth *synth, const struct queue_ops *ops,
+		struct period_count *count)
 {
-	*queue = (struct queue){ .synth = synth, .ops = ops, .context.level = UNKNOWN_LEVEL };
+	*queue = (struct queue){
+		.synth = synth, .ops = ops, .unsampled = count, .context.level = UNKNOWN_LEVEL
+	};
 	return branch_ring__init(&queue->ring, synth->opts.branch_depth);
 }
 
@@ -362,15 +365,14 @@ int queue__skip(struct queue *queue, const struct batch *batch, struct run run)
 	branch_ring__push_run(&queue->ring, batch, run);
 	add_instructions(queue, instructions, taken);
 	depart(queue, last->ranges[last->nr_ranges - 1]);
-	if (!queue->owner.wanted)
-		return 0;
 	if (opts->skip_instructions) {
-		opts->skip_instructions -= min_u64(instructions, opts->skip_instructions);
+		if (queue->owner.wanted)
+			opts->skip_instructions -= min_u64(instructions, opts->skip_instructions);
 	} else if (opts->window == CS_ETM_WINDOW_BRS) {
 		thread->brs_instructions += instructions;
 		thread->brs_taken += taken - queue->nr_leaps;
 	} else if (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) {
-		queue->unsampled += instructions;
+		queue->unsampled->instructions += instructions;
 	}
 	return 0;
 }

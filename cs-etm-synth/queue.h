@@ -56,15 +56,15 @@ struct queue {
 	unsigned int nr_leaps;
 
 	struct branch_ring ring;
-	uint64_t unsampled; /* instructions of the stretch since its latest sample */
-	uint64_t sampled_ticks, unsampled_cycles;
+	struct period_count *unsampled; /* the CPU's */
 	struct ipc counted, given[2]; /* up to the latest cycle count; and to each type of sample */
 
 	uint64_t straight_start; /* when counting: the run that no taken branch has ended yet */
 	uint32_t straight_count;
 };
 
-int queue__init(struct queue *queue, struct synth *synth, const struct queue_ops *ops);
+int queue__init(struct queue *queue, struct synth *synth, const struct queue_ops *ops,
+		struct period_count *count);
 void queue__exit(struct queue *queue);
 
 /* Takes any packet but a run. */

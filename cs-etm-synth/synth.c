@@ -53,13 +53,10 @@ static int follow_calls(struct synth *synth, struct synth_thread *thread,
 	return 0;
 }
 
-int synth__emit(struct synth *synth, const struct owner *owner, struct cs_etm_sample *sample)
+static int complete(struct synth *synth, const struct owner *owner, struct cs_etm_sample *sample)
 {
-	struct cs_etm_session_opts *opts = &synth->opts;
 	struct synth_thread *thread = owner->thread;
 
-	if (!owner->wanted || opts->skip_instructions)
-		return 0;
 	sample->pid = owner->pid;
 	sample->tid = owner->tid;
 	sample->cpu = owner->cpu;
@@ -69,10 +66,15 @@ int synth__emit(struct synth *synth, const struct owner *owner, struct cs_etm_sa
 	thread->time = sample->time;
 	if (sample->type == CS_ETM_SAMPLE_BRANCH)
 		mark_exec(owner, sample);
-	if (opts->callchain_depth && follow_calls(synth, thread, sample))
-		return -ENOMEM;
+	return synth->opts.callchain_depth ? follow_calls(synth, thread, sample) : 0;
+}
 
-	if (!(sample->type & opts->samples) ||
+static int deliver(struct synth *synth, const struct owner *owner, struct cs_etm_sample *sample)
+{
+	struct cs_etm_session_opts *opts = &synth->opts;
+
+	synth->instruction_samples += sample->type == CS_ETM_SAMPLE_INSTRUCTIONS;
+	if (!owner->wanted || !(sample->type & opts->samples) ||
 	    (sample->type == CS_ETM_SAMPLE_BRANCH && opts->branch_filter &&
 	     !(sample->flags & opts->branch_filter)))
 		return 0;
@@ -81,6 +83,36 @@ int synth__emit(struct synth *synth, const struct owner *owner, struct cs_etm_sa
 		return 0;
 	}
 	return opts->on_sample(opts->context, sample);
+}
+
+int synth__emit(struct synth *synth, const struct owner *owner, struct cs_etm_sample *sample)
+{
+	if (synth->opts.skip_instructions)
+		return 0;
+	return complete(synth, owner, sample) ?: deliver(synth, owner, sample);
+}
+
+int synth__hold(struct synth *synth, const struct owner *owner, struct cs_etm_sample *sample)
+{
+	struct last_sample *last = &synth->last;
+
+	if (complete(synth, owner, sample))
+		return -ENOMEM;
+	last->sample = *sample;
+	last->owner = *owner;
+	last->sample.branches = memcpy(last->branches, sample->branches,
+				       sample->nr_branches * sizeof(*last->branches));
+	last->sample.callchain = memcpy(last->callchain, synth->callchain,
+					sample->nr_callchain * sizeof(*last->callchain));
+	return 0;
+}
+
+int synth__finish(struct synth *synth)
+{
+	struct cs_etm_sample sample = synth->last.sample;
+
+	synth->last.sample.period = 0;
+	return sample.period ? deliver(synth, &synth->last.owner, &sample) : 0;
 }
 
 void synth_thread__exit(struct synth_thread *thread)

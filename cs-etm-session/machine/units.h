@@ -7,6 +7,7 @@
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
+#include "cs-etm-synth/synth.h"
 
 struct context;
 
@@ -14,6 +15,7 @@ struct unit {
 	struct cs_etm_unit info;
 	bool announced;	 /* by an AUX_OUTPUT_HW_ID record */
 	bool id_in_vmid; /* the kernel runs at EL2, and the thread ID travels as a VMID */
+	struct period_count unsampled;
 	struct reference *spare_reference;
 };
 

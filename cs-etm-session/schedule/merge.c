@@ -47,6 +47,7 @@ int merge__plan(struct merge *merge, bool last)
 
 	merge->plan.nr = merge->nr_opened = 0;
 	merge->earliest_end = UINT64_MAX;
+	merge->last = last;
 	err = rings__plan(&machine->rings, last, unit->info.protocol == CS_ETM_PROTOCOL_ETE,
 			  &merge->plan);
 	array__sort(&merge->plan, machine->clock.kind == CS_ETM_CLOCK_NONE ? by_end : by_begin);
@@ -303,6 +304,8 @@ int merge__run(struct merge *merge, uint64_t time)
 		else
 			break;
 	}
+	if (!err && merge->last && !merge->ready.nr && merge->nr_opened == merge->plan.nr)
+		err = synth__finish(&merge->dispatch.plant->synth);
 	return err;
 }
 

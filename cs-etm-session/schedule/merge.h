@@ -10,6 +10,7 @@ struct merge {
 	struct dispatch dispatch;
 	fragment_array plan; /* in the order in which they are opened */
 	size_t nr_opened;
+	bool last; /* no plan follows this one */
 	/* Feeds of the fragments that come next, which only have jobs under way. */
 	struct feed *first_waiting, *last_waiting;
 	size_t nr_waiting;

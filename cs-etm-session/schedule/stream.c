@@ -111,7 +111,8 @@ int stream__init(struct stream *stream, struct plant *plant, const struct source
 				 .dated = plant->machine->clock.kind != CS_ETM_CLOCK_NONE };
 	stream->native_applies = plant->bench->native && native__applies(unit);
 	native__init(&stream->native, unit, &stream->source.code, NULL);
-	return queue__init(&stream->queue, &plant->synth, &stream_queue_ops);
+	return queue__init(&stream->queue, &plant->synth, &stream_queue_ops,
+			   &source->unit->unsampled);
 }
 
 void stream__exit(struct stream *stream)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/profile/profile.h"
 
+#include <stdio.h>
+
 #include "cs-etm-tool/profile/radix-sort.h"
 
 /* Right for A64 and A32, and about the mean for x86. */

@@ -162,6 +162,7 @@ static int inject__finish(struct inject *inject)
 	struct decoding *decoding = &inject->decoding;
 	int verdict = decoding__verdict(decoding);
 	int error = output__close(&inject->output, verdict);
+	uint64_t period;
 
 	if (error && !verdict)
 		return error;
@@ -170,6 +171,12 @@ static int inject__finish(struct inject *inject)
 			with_commas(inject->nr_samples).text,
 			with_commas(cs_etm_session__totals(decoding->session)->instructions).text,
 			seconds_now() - decoding->start_time);
+	period = cs_etm_session__totals(decoding->session)->shorter_period;
+	if (period)
+		message("this period gives very few samples; i%" PRIu64
+			"%c in --itrace would give more",
+			period,
+			inject->session_opts.period_unit == CS_ETM_PERIOD_TICKS ? 't' : 'i');
 	return decoding__report(decoding);
 }
 

@@ -34,6 +34,8 @@ struct cs_etm_totals {
 	enum cs_etm_clock clock;
 	bool per_thread, snapshot;
 	bool guessed_threads; /* several could have run, and the trace did not say which */
+	/* If the trace gave very few instruction samples, a period that gives more; otherwise 0. */
+	uint64_t shorter_period;
 };
 
 struct cs_etm_loss {

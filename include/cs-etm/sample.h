@@ -10,7 +10,7 @@
  * The values are bits, so that a caller can ask for several types.
  */
 enum cs_etm_sample_type {
-	/* Every Nth instruction of a stretch, and its last. @period counts instructions. */
+	/* Every Nth instruction of a CPU, and the trace's last. @period counts instructions. */
 	CS_ETM_SAMPLE_INSTRUCTIONS = 1 << 0,
 	/* A taken branch from @ip to @addr. @ip is 0 out of a gap, and @addr is 0 into one. */
 	CS_ETM_SAMPLE_BRANCH = 1 << 1,

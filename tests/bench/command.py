@@ -19,6 +19,7 @@ ROWS = [*TITLES, "dense", "scaling", "callgrind"]
 SLOW = "stock", "newest", "bare", "opencsd", "stock-dense"  # each of these runs only once
 OURS = "opencsd", "perf", "j1", "j2", "scaling"  # their samples must cover every instruction
 Command = list[object]
+DEFAULT_PERIOD = 100_000
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -81,7 +82,9 @@ class Bench:
         if row in ("profile", "dense", "stock-dense"):
             return
         decoded = int(said) if row == "bare" else self.timer.sampled_instructions()
-        if decoded != subject.instructions:
+        # Every CPU but the last to run keeps back less than a period.
+        unsampled = 0 if row == "bare" else (subject.cpus - 1) * DEFAULT_PERIOD
+        if not 0 <= subject.instructions - decoded <= unsampled:
             story = (f"On `{subject.name}`, {TITLES.get(row, row)} gave {decoded:,} instructions, "
                      f"and {subject.instructions:,} ran.")
             if row in OURS:

@@ -55,6 +55,7 @@ class Subject:
         made = ALL[name]()
         self.name, self.path, self.opencsd_work = name, made.path, opencsd_work(made)
         self.instructions = made.decodable or sum(s.last - s.first + 1 for s in made.stretches)
+        self.cpus = len({stretch.who.cpu for stretch in made.stretches}) or 1
         self.trace_mb = sum(size for _, size in trace_buffers(made)) / 1e6
         paths = [m.path for _, m in made.writer.mapped]
         self.binary = next((path for path in paths if "libsqlite3" in path), paths[0])

@@ -32,11 +32,12 @@ class BranchWindows(harness.TestCase):
                 for sample in harness.instruction_samples(self.tmp / "out.data")]
 
     def due(self, period, depth, fresh):
-        for addresses, targets in true_stretches(self.made):
-            for before in range(0, len(addresses), period):
-                end = min(before + period, len(addresses))
-                seen = [index for index in targets if before * fresh <= index < end]
-                yield addresses[end - 1], end - before, stack_of(addresses, seen[-depth:])
+        places = harness.checks.last_points(self.made, period)
+        for (addresses, targets), (stretch, inside) in zip(true_stretches(self.made), places):
+            for at, weight in inside:
+                end = at - stretch.first + 1
+                seen = [index for index in targets if (end - weight) * fresh <= index < end]
+                yield addresses[end - 1], weight, stack_of(addresses, seen[-depth:])
 
     def assert_no_branch_twice(self, found):
         taken = collections.Counter(true_calls.calls_run().truth.edges)

@@ -85,8 +85,8 @@ class CallChains(harness.TestCase):
     def test_sparse_samples(self):
         made = true_calls.migrating()
         truth = list(true_calls.stacks(true_calls.calls_run()))
-        due = [truth[min(before + 1000, stretch.last) - 1] for stretch in made.stretches
-               for before in range(stretch.first - 1, stretch.last, 1000)]
+        due = [truth[at - 1] for _, inside in harness.checks.last_points(made, 1000)
+               for at, _ in inside]
         self.assertEqual(*self.chains(made, "i1000ig64").values(), due)
 
     def test_after_longjmp_throw_and_tail_call(self):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """cs-etm inject: what it writes, and who can read it."""
 import functools
+import collections
 import re
 import struct
 
@@ -41,10 +42,26 @@ class Letters(InjectCase):
     def test_time_units_count_instructions(self):
         self.assertEqual(max(sample["period"] for sample in self.samples("l64i1us")), 1000)
 
-    def test_ticks_cover_every_instruction(self):
-        by_ticks, plain = self.samples("i500t", "trbe-wide"), self.samples("i500i", "trbe-wide")
-        self.assertNotEqual(len(by_ticks), len(plain))
-        self.assertEqual(*(sum(s["period"] for s in found) for found in (by_ticks, plain)))
+    def test_ticks_count_on_through_gaps(self):
+        """An instruction takes about as long anywhere, so samples follow the instructions."""
+        made = harness.recording("trbe-wide")
+        found = self.samples("i1000t", "trbe-wide")
+        ran = collections.Counter()
+        for stretch in made.stretches:
+            ran[stretch.who.tid] += stretch.last - stretch.first + 1
+        self.assertGreater(len(found), 100)
+        self.assertLess(len(found), len(made.stretches))
+        for tid, samples in collections.Counter(s["thread"] >> 32 for s in found).items():
+            self.assertAlmostEqual(samples / len(found), ran[tid] / ran.total(), delta=0.05)
+
+    def test_a_short_recording_gives_a_sample_and_names_a_better_period(self):
+        made = harness.record(harness.flow.sort(50))
+        said = self.cs_etm("inject", "-i", made.path, "-o", "out.data", "--itrace=i1000000il64")
+        self.assertEqual(len([*harness.instruction_samples(self.tmp / "out.data")]), 1)
+        (advice,) = re.findall(r"very few samples; (i\d+i) ", said.stderr)
+        said = self.cs_etm("inject", "-i", made.path, "-o", "out.data", f"--itrace={advice}l64")
+        self.assertNotIn("very few", said.stderr)
+        self.assertGreaterEqual(len([*harness.instruction_samples(self.tmp / "out.data")]), 1000)
 
     def test_period_0_is_every_instruction(self):
         run = harness.run_program(harness.compile_program("int main(void) { return 0; }",
@@ -208,8 +225,9 @@ class Readers(InjectCase):
         self.assertIn(b"bubblesort_singlethread/sort", done.stdout)
 
     def test_a_mapping_parts_the_first_stack_from_empty_ones(self):
-        for name in ("sort", "trbe-wide"):
-            self.inject(name, "--itrace=i1000il4", "--strip")
+        run = harness.flow.sort(50)
+        for made in (harness.record(run), harness.record_cpus(run, wide=True)):
+            self.cs_etm("inject", "-i", made.path, "-o", "out.data", "--itrace=i1il4", "--strip")
             lines = self.execute(harness.tool("perf"), "script", "-i", "out.data", "-F",
                                  "ip,brstack", "--show-mmap-events").stdout.splitlines()
             first = next(n for n, line in enumerate(lines) if re.match(r" *\w+ 0x\w+/", line))

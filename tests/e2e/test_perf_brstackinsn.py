@@ -15,7 +15,7 @@ ANY, ANY_CALL = 1 << 3, 1 << 4
 BRANCH_TYPE_OFFSET = 72  # of branch_sample_type, in an attribute
 COND, UNCOND, CALL, RET = 1, 2, 4, 6
 
-Listing = collections.namedtuple("Listing", "tid period lines")
+Listing = collections.namedtuple("Listing", "tid cpu period lines")
 
 # Calls between A32 and T32, direct and not; IT blocks that end in a branch; table branches.
 MIXED = r"""
@@ -64,14 +64,18 @@ def addresses(run):
 
 def listings(text):
     """Per sample, its lines that start with an address."""
-    for sample in re.split(r"\n(?= +\d+ +\d+ )", "\n" + text)[1:]:
-        tid, period = sample.split(None, 2)[:2]
-        yield Listing(int(tid), int(period), re.findall(r"\n\t([0-9a-f]{16})\t(.*)", sample))
+    for sample in re.split(r"\n(?= +\d+ +\[\d+\] +\d+ )", "\n" + text)[1:]:
+        tid, cpu, period = sample.split(None, 3)[:3]
+        yield Listing(int(tid), int(cpu.strip("[]")), int(period),
+                      re.findall(r"\n\t([0-9a-f]{16})\t(.*)", sample))
 
 
 class Case(harness.TestCase):
     def script(self, path, *options, fields="brstackinsn"):
-        return self.perf("script", "-i", path, "-F", f"tid,period,ip,{fields}", *options).stdout
+        """The samples of a --per-thread recording have their CPU only until they are injected."""
+        cpu = "cpu," if any(str(option).startswith("--itrace") for option in options) else ""
+        return self.perf("script", "-i", path, "-F", f"tid,{cpu}period,ip,{fields}",
+                         *options).stdout
 
     def inject(self, made, itrace=ITRACE):
         self.perf("inject", "-i", made.path, "-o", "injected.data", itrace, "--strip")
@@ -81,19 +85,23 @@ class Case(harness.TestCase):
         """Each listing is the stretch of the log that ends at its sample."""
         self.assertNotIn(MISSING, text)
         self.assertNotIn("mismatch", text)
-        logs = {stretch.who.tid: addresses(stretch.run) for stretch in made.stretches}
+        logs = collections.defaultdict(lambda: array.array("Q"))
+        for stretch in made.stretches:
+            logs[stretch.who.cpu] += addresses(stretch.run)[stretch.first - 1:stretch.last]
         done, full = collections.Counter(), 0
-        for tid, period, lines in listings(text):
-            done[tid] += period
+        for _, cpu, period, lines in listings(text):
+            done[cpu] += period
             listed = array.array("Q", (int(address, 16) for address, _ in lines))
-            self.assertEqual(listed, logs[tid][done[tid] - len(listed):done[tid]], (tid, done[tid]))
+            self.assertEqual(listed, logs[cpu][done[cpu] - len(listed):done[cpu]], (cpu, done[cpu]))
             full += len(lines) >= 16
         self.assertGreater(full, done.total() // 1000 * 0.9)
 
     def check(self, made, itrace=ITRACE):
         raw = self.script(made.path, itrace)
         self.assert_true_listings(made, raw)
-        self.assertTrue(self.script(self.inject(made, itrace)) == raw, "injected, it differs")
+        injected = self.script(self.inject(made, itrace))
+        self.assertTrue(injected.split() == re.sub(r" \[\d{3}\]", "", raw).split(),
+                        "injected, it differs")
 
 
 class A64(Case):

@@ -94,7 +94,7 @@ class Inputs(Case):
         piped = self.perf("inject", "-i", made.path, ITRACE, "--strip", text=False).stdout
         text = self.perf("script", "-i", "-", "-F", "period", input=piped, text=False).stdout
         self.assertEqual(sum(int(line.split()[0]) for line in text.splitlines()),
-                         made.runs[0].truth.instructions)
+                         harness.checks.sampled_instructions(made, 1000))
 
     def test_pipe_without_room_to_keep_it(self):
         done = self.inject("-", input=self.piped(harness.recording("sort-v0")), text=False,
@@ -184,7 +184,7 @@ class Readers(Case):
         program = harness.compile_program(COUNTER, "-O1", "-g", "-no-pie")
         for made in (harness.record(harness.run_program(program)),
                      harness.record_cpus(harness.run_program(program))):
-            self.inject(made.path)
+            self.perf("inject", "-i", made.path, "-o", "out.data", "--itrace=i1il4", "--strip")
             self.assertEqual(self.samples()[0].stack, ())
             script = self.perf("script", "-i", "out.data", "-F", "ip,brstack", "--show-mmap-events")
             (self.tmp / "script.txt").write_text(script.stdout)
@@ -295,7 +295,8 @@ class Failures(Case):
         made = harness.recording("sort-v0")
         self.inject(self.compressed(made))
         text = self.perf("script", "-i", "out.data", "-F", "period").stdout
-        self.assertEqual(sum(map(int, text.split())), made.runs[0].truth.instructions)
+        self.assertEqual(sum(map(int, text.split())),
+                         harness.checks.sampled_instructions(made, 1000))
 
     def test_compressed_records_past_the_limit(self):
         filler = perfdata.record(perfdata.SAMPLE, bytes(0x7ff8)) * 1024

@@ -135,8 +135,13 @@ class Report(harness.TestCase):
         text = self.perf("report", "-i", nested().path, "--stdio").stdout
         self.assertRegex(text, r"of event 'instructions")
 
+    def test_branch_history_alone_has_the_default_period(self):
+        done = self.perf("report", "-i", nested().path, "--stdio", "--branch-history")
+        self.assertRegex(done.stdout, r"(?s)Samples: 1 .*--_IO_cleanup .*__run_exit_handlers")
+        self.assertIn("very few samples; i10i ", done.stderr)
+
     def test_branch_history(self):
-        for itrace in ([], ["--itrace=i100il16"], ["--itrace=i100igl16", "--no-children"]):
+        for itrace in (["--itrace=i100il16"], ["--itrace=i100igl16", "--no-children"]):
             text = self.perf("report", "-i", nested().path, "--stdio", "--branch-history",
                              *itrace).stdout
             self.assertRegex(text, r"(?s)--leaf .*[- ]middle (program\.c:|\+)\d", itrace)

@@ -50,7 +50,8 @@ class Checks(harness.TestCase):
 
     def test_one_wrong_stack_entry_fails(self):
         made = harness.record(harness.flow.sort(50))
-        injected = self.stock_inject(made)
+        injected = self.tmp / "out.data"
+        self.cs_etm("inject", "-i", made.path, "-o", injected, "--itrace=i100il16", "--strip")
         self.assert_samples(made, injected, 100, 16)
         stack = next(s.stack for s in harness.instruction_samples(injected) if s.stack)
         injected.write_bytes(injected.read_bytes().replace(

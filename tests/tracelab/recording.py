@@ -46,8 +46,8 @@ class Recording:
     stretches: list[Stretch] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     decodable: int = 0  # instructions, where there is no log of the execution
-    # There, of the samples by (period, depth).
-    digests: dict[tuple[int, int], str] = field(default_factory=dict)
+    # There, of the samples' addresses, by period.
+    digests: dict[int, str] = field(default_factory=dict)
     edges: Counts | None = None  # the taken branches that survive, where trace was lost
     piped: bool = False
     vmlinux: Path | None = None

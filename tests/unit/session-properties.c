@@ -141,7 +141,7 @@ static void sparse_samples_are_those_of_a_dense_walk(void **state)
 		decode(&examples[seed], opts);
 		for (int cpu = 0; cpu < MADE_CPUS; cpu++) {
 			assert_true(walk.checked[cpu] > 10000);
-			assert_int_equal(walk.checked[cpu], walk.digests[cpu].nr);
+			assert_true(walk.digests[cpu].nr - walk.checked[cpu] < opts.period);
 			array__free(&walk.digests[cpu]);
 		}
 	}
