@@ -7,8 +7,7 @@ import shutil
 import sys
 import unittest
 
-import harness
-import installed
+from support import harness, installed
 
 
 class Release(installed.TestCase):

@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 
-import harness
+from support import harness
 from abi import abi
 
 SHARED_LIBRARY = harness.BUILD / "libcs-etm.so"

@@ -3,8 +3,7 @@
 import collections
 import itertools
 
-import harness
-import true_calls
+from support import harness, true_calls
 
 
 def true_stretches(made):

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """--itrace=g against the stacks that the programs really had."""
-import harness
-import true_calls
+from support import harness, true_calls
 from tracelab.unit import T32
 
 CONTEXT_USER, CONTEXT_KERNEL = 2**64 - 512, 2**64 - 128

@@ -9,7 +9,7 @@ import signal
 import stat
 import subprocess
 
-import harness
+from support import harness
 
 
 class CommandLine(harness.TestCase):

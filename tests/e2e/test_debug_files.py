@@ -8,8 +8,8 @@ import tempfile
 import threading
 from pathlib import Path
 
-import harness
-import source_profiles as sp
+from support import harness
+from support import source_profiles as sp
 
 FORMATS = "gcc", "llvm", "lcov"
 

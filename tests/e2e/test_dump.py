@@ -3,7 +3,7 @@
 import re
 import struct
 
-import harness
+from support import harness
 
 AUXTRACE = struct.pack("<IHH", 71, 0, 48)
 

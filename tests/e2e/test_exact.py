@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every sample of every small recording is true, with each engine and any number of threads."""
-import doors
-import harness
+from support import doors, harness
 
 
 class Small:

@@ -4,8 +4,7 @@ import dataclasses
 import random
 import struct
 
-import doors
-import harness
+from support import doors, harness
 from tracelab import checks, recording, unit
 
 BR_SYSCALL, BR_IRQ = 7, 12

@@ -3,9 +3,9 @@
 import re
 import shutil
 
-import harness
-import source_profiles as sp
-from source_profiles import line_of
+from support import harness
+from support import source_profiles as sp
+from support.source_profiles import line_of
 
 
 def offset(source, function, text):

@@ -3,9 +3,9 @@
 import os
 import re
 
-import harness
-import source_profiles as sp
-from source_profiles import line_of
+from support import harness
+from support import source_profiles as sp
+from support.source_profiles import line_of
 
 # Dropped by the linker, this leaves a line table at address 0 that reaches over the real code.
 DEAD_CODE = "volatile int sink;\nvoid dead(void)\n{\n" + "\tsink += 3;\n" * 2000 + "}\n"

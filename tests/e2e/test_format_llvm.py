@@ -2,9 +2,9 @@
 """--format llvm: it is what llvm-profgen would write, and Clang uses it."""
 import re
 
-import harness
-import source_profiles as sp
-from source_profiles import line_of
+from support import harness
+from support import source_profiles as sp
+from support.source_profiles import line_of
 
 FOR_PROFILING = "-O2", "-fdebug-info-for-profiling"
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Replays what the fuzzers have found, and their seeds."""
-import harness
+from support import harness
 
 FUZZ = harness.ROOT / "tests/fuzz"
 

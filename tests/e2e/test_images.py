@@ -5,9 +5,8 @@ import lzma
 import os
 import struct
 
-import handmade
-import harness
-from handmade import RELEASE, Recording, address, atoms, elf, loop, trace, zstd
+from support import handmade, harness
+from support.handmade import RELEASE, Recording, address, atoms, elf, loop, trace, zstd
 
 ID, OTHER_ID = bytes(range(1, 21)), bytes(range(101, 121))
 APP, START = "/nowhere/bin/app", 0x400000

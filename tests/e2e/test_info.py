@@ -3,10 +3,8 @@
 import re
 import struct
 
-import handmade
-import harness
-import perf_file
-from handmade import TURNS, Recording, atoms, elf, loop, trace
+from support import handmade, harness, perf_file
+from support.handmade import TURNS, Recording, atoms, elf, loop, trace
 from tracelab.perfdata import AUX_TRUNCATED, AUXTRACE
 
 ID, START = bytes(range(1, 21)), 0x400000

@@ -5,10 +5,9 @@ import collections
 import re
 import struct
 
-import harness
-import perf_file
-from harness import perfdata
-from perf_file import PerfFile
+from support import harness, perf_file
+from support.harness import perfdata
+from support.perf_file import PerfFile
 
 INSTRUCTIONS, BRANCHES = 1, 4
 CONTEXT_USER = 2**64 - 512

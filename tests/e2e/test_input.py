@@ -5,10 +5,9 @@ import itertools
 import random
 import struct
 
-import harness
-import perf_file
-from harness import checks, perfdata
-from perf_file import PerfFile
+from support import harness, perf_file
+from support.harness import checks, perfdata
+from support.perf_file import PerfFile
 
 DATA_SIZE = slice(48, 56)
 

@@ -4,9 +4,7 @@ import os
 import re
 import stat
 
-import harness
-import installed
-import profiles
+from support import harness, installed, profiles
 
 EXAMPLE = harness.ROOT / "examples/hot-branches.c"
 

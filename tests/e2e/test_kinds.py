@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The less common kinds of recording, each held against what ran."""
-import doors
-import harness
+from support import doors, harness
 from tracelab import checks, perfdata
 
 

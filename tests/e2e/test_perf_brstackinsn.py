@@ -6,7 +6,7 @@ import functools
 import re
 import struct
 
-import harness
+from support import harness
 from tracelab import perfdata
 
 ITRACE = "--itrace=i1000il16"

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """scripts/build-perf, on a kernel tree whose perf is only a file to copy."""
-import harness
+from support import harness
 
 MAKEFILE = "perf: util/cs-etm-base.c\n\tcp $< $@\n\techo ran >> ../../../runs\n"
 

@@ -3,7 +3,7 @@
 import lzma
 
 import test_images as images
-from handmade import TURNS, Recording, atoms, elf, loop, trace
+from support.handmade import TURNS, Recording, atoms, elf, loop, trace
 from test_images import BASE, ID, MODULE, OTHER_ID, TEXT, app, cached, kernel, module
 
 

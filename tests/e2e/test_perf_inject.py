@@ -6,8 +6,7 @@ import shutil
 import signal
 import struct
 
-import harness
-import perf_file
+from support import harness, perf_file
 from tracelab import perfdata
 
 ITRACE = "--itrace=i1000il64"

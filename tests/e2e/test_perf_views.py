@@ -4,7 +4,7 @@ import collections
 import functools
 import re
 
-import harness
+from support import harness
 
 NESTED = """
 #define FUNCTION __attribute__((noinline, noclone))

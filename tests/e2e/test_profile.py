@@ -4,8 +4,7 @@ import collections
 import re
 import shutil
 
-import harness
-import profiles
+from support import harness, profiles
 from tracelab import kernel, synthetic
 
 

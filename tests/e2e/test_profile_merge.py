@@ -4,8 +4,7 @@ import itertools
 import os
 import shutil
 
-import harness
-import profiles
+from support import harness, profiles
 
 VERSION_1 = harness.ROOT / "tests/data/version-1.counts"
 

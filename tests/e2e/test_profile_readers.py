@@ -2,8 +2,7 @@
 """The address-level profiles, and injected files, in the tools that read them."""
 import re
 
-import harness
-import profiles
+from support import harness, profiles
 
 # The source says that the common case is rare, so the compiler lays the loop out badly.
 MISLEADING = r"""

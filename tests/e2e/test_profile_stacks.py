@@ -7,9 +7,8 @@ import struct
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import harness
-import profiles
-from harness import flow, perfdata
+from support import harness, profiles
+from support.harness import flow, perfdata
 from tracelab.perfdata import ADDR, BRANCH_STACK, CALLCHAIN, CPU, ID, IDENTIFIER, IP, PERIOD, RAW
 from tracelab.perfdata import READ, STREAM_ID, TID, TIME
 

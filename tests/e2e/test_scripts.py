@@ -4,7 +4,7 @@ import shutil
 import sys
 import xml.etree.ElementTree
 
-import harness
+from support import harness
 
 DEMO = harness.ROOT / "examples/demo"
 

@@ -2,9 +2,8 @@
 """The perf.data of Android's simpleperf."""
 import struct
 
-import handmade
-import harness
-from handmade import TURNS, Recording, elf, loop, trace, zstd
+from support import handmade, harness
+from support.handmade import TURNS, Recording, elf, loop, trace, zstd
 from tracelab.perfdata import record
 
 ID, APP, START = bytes(range(1, 17)), "/data/local/tmp/app", 0x400000

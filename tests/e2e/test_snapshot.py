@@ -2,9 +2,8 @@
 """Arm snapshot directories."""
 import os
 
-import handmade
-import harness
-from handmade import TURNS, frames, loop, trace
+from support import handmade, harness
+from support.handmade import TURNS, frames, loop, trace
 
 ENGINES = "native", "opencsd"
 # What OpenCSD 1.3.3's trc_pkt_lister decodes. test_wrong_snapshots.py has the other two.

@@ -4,8 +4,7 @@ import collections
 import gzip
 import json
 
-import harness
-import true_calls
+from support import harness, true_calls
 
 
 def own(slices):

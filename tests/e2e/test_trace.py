@@ -7,8 +7,7 @@ import re
 import subprocess
 from typing import NamedTuple
 
-import harness
-import true_calls
+from support import harness, true_calls
 
 LINE = re.compile(r" *(\S+) +(\d+) \[(\d+)\](?: (\d+)\.(\d{9}))?  (.*)")
 

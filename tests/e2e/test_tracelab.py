@@ -2,7 +2,7 @@
 """The generator and its checks, held against things that owe nothing to our decoder."""
 import struct
 
-import harness
+from support import harness
 from tracelab import qemu
 
 

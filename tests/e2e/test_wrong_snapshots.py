@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-import harness
+from support import harness
 
 ENGINES = ("native", "opencsd")
 

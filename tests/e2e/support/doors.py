@@ -2,7 +2,7 @@
 """Mixins that run the same test through `cs-etm inject` and through `perf inject`."""
 import re
 
-import harness
+from . import harness
 
 ENGINES = "native", "opencsd"
 

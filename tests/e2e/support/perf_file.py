@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-import harness
+from . import harness
 
 perfdata = harness.perfdata
 HEADER = struct.Struct("<8s8QQ24x")

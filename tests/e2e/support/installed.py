@@ -5,8 +5,7 @@ import os
 import re
 import shlex
 
-import harness
-import profiles
+from . import harness, profiles
 
 DEMO = harness.ROOT / "examples/demo"
 

@@ -5,7 +5,7 @@ import json
 from decimal import Decimal
 from typing import NamedTuple
 
-import harness
+from . import harness
 
 PROGRAMS = harness.ROOT / "tests/e2e/programs"
 OWN = ("main", "fibonacci", "finish", "hand_over", "compare")

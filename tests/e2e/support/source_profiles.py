@@ -8,7 +8,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-import harness
+from . import harness
 
 PROGRAMS = harness.ROOT / "tests/e2e/programs"
 INLINING, SHAPES = PROGRAMS / "inlining.c", PROGRAMS / "shapes.cc"

@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-import harness
+from . import harness
 
 SORT = harness.programs.WORKLOADS / "sort.c"
 

@@ -8,7 +8,7 @@ import json
 import struct
 import subprocess
 
-import harness
+from . import harness
 from tracelab import flow, machines
 from tracelab.perfdata import (AUX, AUX_RAW, AUXTRACE, AUXTRACE_INFO, CPU, ID, IP, MMAP2, TID,
                                padded, record, string)

@@ -24,7 +24,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from tracelab import aarch32, cache, checks, flow, perfdata, programs, scenarios  # noqa: E402
