@@ -64,14 +64,17 @@ bool stack_sample__parse(struct stack_sample *sample, const struct perf_event_at
 
 	*sample = (struct stack_sample){ .pid = -1, .tid = -1 };
 	take(&fields, 1, sizeof(struct perf_event_header));
-	skip_word_per_bit(&fields, type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
+	skip_word_per_bit(&fields, type & PERF_SAMPLE_IDENTIFIER);
+	if (type & PERF_SAMPLE_IP)
+		sample->ip = take_u64(&fields);
 	if (type & PERF_SAMPLE_TID) {
 		sample->pid = (int32_t)take_u32(&fields);
 		sample->tid = (int32_t)take_u32(&fields);
 	}
-	skip_word_per_bit(&fields,
-			  type & (PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
-				  PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD));
+	skip_word_per_bit(&fields, type & (PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+					   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
+	if (type & PERF_SAMPLE_PERIOD)
+		sample->period = take_u64(&fields);
 	if (type & PERF_SAMPLE_READ)
 		skip_counter_values(&fields, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)

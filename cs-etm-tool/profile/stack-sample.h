@@ -9,6 +9,7 @@
 
 struct stack_sample {
 	int32_t pid, tid;	/* -1 if the sample does not say */
+	uint64_t ip, period;	/* 0 if it does not say */
 	const uint8_t *entries; /* in the record */
 	size_t nr;
 };
