@@ -68,6 +68,13 @@ struct perf_build_id {
 
 #define PERF_BUILD_ID_HAS_SIZE (1 << 15)
 
+/* The format in an AUX record's flags. The kernel has only frames, which are 0, and RAW. */
+#define AUX_FORMAT_MASK 0xff00
+#define AUX_FORMAT_RAW 0x0100
+#define AUX_FORMAT_MEMORY_OR_PORT 0xf000
+#define AUX_FORMAT_PORT 0xf200
+#define AUX_FORMAT_DSTREAM 0xf400
+
 static inline size_t align_to_8(size_t size)
 {
 	return (size + 7) & ~(size_t)7;

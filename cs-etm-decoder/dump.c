@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cs-etm-decoder/reference-tree.h"
+#include "cs-etm-decoder/opencsd/tree.h"
+#include "cs-etm-decoder/port.h"
 
 #define MAX_LINE 512
-#define FRAME_SYNC 0x7fffffff
 #define ETM3_NAMED_EXCEPTIONS 16
 
 static const struct {
@@ -32,6 +32,8 @@ struct dump {
 	const struct cs_etm_dump_opts *opts;
 	struct tree tree;
 	struct parser parsers[NR_TRACE_IDS];
+	struct port port;
+	byte_array port_frames;
 	uint64_t offset; /* after the bytes being fed */
 	int result;
 };
@@ -97,15 +99,17 @@ int dump__new(const struct dump_source *source, const struct cs_etm_dump_opts *o
 	      struct dump **result)
 {
 	struct dump *dump = calloc(1, sizeof(*dump));
+	bool framed = source->framing != FRAMING_NONE;
 
-	if (!dump || tree__init_parser(&dump->tree, source->framed)) {
+	if (!dump || tree__init_parser(&dump->tree, framed)) {
 		free(dump);
 		return -ENOMEM;
 	}
 	dump->source = source;
 	dump->opts = opts;
+	dump->port.framing = source->framing;
 	dump->offset = source->offset;
-	for (int id = 0; id < NR_TRACE_IDS && !source->framed; id++)
+	for (int id = 0; id < NR_TRACE_IDS && !framed; id++)
 		need_parser(dump, id);
 	*result = dump;
 	return 0;
@@ -113,8 +117,10 @@ int dump__new(const struct dump_source *source, const struct cs_etm_dump_opts *o
 
 void dump__delete(struct dump *dump)
 {
-	if (dump)
-		tree__exit(&dump->tree);
+	if (!dump)
+		return;
+	tree__exit(&dump->tree);
+	array__free(&dump->port_frames);
 	free(dump);
 }
 
@@ -151,7 +157,7 @@ static void feed_frames(struct dump *dump, const uint8_t *frames, size_t size)
 	size_t from = 0;
 
 	for (size_t at = 0; at < size; at += FRAME_SIZE) {
-		if (load_le32(frames + at) == FRAME_SYNC) {
+		if (frame__is_barrier(frames + at)) {
 			feed(dump, frames + from, at - from, FRAME_SIZE);
 			take_barrier(dump);
 			from = at + FRAME_SIZE;
@@ -164,9 +170,23 @@ static void feed_frames(struct dump *dump, const uint8_t *frames, size_t size)
 	feed(dump, frames + from, size - from, FRAME_SIZE);
 }
 
+static void feed_port(struct dump *dump, const uint8_t *bytes, size_t size)
+{
+	byte_array *frames = &dump->port_frames;
+	uint64_t skipped = 0;
+
+	frames->nr = 0;
+	if (port__find_frames(&dump->port, bytes, size, frames, &skipped))
+		dump->result = -ENOMEM;
+	else if (frames->nr)
+		feed_frames(dump, frames->items, frames->nr);
+}
+
 int dump__feed(struct dump *dump, const uint8_t *bytes, size_t size)
 {
-	if (dump->source->framed)
+	if (framing__is_port(dump->source->framing))
+		feed_port(dump, bytes, size);
+	else if (dump->source->framing == FRAMING_MEMORY)
 		feed_frames(dump, bytes, size - size % FRAME_SIZE);
 	else
 		feed(dump, bytes, size, 1);

@@ -9,7 +9,7 @@
 #include "cs-etm-decoder/frames.h"
 
 struct dump_source {
-	bool framed;
+	enum framing framing; /* not FRAMING_UNKNOWN */
 	/* The unit behind each trace ID that is to be listed. Unframed bytes have only one. */
 	const struct cs_etm_unit *units[NR_TRACE_IDS];
 	uint64_t offset; /* of the first byte, in the AUX ring */

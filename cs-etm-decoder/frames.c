@@ -8,13 +8,6 @@
 
 #include "cs-etm-decoder/frames-vector.h"
 
-#define BARRIER_WORDS 0x7fffffff7fffffffull
-
-static bool is_barrier(const uint8_t *frame)
-{
-	return load_le64(frame) == BARRIER_WORDS && load_le64(frame + 8) == BARRIER_WORDS;
-}
-
 /* Makes @id current, with room for all the @size bytes that are left. */
 static int switch_id(struct deframer *deframer, uint8_t id, size_t size)
 {
@@ -71,7 +64,7 @@ int deframer__split(struct deframer *deframer, const uint8_t *frames, size_t siz
 			at = frames__split_vectors(deframer, at, end);
 		if (at == end)
 			break;
-		if (is_barrier(at)) {
+		if (frame__is_barrier(at)) {
 			deframer->id = NULL_TRACE_ID;
 			result = 1;
 		} else {

@@ -11,6 +11,30 @@
 #define NULL_TRACE_ID 0
 #define LAST_TRACE_ID 0x6f
 
+#define FULL_SYNC 0x7fffffff
+
+/* How a buffer holds its trace. */
+enum framing {
+	FRAMING_MEMORY,	 /* frame after frame, as a sink stores them */
+	FRAMING_NONE,	 /* one unit's bytes, without frames */
+	FRAMING_PORT,	 /* frames and sync words, as a trace port sends them */
+	FRAMING_DSTREAM, /* the same, in the blocks that Arm's probes store */
+	FRAMING_UNKNOWN, /* MEMORY or PORT: see framing__recognize() */
+};
+
+static inline bool framing__is_port(enum framing framing)
+{
+	return framing == FRAMING_PORT || framing == FRAMING_DSTREAM;
+}
+
+/* A barrier is a frame of sync words, by which a driver marks that its sink lost data. */
+static inline bool frame__is_barrier(const uint8_t *frame)
+{
+	const uint64_t words = (uint64_t)FULL_SYNC << 32 | FULL_SYNC;
+
+	return load_le64(frame) == words && load_le64(frame + 8) == words;
+}
+
 typedef ARRAY(uint8_t) byte_array;
 
 struct deframer {
@@ -20,9 +44,8 @@ struct deframer {
 };
 
 /*
- * Sorts the bytes of whole frames into the deframer's streams. It stops after a barrier: a frame of
- * sync words, by which the driver marks that the sink lost data. Sets @used to the bytes taken.
- * Returns 1 after a barrier, 0 at the end, or -ENOMEM.
+ * Sorts the bytes of whole frames into the deframer's streams. It stops after a barrier. Sets @used
+ * to the bytes taken. Returns 1 after a barrier, 0 at the end, or -ENOMEM.
  */
 int deframer__split(struct deframer *deframer, const uint8_t *frames, size_t size, size_t *used);
 

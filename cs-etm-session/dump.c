@@ -44,15 +44,16 @@ static const struct cs_etm_unit *
 find_units(const struct lister *lister, const struct fragment *fragment, struct dump_source *found)
 {
 	const struct cs_etm_dump_opts *opts = &lister->opts;
+	bool raw = fragment->framing == FRAMING_NONE;
 	const struct cs_etm_unit *unit = NULL;
 	struct source source;
 
-	for (unsigned int id = 1; id <= (fragment->raw ? 1 : LAST_TRACE_ID); id++) {
+	for (unsigned int id = 1; id <= (raw ? 1 : LAST_TRACE_ID); id++) {
 		uint8_t trace_id;
 
 		if (!source__init(&source, lister->machine, fragment, id, false))
 			continue;
-		trace_id = fragment->raw ? source.unit->info.trace_id : id;
+		trace_id = raw ? source.unit->info.trace_id : id;
 		if (!opts->wants || opts->wants(opts->context, source.unit->info.cpu, trace_id))
 			unit = found->units[trace_id] = &source.unit->info;
 	}
@@ -78,7 +79,7 @@ static int list_bytes(struct lister *lister, const struct fragment *fragment,
 
 static int list_fragment(struct lister *lister, const struct fragment *fragment)
 {
-	struct dump_source source = { .framed = !fragment->raw, .offset = fragment->offset };
+	struct dump_source source = { .framing = fragment->framing, .offset = fragment->offset };
 	const struct cs_etm_unit *unit = find_units(lister, fragment, &source);
 	char text[80];
 	int err;
@@ -110,9 +111,7 @@ static int list_end(struct lister *lister, const struct fragment *whole,
 	while (buffer->offset > whole->offset && buffer > whole->ring->buffers.items &&
 	       end_of(buffer - 1) >= buffer->offset)
 		buffer--;
-	part.offset = max_u64(whole->offset, buffer->offset);
-	if (!whole->raw)
-		part.offset += (whole->offset - part.offset) % FRAME_SIZE;
+	fragment__find_start(&part, buffer->offset);
 	part.size = end - part.offset;
 	return part.offset < end ? list_fragment(lister, &part) : 0;
 }
@@ -125,11 +124,13 @@ static size_t first_fragment(const struct ring *ring, uint64_t offset)
 }
 
 /* For bytes that no AUX record names. */
-static bool is_raw(const struct lister *lister, const struct ring *ring)
+static enum framing usual_framing(const struct lister *lister, const struct ring *ring)
 {
 	if (ring->fragments.nr)
-		return ring->fragments.items[0].raw;
-	return lister->machine->units.all.items[0].info.protocol == CS_ETM_PROTOCOL_ETE;
+		return ring->fragments.items[0].framing;
+	if (lister->machine->units.all.items[0].info.protocol == CS_ETM_PROTOCOL_ETE)
+		return FRAMING_NONE;
+	return FRAMING_MEMORY;
 }
 
 static int list_buffer(struct lister *lister, struct ring *ring, const struct buffer *buffer)
@@ -141,7 +142,7 @@ static int list_buffer(struct lister *lister, struct ring *ring, const struct bu
 				    .offset = buffer->offset,
 				    .size = buffer->size,
 				    .cpu = ring->cpu,
-				    .raw = is_raw(lister, ring) };
+				    .framing = usual_framing(lister, ring) };
 	int err = 0;
 
 	for (i = first; i < ring->fragments.nr && !err; i++) {
@@ -153,7 +154,7 @@ static int list_buffer(struct lister *lister, struct ring *ring, const struct bu
 			return 0;
 		err = list_end(lister, fragment, buffer);
 	}
-	return i > first ? err : list_fragment(lister, &unnamed);
+	return i > first ? err : list_end(lister, &unnamed, buffer);
 }
 
 static int by_file_offset(const void *left, const void *right)

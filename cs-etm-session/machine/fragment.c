@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "cs-etm-decoder/frames.h"
+#include "cs-etm-decoder/port.h"
 
 #define PERF_PADDING 7 /* zeros at most, after a buffer */
 
@@ -144,6 +144,30 @@ int ring__read(const struct ring *ring, uint64_t offset, void *bytes, size_t siz
 	return 0;
 }
 
+static enum framing recognize_framing(const struct ring *ring, uint64_t offset, uint64_t size)
+{
+	uint8_t bytes[FRAMING_EVIDENCE];
+
+	size = min_u64(size, sizeof(bytes));
+	if (ring__read(ring, offset, bytes, size))
+		return FRAMING_MEMORY; /* whoever reads the trace will meet that error too */
+	return framing__recognize(bytes, size);
+}
+
+void fragment__find_start(struct fragment *fragment, uint64_t first)
+{
+	uint64_t end = fragment->offset + fragment->size, start = max_u64(first, fragment->offset);
+	/* A sink that keeps its newest bytes ends with a frame, but need not start with one. */
+	uint64_t aligned = fragment->loss == CS_ETM_LOSS_TRUNCATED ? end : fragment->offset;
+
+	if (fragment->framing == FRAMING_UNKNOWN)
+		fragment->framing = recognize_framing(fragment->ring, start, end - start);
+	if (fragment->framing == FRAMING_MEMORY)
+		start += (aligned - start) % FRAME_SIZE;
+	fragment->offset = min_u64(start, end);
+	fragment->size = end - fragment->offset;
+}
+
 /* Plans each unbroken part of @whole that the buffers hold. No byte of a ring is planned twice. */
 static int plan_fragment(const struct fragment *whole, fragment_array *plan)
 {
@@ -154,20 +178,22 @@ static int plan_fragment(const struct fragment *whole, fragment_array *plan)
 	struct fragment part = *whole;
 
 	while (at < end && index < ring->buffers.nr && ring->buffers.items[index].offset < end) {
-		part.offset = max_u64(at, ring->buffers.items[index].offset);
+		uint64_t first = max_u64(at, ring->buffers.items[index].offset);
+
 		do
 			at = min_u64(end, buffer__end(&ring->buffers.items[index++]));
 		while (at < end && index < ring->buffers.nr &&
 		       ring->buffers.items[index].offset <= at);
 		ring->planned_end = at;
-		missing -= at - part.offset;
-		if (!whole->raw)
-			part.offset += min_u64((whole->offset - part.offset) % FRAME_SIZE,
-					       at - part.offset);
+		missing -= at - first;
+		part = *whole;
+		fragment__find_start(&part, first);
+		part.offset = min_u64(part.offset, at);
 		part.size = at - part.offset;
+		if (plan->nr > planned)
+			part.loss = CS_ETM_LOSS_NONE;
 		if (array__push(plan, part))
 			return -ENOMEM;
-		part.loss = CS_ETM_LOSS_NONE;
 	}
 	missing = whole->overwritten ? 0 : missing;
 	part.size = 0;
@@ -212,7 +238,8 @@ static int plan_unnamed(struct ring *ring, size_t index, fragment_array *plan)
 
 	if (!find_trace(ring, &start, end))
 		return 0;
-	hole.offset = hole.raw ? start : ring->planned_end; /* frames have no padding */
+	/* Frames have no padding. */
+	hole.offset = hole.framing == FRAMING_NONE ? start : ring->planned_end;
 	hole.size = end - hole.offset;
 	hole.begin = index ? ring->fragments.items[index - 1].time : 0;
 	hole.time = is_tail ? UINT64_MAX : hole.time;
@@ -238,7 +265,7 @@ static int plan_buffers(struct rings *rings, struct ring *ring, bool raw, fragme
 					     .pid = -1,
 					     .tid = ring->tid,
 					     .cpu = ring->cpu,
-					     .raw = raw,
+					     .framing = raw ? FRAMING_NONE : FRAMING_MEMORY,
 					     .overwritten = true };
 
 		err = plan_fragment(&fragment, plan);

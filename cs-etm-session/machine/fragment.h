@@ -11,6 +11,7 @@
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
+#include "cs-etm-decoder/frames.h"
 
 #define TRBE_PADDING 0x70 /* a packet that says nothing */
 
@@ -28,7 +29,7 @@ struct fragment {
 	uint64_t missing;      /* bytes of its AUX record that the file lacks */
 	int32_t pid, tid, cpu; /* of whoever wrote the AUX record; -1 if unknown */
 	uint8_t loss;	       /* what its flags say was lost, as an enum cs_etm_loss_cause */
-	bool raw;	       /* one CPU's bytes, without frames */
+	uint8_t framing;       /* enum framing; once planned, never FRAMING_UNKNOWN */
 	bool overwritten;      /* snapshot mode, where it is normal for bytes to be gone */
 };
 
@@ -67,6 +68,12 @@ struct ring *rings__of_record(struct rings *rings, uint64_t id, int32_t cpu, int
  * too. A ring with no AUX record gives its buffers, as raw trace if @raw is set.
  */
 int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan);
+
+/*
+ * Readies a @fragment of a sorted ring for reading, with no byte before @first: settles its
+ * framing, and moves its start to that of a frame.
+ */
+void fragment__find_start(struct fragment *fragment, uint64_t first);
 
 /* Puts the buffers in order, and drops those that lie inside others. */
 void ring__sort(struct ring *ring);

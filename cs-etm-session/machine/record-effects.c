@@ -6,7 +6,6 @@
 
 #include "cs-etm-base/perf-format.h"
 
-#define AUX_FORMAT_RAW 0x100
 #define MMAP_NAME_OFFSET 40
 #define MMAP2_NAME_OFFSET 72
 #define KSYMBOL_NAME_OFFSET 24
@@ -219,6 +218,20 @@ static enum cs_etm_loss_cause flagged_loss(uint64_t flags)
 	return flags & PERF_AUX_FLAG_COLLISION ? CS_ETM_LOSS_COLLISION : CS_ETM_LOSS_NONE;
 }
 
+static enum framing flagged_framing(uint64_t flags)
+{
+	switch (flags & AUX_FORMAT_MASK) {
+	case AUX_FORMAT_PORT:
+		return FRAMING_PORT;
+	case AUX_FORMAT_DSTREAM:
+		return FRAMING_DSTREAM;
+	case AUX_FORMAT_MEMORY_OR_PORT:
+		return FRAMING_UNKNOWN;
+	default:
+		return flags & AUX_FORMAT_RAW ? FRAMING_NONE : FRAMING_MEMORY;
+	}
+}
+
 static int apply_aux(struct records *records, const struct parsed_record *record)
 {
 	const struct origin *origin = &record->origin;
@@ -230,11 +243,13 @@ static int apply_aux(struct records *records, const struct parsed_record *record
 				     .pid = origin->pid,
 				     .tid = origin->tid,
 				     .loss = flagged_loss(flags),
-				     .raw = flags & AUX_FORMAT_RAW,
+				     .framing = flagged_framing(flags),
 				     .overwritten = flags & PERF_AUX_FLAG_OVERWRITE };
 	struct task *task;
 
-	window = fragment.ring ? window_of(records, fragment.ring, fragment.raw) : NULL;
+	if (!fragment.ring)
+		return -ENOMEM;
+	window = window_of(records, fragment.ring, fragment.framing == FRAMING_NONE);
 	if (!window)
 		return -ENOMEM;
 	fragment.cpu = cpu_of(fragment.ring, origin);

@@ -160,13 +160,13 @@ bool source__init(struct source *source, const struct machine *machine,
 				   .fragment = fragment,
 				   .cpu = fragment->cpu,
 				   .may_open = may_open };
-	if (fragment->raw)
+	if (fragment->framing == FRAMING_NONE)
 		source->unit = units__of_cpu(units, fragment->cpu) ?: units->all.items;
 	else
 		source->unit = units__of_trace_id(units, fragment->cpu, trace_id);
 	if (!source->unit)
 		return false;
-	if (!fragment->raw)
+	if (fragment->framing != FRAMING_NONE)
 		source->cpu = source->unit->info.cpu;
 	source->default_tid = default_tid(source);
 	return true;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/machine/units.h"
 
-#include "cs-etm-decoder/reference.h"
+#include "cs-etm-decoder/opencsd/opencsd.h"
 
 #define AUXTRACE_TYPE_CS_ETM 3
 #define METADATA_OFFSET 16 /* in its record */
@@ -259,8 +259,8 @@ int32_t unit__thread_id(const struct unit *unit, const struct context *context)
 void units__free(struct units *units)
 {
 	array_for_each(unit, &units->all)
-		if (unit->spare_reference)
-			reference__delete(unit->spare_reference);
+		if (unit->spare_opencsd)
+			opencsd__delete(unit->spare_opencsd);
 	array__free(&units->all);
 	map__free(&units->by_cpu);
 	map__free(&units->by_trace_id);

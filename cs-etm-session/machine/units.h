@@ -16,7 +16,7 @@ struct unit {
 	bool announced;	 /* by an AUX_OUTPUT_HW_ID record */
 	bool id_in_vmid; /* the kernel runs at EL2, and the thread ID travels as a VMID */
 	struct period_count unsampled;
-	struct reference *spare_reference;
+	struct opencsd *spare_opencsd;
 };
 
 /* A zeroed one has no units. */

@@ -7,6 +7,7 @@ struct feed *feed__new(const struct fragment *fragment)
 
 	if (feed) {
 		feed->fragment = fragment;
+		feed->port.framing = fragment->framing;
 		feed->id = INHERITED_ID;
 		feed->loss = fragment->loss;
 	}
@@ -63,6 +64,7 @@ int feed__submit(struct feed *feed, struct dispatch *dispatch)
 	feed->nr_jobs++;
 	feed->submitted += job->size;
 	dispatch->bytes_out += max_u64(job->size, MIN_JOB_WEIGHT);
+	job__prepare(job, &feed->port);
 	workers__submit(dispatch->workers, job);
 	return 0;
 }
@@ -125,12 +127,12 @@ static void count_loss(struct plant *plant, enum cs_etm_loss_cause cause, bool i
 static void lose_ownerless(struct feed *feed, struct plant *plant, const struct part *part)
 {
 	enum cs_etm_loss_cause cause = CS_ETM_LOSS_BAD_PACKET;
-	size_t bytes = part->bytes.nr;
+	size_t bytes = part->piece.bytes.nr;
 
 	if (part->id == INHERITED_ID && feed->id == INHERITED_ID)
 		cause = CS_ETM_LOSS_NO_SYNC;
 	else if (part->id == INHERITED_ID)
-		array_for_each(byte, &part->bytes)
+		array_for_each(byte, &part->piece.bytes)
 			bytes -= !*byte;
 	if (bytes)
 		count_loss(plant, feed->loss ?: cause, !feed->loss, bytes);
@@ -139,6 +141,7 @@ static void lose_ownerless(struct feed *feed, struct plant *plant, const struct 
 static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *part)
 {
 	uint8_t id = part->id == INHERITED_ID ? feed->id : part->id;
+	bool framed = feed->fragment->framing != FRAMING_NONE;
 	struct plant *plant = dispatch->plant;
 	struct source source;
 	int err = 0;
@@ -149,21 +152,21 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 		feed->loss = feed->loss ?: CS_ETM_LOSS_TRUNCATED;
 		return err;
 	}
-	if (id == INHERITED_ID || (id == NULL_TRACE_ID && !feed->fragment->raw)) {
+	if (id == INHERITED_ID || (id == NULL_TRACE_ID && framed)) {
 		lose_ownerless(feed, plant, part);
 		return 0;
 	}
 	if (!feed->by_id[id]) {
 		if (!source__init(&source, plant->machine, feed->fragment, id, true)) {
-			count_loss(plant, CS_ETM_LOSS_UNKNOWN_SOURCE, true, part->bytes.nr);
+			count_loss(plant, CS_ETM_LOSS_UNKNOWN_SOURCE, true, part->piece.bytes.nr);
 			return 0;
 		}
 		err = add_stream(feed, dispatch, &source, &feed->by_id[id]);
 		/* An ETR that fills loses its oldest bytes, and a TRBE those that would follow. */
-		if (!err && !feed->fragment->raw)
+		if (!err && framed)
 			err = tell_loss(feed, feed->by_id[id]);
 	}
-	plant->totals.trace_bytes += part->bytes.nr;
+	plant->totals.trace_bytes += part->piece.bytes.nr;
 	return err ?: stream__take(feed->by_id[id], part);
 }
 
@@ -179,7 +182,7 @@ static int end_feed(struct feed *feed, struct dispatch *dispatch)
 	feed->ended = true;
 	if (err || (!fragment->missing && (!feed->loss || feed->loss_told)))
 		return err;
-	any_unit.raw = true;
+	any_unit.framing = FRAMING_NONE;
 	source__init(&source, dispatch->plant->machine, &any_unit, NULL_TRACE_ID, true);
 	source.fragment = fragment;
 	err = add_stream(feed, dispatch, &source, &stream) ?: tell_loss(feed, stream);
@@ -202,6 +205,9 @@ int feed__deal(struct feed *feed, struct dispatch *dispatch)
 		err = job->result;
 		if (err && err != -ENOMEM)
 			dispatch->plant->why = "its trace could not be read: did the file change?";
+		if (job->skipped)
+			count_loss(dispatch->plant, CS_ETM_LOSS_NO_SYNC, !job->offset,
+				   job->skipped);
 		for (size_t i = 0; i < job->nr_parts && !err; i++)
 			err = deal_part(feed, dispatch, &job->parts.items[i]);
 		if (job->last_id != INHERITED_ID)

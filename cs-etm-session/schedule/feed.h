@@ -24,6 +24,7 @@ struct feed {
 	uint64_t submitted; /* bytes */
 	struct job *first_job, *last_job;
 	unsigned int nr_jobs;
+	struct port port; /* after the jobs submitted so far */
 	bool ended;
 
 	struct stream *streams;

@@ -18,6 +18,16 @@ struct step_cache *workbench__cache(struct workbench *bench)
 	return bench->cache;
 }
 
+struct engine_setup workbench__engine_setup(const struct workbench *bench, struct source *source)
+{
+	return (struct engine_setup){
+		.unit = &source->unit->info,
+		.code = &source->code,
+		.choice = bench->native ? CS_ETM_ENGINE_NATIVE : CS_ETM_ENGINE_OPENCSD,
+		.spare = &source->unit->spare_opencsd,
+	};
+}
+
 void workbench__free(struct workbench *bench)
 {
 	workbench__forget_code(bench);
@@ -33,15 +43,16 @@ static struct part *add_part(struct job *job, uint8_t id)
 	if (job->nr_parts == job->parts.nr) {
 		struct batch *batch = calloc(1, sizeof(*batch));
 
-		if (!batch || array__push(&job->parts, (struct part){ .batch = batch })) {
+		if (!batch ||
+		    array__push(&job->parts, (struct part){ .piece.draft.batch = batch })) {
 			free(batch);
 			return NULL;
 		}
 	}
 	part = &job->parts.items[job->nr_parts++];
 	part->id = id;
-	part->barrier = part->decoded = false;
-	part->bytes.nr = 0;
+	part->barrier = part->piece.draft.exists = false;
+	part->piece.bytes.nr = 0;
 	return part;
 }
 
@@ -49,16 +60,16 @@ static struct part *add_part(struct job *job, uint8_t id)
 static int take_bytes(struct part *part, byte_array *stream)
 {
 	if (stream->nr > stream->room / 4) {
-		byte_array empty = part->bytes;
+		byte_array empty = part->piece.bytes;
 
-		part->bytes = *stream;
+		part->piece.bytes = *stream;
 		*stream = empty;
 		return 0;
 	}
-	if (array__reserve(&part->bytes, stream->nr))
+	if (array__reserve(&part->piece.bytes, stream->nr))
 		return -ENOMEM;
-	memcpy(part->bytes.items, stream->items, stream->nr);
-	part->bytes.nr = stream->nr;
+	memcpy(part->piece.bytes.items, stream->items, stream->nr);
+	part->piece.bytes.nr = stream->nr;
 	stream->nr = 0;
 	return 0;
 }
@@ -91,15 +102,31 @@ static int read_piece(const struct job *job, byte_array *bytes)
 			  job->size);
 }
 
+void job__prepare(struct job *job, struct port *port)
+{
+	byte_array bytes = {};
+
+	job->port_frames.nr = job->skipped = 0;
+	if (!framing__is_port(job->fragment->framing))
+		return;
+	job->port_error = read_piece(job, &bytes);
+	if (!job->port_error)
+		job->port_error = port__find_frames(port, bytes.items, bytes.nr, &job->port_frames,
+						    &job->skipped);
+	array__free(&bytes);
+}
+
 static int split(struct job *job, struct workbench *bench)
 {
+	bool from_port = framing__is_port(job->fragment->framing);
+	const byte_array *frames = from_port ? &job->port_frames : &bench->frames;
+	int err = from_port ? job->port_error : read_piece(job, &bench->frames);
 	struct deframer *deframer = &bench->deframer;
-	int err = read_piece(job, &bench->frames);
 
 	deframer->id = INHERITED_ID;
-	for (size_t done = 0, used; !err && done < job->size; done += used) {
-		int stop = deframer__split(deframer, bench->frames.items + done, job->size - done,
-					   &used);
+	for (size_t done = 0, used; !err && done < frames->nr; done += used) {
+		int stop =
+			deframer__split(deframer, frames->items + done, frames->nr - done, &used);
 		struct part *barrier;
 
 		err = collect_parts(job, deframer);
@@ -119,46 +146,23 @@ static int split(struct job *job, struct workbench *bench)
 	return err;
 }
 
-/* Decodes @part from its first sync point; or from its start, if that is its fragment's too. */
-static int decode_part(struct job *job, struct part *part, struct workbench *bench)
+static int draft_part(struct job *job, struct part *part, struct workbench *bench)
 {
-	struct native_input input = { .bytes = part->bytes.items,
-				      .size = part->bytes.nr,
-				      .stop = part->bytes.nr,
-				      .until = UNTIL_RANGE,
-				      .sync = SIZE_MAX };
+	struct engine_setup setup;
 	struct source source;
-	struct native native;
-	int result = NATIVE_STOPPED;
+	int err;
 
 	if (part->barrier || part->id == INHERITED_ID ||
-	    (part->id == NULL_TRACE_ID && !job->fragment->raw) ||
-	    !source__init(&source, bench->machine, job->fragment, part->id, bench->may_open) ||
-	    !native__applies(&source.unit->info))
+	    (part->id == NULL_TRACE_ID && job->fragment->framing != FRAMING_NONE) ||
+	    !source__init(&source, bench->machine, job->fragment, part->id, bench->may_open))
 		return 0;
 	if (!workbench__cache(bench))
 		return -ENOMEM;
-	native__init(&native, &source.unit->info, &source.code, bench->cache);
-	batch__clear(part->batch);
-	/* Room for any usual trace at once: growing by halves would leave the heap full of holes. */
-	if (array__reserve(&part->batch->log, part->bytes.nr / 2))
-		return -ENOMEM;
-	if (job->offset) {
-		result = native__decode(&native, &input, part->batch);
-		batch__clear(part->batch);
-	}
-	if (result == NATIVE_STOPPED) {
-		part->anchor = input.done;
-		part->at_anchor = native.state;
-		input.until = UNTIL_STOP;
-		result = native__decode(&native, &input, part->batch);
-		part->decoded = result == NATIVE_DONE;
-		part->done = input.done;
-		part->sync = input.sync;
-		part->at_end = native.state;
-	}
+	setup = workbench__engine_setup(bench, &source);
+	part->piece.first = !job->offset;
+	err = piece__draft(&part->piece, &setup, bench->cache);
 	job->lacking = source.lacking;
-	return result < 0 ? result : 0;
+	return err;
 }
 
 static int run(struct job *job, struct workbench *bench)
@@ -167,18 +171,19 @@ static int run(struct job *job, struct workbench *bench)
 	int err;
 
 	job->nr_parts = 0;
-	if (job->fragment->raw) {
+	if (job->fragment->framing == FRAMING_NONE) {
 		part = add_part(job, NULL_TRACE_ID);
-		err = part ? read_piece(job, &part->bytes) : -ENOMEM;
+		err = part ? read_piece(job, &part->piece.bytes) : -ENOMEM;
 	} else {
 		err = split(job, bench);
 	}
 	for (size_t i = 0; i < job->nr_parts && bench->native && !err; i++)
-		err = decode_part(job, &job->parts.items[i], bench);
+		err = draft_part(job, &job->parts.items[i], bench);
 	/* Last, because a job that lacks an image is run again. */
 	for (size_t i = 0; i < job->nr_parts && bench->counting && !err; i++)
-		if (job->parts.items[i].decoded)
-			err = tally__add_batch(&bench->tally, job->parts.items[i].batch);
+		if (job->parts.items[i].piece.draft.exists)
+			err = tally__add_batch(&bench->tally,
+					       job->parts.items[i].piece.draft.batch);
 	return err;
 }
 
@@ -191,10 +196,11 @@ void job__run(struct job *job, struct workbench *bench)
 void job__delete(struct job *job)
 {
 	array_for_each(part, &job->parts) {
-		array__free(&part->bytes);
-		batch__free(part->batch);
-		free(part->batch);
+		array__free(&part->piece.bytes);
+		batch__free(part->piece.draft.batch);
+		free(part->piece.draft.batch);
 	}
 	array__free(&job->parts);
+	array__free(&job->port_frames);
 	free(job);
 }

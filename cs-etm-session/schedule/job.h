@@ -1,19 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A job reads a piece of a fragment, sorts it by trace ID, and decodes each ID's bytes from their
- * first sync point on, knowing nothing of what came before. The stream then decodes the few bytes
- * up to there, and takes the job's packets only if both arrive at the same state. Pieces are cut the
- * same way however many threads there are, so the output never depends on that.
+ * A job reads a piece of a fragment, sorts it by trace ID, and drafts each ID's packets (engine.h).
+ * Pieces are cut the same way however many threads there are, so the output never depends on that.
  */
 #ifndef CS_ETM_SESSION_SCHEDULE_JOB_H
 #define CS_ETM_SESSION_SCHEDULE_JOB_H
 
-#include "cs-etm-decoder/frames.h"
-#include "cs-etm-decoder/native.h"
+#include "cs-etm-decoder/engine.h"
+#include "cs-etm-decoder/port.h"
 #include "cs-etm-session/machine/source.h"
 
 /* Small enough that a piece and its packets stay in a core's own cache. */
-#define JOB_SIZE (64u << 10)
+#define JOB_SIZE MAX_PIECE_SIZE
 
 /* Bytes before a piece's first ID byte: the ID is the one that the piece before ended with. */
 #define INHERITED_ID (NR_TRACE_IDS - 1)
@@ -21,19 +19,18 @@
 /* One trace ID's bytes. */
 struct part {
 	uint8_t id;
-	bool barrier; /* no bytes, but a point where the sink lost some of every ID */
-	byte_array bytes;
-
-	bool decoded;	     /* from @anchor to @done; otherwise what follows is not set */
-	struct batch *batch; /* never NULL */
-	size_t anchor, done, sync;
-	struct native_state at_anchor, at_end;
+	bool barrier;	    /* no bytes, but a point where the sink lost some of every ID */
+	struct piece piece; /* its draft always has a batch */
 };
 
 struct job {
 	const struct fragment *fragment;
 	uint64_t offset; /* in the fragment */
 	size_t size;
+	/* From a trace port: the frames that end in it, and the bytes before the first sync word. */
+	byte_array port_frames;
+	uint64_t skipped;
+	int port_error;
 
 	ARRAY(struct part) parts; /* those past @nr_parts are spare */
 	size_t nr_parts;
@@ -56,8 +53,12 @@ struct workbench {
 	byte_array frames;
 };
 
+/* Call it for a fragment's jobs in order: a port's frames can only be found from the start. */
+void job__prepare(struct job *job, struct port *port);
 void job__run(struct job *job, struct workbench *bench);
 void job__delete(struct job *job);
+
+struct engine_setup workbench__engine_setup(const struct workbench *bench, struct source *source);
 
 /* The bench's cache, or a new one if that is full. NULL if memory ran out. */
 struct step_cache *workbench__cache(struct workbench *bench);

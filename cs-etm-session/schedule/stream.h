@@ -25,13 +25,7 @@ struct stream {
 	struct source source;
 	struct queue queue;
 	struct cursor cursor;
-
-	struct native native;
-	struct reference *reference; /* while that engine has the bytes */
-	bool native_applies;
-	/* What native has not decoded yet, after what it has since the latest sync point. */
-	byte_array carry;
-	size_t carry_done;
+	struct engine engine;
 
 	uint8_t start_loss; /* what the bytes before the first sync point are charged to */
 	size_t padding;	    /* those bytes, if they are only padding and not yet passed */

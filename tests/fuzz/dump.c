@@ -23,9 +23,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size < 2)
 		return 0;
 	unit = unit_with(load_le16(data));
-	source.framed = data[1] & 0x80;
+	source.framing = data[1] >> 6;
 	source.units[0x10] = &unit;
-	source.units[0x11] = source.framed ? &unit : NULL;
+	source.units[0x11] = source.framing == FRAMING_NONE ? NULL : &unit;
 	REQUIRE(!dump__new(&source, &opts, &dump));
 	REQUIRE(!dump__feed(dump, sync, sizeof(sync)) && !dump__feed(dump, data + 2, size - 2));
 	dump__delete(dump);

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "cs-etm-decoder/native.h"
-#include "cs-etm-decoder/reference.h"
+#include "cs-etm-decoder/native/native.h"
+#include "cs-etm-decoder/opencsd/opencsd.h"
 #include "cs-etm-decoder/step-cache.h"
 
 #define THREAD_BITS 16
@@ -212,21 +212,21 @@ static void feed_reference(struct machine *machine, bool plain, struct feed *fee
 {
 	struct step_cache *cache = plain ? NULL : step_cache__new();
 	size_t size = feed->trace->nr, from = 0;
-	struct reference *reference;
+	struct opencsd *reference;
 
-	REQUIRE(!reference__new(&machine->unit, &reference));
-	REQUIRE(!reference__start(reference, &machine->source, 0));
+	REQUIRE(!opencsd__new(&machine->unit, &reference));
+	REQUIRE(!opencsd__start(reference, &machine->source, 0));
 	for (size_t to = feed->cut;; from = to, to = min_u64(size, to + feed->piece)) {
 		uint8_t *bytes = copy_of(feed->trace, from, to);
 
 		feed->batch.cache = cache ? step_cache__get(cache) : NULL;
-		REQUIRE(!reference__decode(reference, bytes, to - from, to == size, &feed->batch));
+		REQUIRE(!opencsd__decode(reference, bytes, to - from, to == size, &feed->batch));
 		feed->lost += print_batch(&feed->batch, feed->file);
 		free(bytes);
 		if (to == size)
 			break;
 	}
-	reference__delete(reference);
+	opencsd__delete(reference);
 	step_cache__put(cache);
 }
 

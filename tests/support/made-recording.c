@@ -113,10 +113,13 @@ struct cs_etm_session *made__decode(const struct made *made, struct cs_etm_sessi
 						       PERF_SAMPLE_CPU,
 					.sample_id_all = 1,
 					.use_clockid = made->use_clockid };
-	int fd = memfd_create("aux", 0);
+	static int fd = -1;
 	struct cs_etm_session *session;
 	byte_array records = {};
 
+	if (fd >= 0)
+		close(fd);
+	fd = memfd_create("aux", 0);
 	opts.size = sizeof(opts);
 	opts.open_image = open_image;
 	opts.image_context = (void *)made->machine;
@@ -137,7 +140,6 @@ struct cs_etm_session *made__decode(const struct made *made, struct cs_etm_sessi
 	}
 	REQUIRE(!cs_etm_session__flush(session, true));
 	array__free(&records);
-	close(fd);
 	return session;
 }
 

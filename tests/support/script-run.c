@@ -8,7 +8,6 @@
 #include "tests/support/script.h"
 
 #define KERNEL_START 0xffff000000000000
-#define AUX_FORMAT_RAW 0x100
 #define EVENT_ID 7
 #define PAIR(low, high) ((uint32_t)(low) | (uint64_t)(high) << 32)
 #define NAME(letter) ('/' | (letter) << 8)

@@ -36,7 +36,8 @@ static void add_buffers(struct example *example, unsigned int *seed)
 
 static void add_fragments(struct example *example, unsigned int *seed)
 {
-	struct fragment fragment = { .ring = rings__find(&example->rings, 0, -1), .raw = true };
+	struct fragment fragment = { .ring = rings__find(&example->rings, 0, -1),
+				     .framing = FRAMING_NONE };
 
 	for (size_t n = 0; fragment.offset < RING_SIZE; fragment.offset += fragment.size, n++) {
 		fragment.size = min_u64(rand_r(seed) % 400, RING_SIZE - fragment.offset);

@@ -275,8 +275,6 @@ static void every_byte_is_accounted_for(void **state)
 		if (!(seed & 1))
 			assert_int_equal(totals->trace_bytes,
 					 made->rings[0].nr + made->rings[1].nr);
-		if (seed & 4)
-			assert_in_range(totals->opencsd_bytes, 1, totals->trace_bytes - 1);
 		cs_etm_session__delete(session);
 	}
 }

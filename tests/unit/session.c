@@ -267,7 +267,6 @@ static void aarch32_is_handed_over_and_back_at_any_place_in_a_job(void **state)
 		totals = decode((struct cs_etm_session_opts){});
 		assert_int_equal(totals.instructions, 2 * turns + 3 * 100ull + 2 * 80000ull);
 		assert_int_equal(totals.lost_bytes, 0);
-		assert_in_range(totals.opencsd_bytes, 100, JOB_SIZE + 8000);
 		made__free(&made);
 	}
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* OpenCSD crashes on a mispredict unless it finds its atom at once, so we keep count for it. */
-#include "cs-etm-decoder/reference-state.h"
+#include "cs-etm-decoder/opencsd/state.h"
 
 #define TRCIDR0_COMMTRANS BIT(30) /* a transaction's start is not speculated */
 
@@ -10,14 +10,14 @@ static void commit(struct speculation *speculation, uint64_t count)
 	speculation->held -= min_u64(count, speculation->held);
 }
 
-static void add(struct reference *reference, unsigned int count, bool atoms)
+static void add(struct opencsd *opencsd, unsigned int count, bool atoms)
 {
-	struct speculation *speculation = &reference->now.watch.speculation;
+	struct speculation *speculation = &opencsd->now.watch.speculation;
 
 	speculation->bare_atoms = speculation->bare_atoms << count | (atoms ? BIT(count) - 1 : 0);
 	speculation->depth += count;
 	speculation->held += count;
-	commit(speculation, speculation->depth - min_u64(speculation->depth, reference->unit.idr8));
+	commit(speculation, speculation->depth - min_u64(speculation->depth, opencsd->unit.idr8));
 }
 
 static void cancel(struct speculation *speculation, uint64_t count)
@@ -26,33 +26,33 @@ static void cancel(struct speculation *speculation, uint64_t count)
 	speculation->bare_atoms = count < 64 ? speculation->bare_atoms >> count : 0;
 }
 
-static bool mispredict(struct reference *reference, const ocsd_etmv4_i_pkt *packet, bool addressed)
+static bool mispredict(struct opencsd *opencsd, const ocsd_etmv4_i_pkt *packet, bool addressed)
 {
-	struct speculation *speculation = &reference->now.watch.speculation;
+	struct speculation *speculation = &opencsd->now.watch.speculation;
 
-	add(reference, packet->atom.num, true);
+	add(opencsd, packet->atom.num, true);
 	cancel(speculation, packet->cancel_elements);
 	if (addressed && !packet->atom.num && !packet->cancel_elements)
 		speculation->bare_atoms |= 1;
 	return speculation->held && speculation->bare_atoms & 1;
 }
 
-bool reference__may_speculate(struct reference *reference, const ocsd_etmv4_i_pkt *packet)
+bool opencsd__may_speculate(struct opencsd *opencsd, const ocsd_etmv4_i_pkt *packet)
 {
-	struct speculation *speculation = &reference->now.watch.speculation;
+	struct speculation *speculation = &opencsd->now.watch.speculation;
 	bool addressed = speculation->addressed;
 
 	speculation->addressed = false;
 	switch (packet->type) {
 	case ETM4_PKT_I_ATOM_F6 ... ETM4_PKT_I_ATOM_F3:
-		add(reference, packet->atom.num, true);
+		add(opencsd, packet->atom.num, true);
 		break;
 	case ETE_PKT_I_TRANS_ST:
-		add(reference, !(reference->unit.idr0 & TRCIDR0_COMMTRANS), false);
+		add(opencsd, !(opencsd->unit.idr0 & TRCIDR0_COMMTRANS), false);
 		break;
 	case ETM4_PKT_I_EXCEPT:
 	case ETM4_PKT_I_Q ... ETE_PKT_I_SRC_ADDR_L_64IS1:
-		add(reference, 1, false);
+		add(opencsd, 1, false);
 		break;
 	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
 		speculation->addressed = speculation->bare_atoms & 1;
@@ -67,7 +67,7 @@ bool reference__may_speculate(struct reference *reference, const ocsd_etmv4_i_pk
 		cancel(speculation, packet->cancel_elements);
 		break;
 	case ETM4_PKT_I_CANCEL_F1_MISPRED ... ETM4_PKT_I_CANCEL_F3:
-		return mispredict(reference, packet, addressed);
+		return mispredict(opencsd, packet, addressed);
 	default:
 		break;
 	}

@@ -1,31 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The reference engine: OpenCSD, for the unframed bytes of one trace unit of any protocol. */
-#ifndef CS_ETM_DECODER_REFERENCE_H
-#define CS_ETM_DECODER_REFERENCE_H
+#ifndef CS_ETM_DECODER_OPENCSD_H
+#define CS_ETM_DECODER_OPENCSD_H
 
 #include <cs-etm/report.h>
 
 #include "cs-etm-decoder/batch.h"
 #include "cs-etm-decoder/code.h"
 
-struct reference;
+struct opencsd;
 
 /* -EOPNOTSUPP for data trace, conditional trace, or a return stack on a unit that speculates. */
-int reference__new(const struct cs_etm_unit *unit, struct reference **result);
-void reference__delete(struct reference *reference);
+int opencsd__new(const struct cs_etm_unit *unit, struct opencsd **result);
+void opencsd__delete(struct opencsd *opencsd);
 
 /*
  * Forgets everything, and starts on new bytes whose code is in @code. What the first @quiet of
  * them yield is dropped, because the native engine has already given it.
  */
-int reference__start(struct reference *reference, struct code_source *code, uint64_t quiet);
+int opencsd__start(struct opencsd *opencsd, struct code_source *code, uint64_t quiet);
 
 /*
  * Appends to @out what the next @size bytes yield. Packets may straddle calls. With @last set, the
  * engine gives out all that it holds back. Damaged trace is a gap, not an error. If @out has a
  * cache, most A64 ranges come as runs, which cost less to sample.
  */
-int reference__decode(struct reference *reference, const uint8_t *bytes, size_t size, bool last,
-		      struct batch *out);
+int opencsd__decode(struct opencsd *opencsd, const uint8_t *bytes, size_t size, bool last,
+		    struct batch *out);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cs-etm-decoder/native-flow.h"
+#include "cs-etm-decoder/native/flow.h"
 
-#include "cs-etm-decoder/native-fast.h"
+#include "cs-etm-decoder/native/fast.h"
 
 static struct code_key code_key(const struct pass *pass)
 {

@@ -2,25 +2,25 @@
 /*
  * The parts of the reference engine:
  *
- *   reference.c              feeds OpenCSD from one sync point to the next
- *   reference-packets.c      watches the packets on their way to its decoder
- *   reference-speculation.c  keeps from it the mispredicts that it cannot take
- *   reference-returns.c      is its return stack
- *   reference-elements.c     turns what the decoder gives into ranges and exceptions
- *   reference-code.c         reads code for it, and classifies branches
- *   reference-cache.c        packs ranges into runs, and tries views, as the native engine does
- *   reference-output.c       fills the batch, and accounts for what was lost
+ *   opencsd.c            feeds OpenCSD from one sync point to the next
+ *   packets.c      watches the packets on their way to its decoder
+ *   speculation.c  keeps from it the mispredicts that it cannot take
+ *   returns.c      is its return stack
+ *   elements.c     turns what the decoder gives into ranges and exceptions
+ *   code.c         reads code for it, and classifies branches
+ *   cache.c        packs ranges into runs, and tries views, as the native engine does
+ *   output.c       fills the batch, and accounts for what was lost
  *
  * OpenCSD holds back all that is not an instruction until the next instruction comes, drops it at
  * an error or at the end, and walks code from addresses that it does not know. So only its ranges
  * and exceptions are used, and only while the packets show that it is on track.
  */
-#ifndef CS_ETM_DECODER_REFERENCE_STATE_H
-#define CS_ETM_DECODER_REFERENCE_STATE_H
+#ifndef CS_ETM_DECODER_OPENCSD_STATE_H
+#define CS_ETM_DECODER_OPENCSD_STATE_H
 
 #include "cs-etm-decoder/etm4.h"
-#include "cs-etm-decoder/reference-tree.h"
-#include "cs-etm-decoder/reference.h"
+#include "cs-etm-decoder/opencsd/tree.h"
+#include "cs-etm-decoder/opencsd/opencsd.h"
 
 #define MAX_RETURNS 16
 #define NR_SPANS 4
@@ -29,7 +29,7 @@ enum mark_type {
 	MARK_TRACE_INFO,
 	MARK_TRACE_ON,
 	MARK_ADDRESS,
-	MARK_CONTEXT, /* @value is as for reference__give_context() */
+	MARK_CONTEXT, /* @value is as for opencsd__give_context() */
 	MARK_TIMESTAMP,
 	MARK_CYCLES,
 	MARK_TRANSACTION, /* @value is as in a packet */
@@ -87,7 +87,7 @@ struct watch {
 	struct mark open; /* an exception or Q element that waits for its address */
 };
 
-/* All that reference__start() clears. */
+/* All that opencsd__start() clears. */
 struct progress {
 	struct code_source *code;
 	uint64_t quiet;
@@ -123,7 +123,7 @@ struct progress {
 	size_t gap_packet; /* 1 + its index in the batch, or 0 if it is in an earlier one */
 };
 
-struct reference {
+struct opencsd {
 	struct tree tree;
 	struct cs_etm_unit unit;
 	struct etm4_config config;
@@ -135,91 +135,89 @@ struct reference {
 };
 
 /* Whether what OpenCSD says is of interest. */
-static inline bool reference__is_live(const struct reference *reference)
+static inline bool opencsd__is_live(const struct opencsd *opencsd)
 {
-	return reference->now.running && !reference->now.error;
+	return opencsd->now.running && !opencsd->now.error;
 }
 
-static inline bool reference__is_heard(const struct reference *reference)
+static inline bool opencsd__is_heard(const struct opencsd *opencsd)
 {
-	return reference->now.offset >= reference->now.quiet && !reference->now.error;
+	return opencsd->now.offset >= opencsd->now.quiet && !opencsd->now.error;
 }
 
-static inline uint64_t reference__held_end(const struct reference *reference)
+static inline uint64_t opencsd__held_end(const struct opencsd *opencsd)
 {
-	return reference->now.base + reference->held.nr;
+	return opencsd->now.base + opencsd->held.nr;
 }
 
-static inline const uint8_t *reference__held_at(const struct reference *reference, uint64_t offset)
+static inline const uint8_t *opencsd__held_at(const struct opencsd *opencsd, uint64_t offset)
 {
-	return reference->held.items + (offset - reference->now.base);
+	return opencsd->held.items + (offset - opencsd->now.base);
 }
 
-/* reference-packets.c */
+/* packets.c */
 /* The next timestamp, or else the last, or else UNKNOWN_TICKS. */
-uint64_t reference__next_ticks(struct reference *reference);
-void reference__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-			  const void *data, uint32_t size, const uint8_t *bytes);
-void reference__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-			      const void *data, uint32_t size, const uint8_t *bytes);
+uint64_t opencsd__next_ticks(struct opencsd *opencsd);
+void opencsd__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			const void *data, uint32_t size, const uint8_t *bytes);
+void opencsd__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			    const void *data, uint32_t size, const uint8_t *bytes);
 /* Acts on the marks up to @offset. Returns the exception or Q element there, if there is one. */
-const struct mark *reference__take_marks(struct reference *reference, uint64_t offset);
+const struct mark *opencsd__take_marks(struct opencsd *opencsd, uint64_t offset);
 /* Gives a gap at @offset, after what came before it, and skips to the next sync point. */
-void reference__stop(struct reference *reference, uint64_t offset, enum cs_etm_loss_cause cause);
+void opencsd__stop(struct opencsd *opencsd, uint64_t offset, enum cs_etm_loss_cause cause);
 /* The trace contradicts the code. */
-void reference__contradict(struct reference *reference);
+void opencsd__contradict(struct opencsd *opencsd);
 /* Call it once OpenCSD is through with a packet: notices atoms that had no address to run from. */
-void reference__check_atoms(struct reference *reference);
+void opencsd__check_atoms(struct opencsd *opencsd);
 
-/* reference-speculation.c: takes note of @packet. False if OpenCSD must not be given it. */
-bool reference__may_speculate(struct reference *reference, const ocsd_etmv4_i_pkt *packet);
+/* speculation.c: takes note of @packet. False if OpenCSD must not be given it. */
+bool opencsd__may_speculate(struct opencsd *opencsd, const ocsd_etmv4_i_pkt *packet);
 
-/* reference-returns.c */
-void reference__push_return(struct reference *reference, uint64_t address, bool t32);
+/* returns.c */
+void opencsd__push_return(struct opencsd *opencsd, uint64_t address, bool t32);
 /* Like tree__feed(), for held bytes. */
-size_t reference__feed_with_returns(struct reference *reference, uint64_t from, size_t size);
+size_t opencsd__feed_with_returns(struct opencsd *opencsd, uint64_t from, size_t size);
 /* Must see each packet of such a feed first. Returns true if it made a stand-in of it. */
-bool reference__swap_packet(struct reference *reference, ocsd_etmv4_i_pkt *packet);
+bool opencsd__swap_packet(struct opencsd *opencsd, ocsd_etmv4_i_pkt *packet);
 
-/* reference-elements.c */
-ocsd_datapath_resp_t reference__on_element(const void *context, ocsd_trc_index_t index,
-					   uint8_t trace_id,
-					   const ocsd_generic_trace_elem *element);
+/* elements.c */
+ocsd_datapath_resp_t opencsd__on_element(const void *context, ocsd_trc_index_t index,
+					 uint8_t trace_id, const ocsd_generic_trace_elem *element);
 
-/* reference-code.c */
-uint32_t reference__read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
-			      uint32_t size, uint8_t *buffer);
-enum cs_etm_loss_cause reference__why_unreadable(struct reference *reference, uint64_t address);
+/* code.c */
+uint32_t opencsd__read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+			    uint32_t size, uint8_t *buffer);
+enum cs_etm_loss_cause opencsd__why_unreadable(struct opencsd *opencsd, uint64_t address);
 /* The flags of the taken branch that ends @element. @target is UNKNOWN_ADDRESS if not known. */
-uint32_t reference__branch_flags(struct reference *reference,
-				 const ocsd_generic_trace_elem *element, uint64_t *target);
+uint32_t opencsd__branch_flags(struct opencsd *opencsd, const ocsd_generic_trace_elem *element,
+			       uint64_t *target);
 /* Whether an atom would have been spent on any of the A64 code from @start to @end. */
-bool reference__spends_atom(struct reference *reference, uint64_t start, uint64_t end);
+bool opencsd__spends_atom(struct opencsd *opencsd, uint64_t start, uint64_t end);
 
-/* reference-cache.c */
+/* cache.c */
 /* Adds an A64 range to the open run, and follows it. False if it is not one block of the cache. */
-bool reference__log_range(struct reference *reference, const ocsd_generic_trace_elem *element);
-void reference__close_run(struct reference *reference);
+bool opencsd__log_range(struct opencsd *opencsd, const ocsd_generic_trace_elem *element);
+void opencsd__close_run(struct opencsd *opencsd);
 /* Narrows the context's view to the one that fits the trace from @address on. */
-void reference__try_views(struct reference *reference, uint64_t address);
+void opencsd__try_views(struct opencsd *opencsd, uint64_t address);
 
-/* reference-output.c. All is dated by @now.offset, and the first error is kept in @now.error. */
-void reference__fail(struct reference *reference, int err);
-void reference__give(struct reference *reference, const struct packet *packet);
-void reference__give_ticks(struct reference *reference, uint64_t ticks);
-void reference__give_cycles(struct reference *reference, uint64_t cycles);
-void reference__give_transaction(struct reference *reference, uint32_t flags);
+/* output.c. All is dated by @now.offset, and the first error is kept in @now.error. */
+void opencsd__fail(struct opencsd *opencsd, int err);
+void opencsd__give(struct opencsd *opencsd, const struct packet *packet);
+void opencsd__give_ticks(struct opencsd *opencsd, uint64_t ticks);
+void opencsd__give_cycles(struct opencsd *opencsd, uint64_t cycles);
+void opencsd__give_transaction(struct opencsd *opencsd, uint32_t flags);
 /*
  * Takes the IDs and the level from @context. Returns whether the view has changed. @address is the
  * one in its packet if the native engine could go on from there, or else UNKNOWN_ADDRESS.
  */
-bool reference__give_context(struct reference *reference, const struct context *context,
-			     uint64_t address);
-/* Trace stops. With a cause, the bytes from here are lost until reference__end_loss(). */
-void reference__give_gap(struct reference *reference, enum cs_etm_loss_cause cause,
-			 uint64_t address);
+bool opencsd__give_context(struct opencsd *opencsd, const struct context *context,
+			   uint64_t address);
+/* Trace stops. With a cause, the bytes from here are lost until opencsd__end_loss(). */
+void opencsd__give_gap(struct opencsd *opencsd, enum cs_etm_loss_cause cause, uint64_t address);
 /* Gives out the count of the bytes lost so far. */
-void reference__count_loss(struct reference *reference);
-void reference__end_loss(struct reference *reference);
+void opencsd__count_loss(struct opencsd *opencsd);
+void opencsd__end_loss(struct opencsd *opencsd);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cs-etm-decoder/reference-tree.h"
+#include "cs-etm-decoder/opencsd/tree.h"
 
 #include <pthread.h>
 
@@ -53,8 +53,7 @@ static void configure_etm4(const struct cs_etm_unit *unit, uint8_t trace_id, ocs
 		.reg_idr1 = unit->protocol == CS_ETM_PROTOCOL_ETE ? ete_version : unit->idr1,
 		.reg_idr2 = unit->idr2,
 		.reg_idr8 = unit->idr8,
-		.reg_configr =
-			unit->config & ~TRCCONFIGR_RETURN_STACK, /* see reference-returns.c */
+		.reg_configr = unit->config & ~TRCCONFIGR_RETURN_STACK, /* see returns.c */
 		.reg_traceidr = trace_id,
 		.arch_ver = ARCH_AA64,
 		.core_prof = profile_CortexA,

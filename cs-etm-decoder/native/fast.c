@@ -6,7 +6,7 @@
  * packet, so sizes are worked out beforehand, for every byte as if a packet started there, a vector
  * at a time. native-flow.c says the same things slowly.
  */
-#include "cs-etm-decoder/native-fast.h"
+#include "cs-etm-decoder/native/fast.h"
 
 #define INLINE static inline __attribute__((always_inline))
 

@@ -3,7 +3,7 @@
 #ifndef CS_ETM_DECODER_NATIVE_FAST_H
 #define CS_ETM_DECODER_NATIVE_FAST_H
 
-#include "cs-etm-decoder/native.h"
+#include "cs-etm-decoder/native/native.h"
 #include "cs-etm-decoder/step-cache.h"
 
 /* The fast path starts no packet this close to its end, so that it can read and skip freely. */

@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the reference engine borrows from the native one: runs, and the trial of views. */
-#include "cs-etm-decoder/reference-state.h"
+#include "cs-etm-decoder/opencsd/state.h"
 #include "cs-etm-decoder/step-cache.h"
-#include "cs-etm-decoder/trial.h"
+#include "cs-etm-decoder/native/trial.h"
 
-void reference__close_run(struct reference *reference)
+void opencsd__close_run(struct opencsd *opencsd)
 {
 	struct packet packet = { .type = PACKET_RUN,
-				 .run = { reference->now.run_start, reference->out->log.nr } };
+				 .run = { opencsd->now.run_start, opencsd->out->log.nr } };
 
-	reference->now.run_start = packet.run.end;
+	opencsd->now.run_start = packet.run.end;
 	if (packet.run.first < packet.run.end)
-		reference__fail(reference, batch__add(reference->out, &packet));
+		opencsd__fail(opencsd, batch__add(opencsd->out, &packet));
 }
 
 /* Finds the block at @address, and makes all ready to log it. NULL after an error. */
-static __attribute__((noinline)) struct block *prepare(struct reference *reference,
-						       uint64_t address, bool executed)
+static __attribute__((noinline)) struct block *prepare(struct opencsd *opencsd, uint64_t address,
+						       bool executed)
 {
-	struct progress *now = &reference->now;
-	struct code_key key = { now->code, now->context.view, reference->config.waits_are_traced };
-	struct batch *out = reference->out;
+	struct progress *now = &opencsd->now;
+	struct code_key key = { now->code, now->context.view, opencsd->config.waits_are_traced };
+	struct batch *out = opencsd->out;
 	const struct step *step;
 	struct block *block;
 
@@ -34,18 +34,18 @@ static __attribute__((noinline)) struct block *prepare(struct reference *referen
 	return block;
 }
 
-bool reference__log_range(struct reference *reference, const ocsd_generic_trace_elem *element)
+bool opencsd__log_range(struct opencsd *opencsd, const ocsd_generic_trace_elem *element)
 {
-	struct progress *now = &reference->now;
+	struct progress *now = &opencsd->now;
 	struct block *block =
 		now->link && now->link_address == element->st_addr ? *now->link : NULL;
 	bool executed = element->last_instr_exec;
-	struct batch *out = reference->out;
+	struct batch *out = opencsd->out;
 	const struct range *range;
 	struct log_entry before;
 
 	if (unlikely(!block || !block->steps[executed] || out->log.nr == out->log.room))
-		block = prepare(reference, element->st_addr, executed);
+		block = prepare(opencsd, element->st_addr, executed);
 	if (!block || block->loss || (block->unconditional && !executed))
 		return false;
 	range = &block->ranges[executed];
@@ -60,24 +60,24 @@ bool reference__log_range(struct reference *reference, const ocsd_generic_trace_
 	now->address = now->link_address = block->after[executed];
 	now->link = &block->next[executed];
 	now->position = range->flags & CS_ETM_FLAG_INDIRECT ? POSITION_AWAITED : POSITION_WALKED;
-	if (reference->unit.return_stack && range->flags & CS_ETM_FLAG_CALL)
-		reference__push_return(reference, range->end, false);
+	if (opencsd->unit.return_stack && range->flags & CS_ETM_FLAG_CALL)
+		opencsd__push_return(opencsd, range->end, false);
 	return true;
 }
 
-void reference__try_views(struct reference *reference, uint64_t address)
+void opencsd__try_views(struct opencsd *opencsd, uint64_t address)
 {
-	struct progress *now = &reference->now;
-	struct step_cache *cache = reference->out->cache;
-	struct sequel sequel = { address, reference__held_at(reference, now->watch.end),
-				 reference__held_end(reference) - now->watch.end, true };
+	struct progress *now = &opencsd->now;
+	struct step_cache *cache = opencsd->out->cache;
+	struct sequel sequel = { address, opencsd__held_at(opencsd, now->watch.end),
+				 opencsd__held_end(opencsd) - now->watch.end, true };
 	struct native native;
 
 	if (!trial__is_needed(now->code, &now->context))
 		return;
 	cache = cache ? step_cache__get(cache) : step_cache__new();
-	native__init(&native, &reference->unit, now->code, cache);
-	reference__fail(reference,
-			cache ? trial__choose_view(&native, &sequel, &now->context) : -ENOMEM);
+	native__init(&native, &opencsd->unit, now->code, cache);
+	opencsd__fail(opencsd,
+		      cache ? trial__choose_view(&native, &sequel, &now->context) : -ENOMEM);
 	step_cache__put(cache);
 }

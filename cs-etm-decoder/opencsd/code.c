@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/instruction.h"
-#include "cs-etm-decoder/reference-state.h"
+#include "cs-etm-decoder/opencsd/state.h"
 
 #define OPCODE_SIZE 4
 #define MAX_READ 256 /* more would mostly be copied for nothing */
@@ -27,9 +27,9 @@ static bool holds(const struct code_span *span, uint64_t address)
 	return address - span->start < span->end - span->start;
 }
 
-static int find_slowly(struct reference *reference, uint64_t address)
+static int find_slowly(struct opencsd *opencsd, uint64_t address)
 {
-	struct progress *now = &reference->now;
+	struct progress *now = &opencsd->now;
 	struct code_span span;
 	size_t i = 1;
 	int cause = 0;
@@ -42,7 +42,7 @@ static int find_slowly(struct reference *reference, uint64_t address)
 	if (!holds(&span, address))
 		cause = now->code->find(now->code, now->context.view, address, &span);
 	if (cause < 0)
-		reference__fail(reference, cause);
+		opencsd__fail(opencsd, cause);
 	if (cause)
 		return cause;
 	for (; i; i--)
@@ -52,18 +52,18 @@ static int find_slowly(struct reference *reference, uint64_t address)
 }
 
 /* Makes the first span hold @address, or returns why it cannot. */
-static inline int find(struct reference *reference, uint64_t address)
+static inline int find(struct opencsd *opencsd, uint64_t address)
 {
-	return likely(holds(reference->now.spans, address)) ? 0 : find_slowly(reference, address);
+	return likely(holds(opencsd->now.spans, address)) ? 0 : find_slowly(opencsd, address);
 }
 
 /* Copies from one span. */
-static size_t copy(struct reference *reference, uint64_t address, void *buffer, size_t size)
+static size_t copy(struct opencsd *opencsd, uint64_t address, void *buffer, size_t size)
 {
-	const struct code_span *span = reference->now.spans;
+	const struct code_span *span = opencsd->now.spans;
 	const uint8_t *bytes;
 
-	if (find(reference, address))
+	if (find(opencsd, address))
 		return 0;
 	bytes = span->bytes + (address - span->start);
 	size = min_u64(size, span->end - address);
@@ -76,41 +76,41 @@ static size_t copy(struct reference *reference, uint64_t address, void *buffer, 
 }
 
 /* OpenCSD reads four bytes for any instruction, also for a short one at the end of a span. */
-static size_t complete_t32(struct reference *reference, uint64_t address, uint8_t *buffer)
+static size_t complete_t32(struct opencsd *opencsd, uint64_t address, uint8_t *buffer)
 {
 	if (t32__size(load_le16(buffer)) == OPCODE_SIZE)
-		return 2 + copy(reference, address + 2, buffer + 2, 2);
+		return 2 + copy(opencsd, address + 2, buffer + 2, 2);
 	memset(buffer + 2, 0, 2);
 	return OPCODE_SIZE;
 }
 
-uint32_t reference__read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
-			      uint32_t size, uint8_t *buffer)
+uint32_t opencsd__read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+			    uint32_t size, uint8_t *buffer)
 {
-	struct reference *reference = (struct reference *)context;
+	struct opencsd *opencsd = (struct opencsd *)context;
 	size_t copied;
 
 	(void)space;
-	if (!reference__is_live(reference) || size < OPCODE_SIZE)
+	if (!opencsd__is_live(opencsd) || size < OPCODE_SIZE)
 		return 0;
-	copied = copy(reference, address, buffer, size);
-	if (copied == 2 && !reference->now.is_a64)
-		return complete_t32(reference, address, buffer);
+	copied = copy(opencsd, address, buffer, size);
+	if (copied == 2 && !opencsd->now.is_a64)
+		return complete_t32(opencsd, address, buffer);
 	return copied;
 }
 
-enum cs_etm_loss_cause reference__why_unreadable(struct reference *reference, uint64_t address)
+enum cs_etm_loss_cause opencsd__why_unreadable(struct opencsd *opencsd, uint64_t address)
 {
-	int cause = find(reference, address);
+	int cause = find(opencsd, address);
 
 	return cause > 0 ? cause : CS_ETM_LOSS_UNMAPPED;
 }
 
-static uint32_t opcode_at(struct reference *reference, uint64_t address)
+static uint32_t opcode_at(struct opencsd *opencsd, uint64_t address)
 {
-	const struct code_span *span = reference->now.spans;
+	const struct code_span *span = opencsd->now.spans;
 
-	if (find(reference, address) || span->end - address < OPCODE_SIZE)
+	if (find(opencsd, address) || span->end - address < OPCODE_SIZE)
 		return 0;
 	return load_le32(span->bytes + (address - span->start));
 }
@@ -126,13 +126,13 @@ static bool is_exception_return(ocsd_isa isa, uint32_t opcode)
 	return false;
 }
 
-static uint32_t aarch32_flags(struct reference *reference, const ocsd_generic_trace_elem *element)
+static uint32_t aarch32_flags(struct opencsd *opencsd, const ocsd_generic_trace_elem *element)
 {
 	bool indirect = element->last_i_type == OCSD_INSTR_BR_INDIRECT;
 	uint32_t flags = CS_ETM_FLAG_BRANCH;
 
 	if (indirect && element->last_instr_sz == OPCODE_SIZE &&
-	    is_exception_return(element->isa, opcode_at(reference, element->en_addr - OPCODE_SIZE)))
+	    is_exception_return(element->isa, opcode_at(opencsd, element->en_addr - OPCODE_SIZE)))
 		return EXCEPTION_RETURN;
 	if (indirect)
 		flags |= CS_ETM_FLAG_INDIRECT;
@@ -143,8 +143,8 @@ static uint32_t aarch32_flags(struct reference *reference, const ocsd_generic_tr
 	return flags | (element->last_instr_cond ? CS_ETM_FLAG_CONDITIONAL : 0);
 }
 
-uint32_t reference__branch_flags(struct reference *reference,
-				 const ocsd_generic_trace_elem *element, uint64_t *target)
+uint32_t opencsd__branch_flags(struct opencsd *opencsd, const ocsd_generic_trace_elem *element,
+			       uint64_t *target)
 {
 	uint64_t source = element->en_addr - OPCODE_SIZE;
 	bool direct = element->last_i_type == OCSD_INSTR_BR;
@@ -152,8 +152,8 @@ uint32_t reference__branch_flags(struct reference *reference,
 
 	*target = UNKNOWN_ADDRESS;
 	if (element->isa != ocsd_isa_aarch64)
-		return aarch32_flags(reference, element);
-	class = a64__classify(opcode_at(reference, source), false);
+		return aarch32_flags(opencsd, element);
+	class = a64__classify(opcode_at(opencsd, source), false);
 	if (!class.flags)
 		return CS_ETM_FLAG_BRANCH | (direct ? 0 : CS_ETM_FLAG_INDIRECT);
 	if (direct)
@@ -161,13 +161,13 @@ uint32_t reference__branch_flags(struct reference *reference,
 	return class.flags;
 }
 
-bool reference__spends_atom(struct reference *reference, uint64_t start, uint64_t end)
+bool opencsd__spends_atom(struct opencsd *opencsd, uint64_t start, uint64_t end)
 {
 	for (uint64_t address = start; address < end; address += OPCODE_SIZE) {
-		uint32_t opcode = opcode_at(reference, address);
+		uint32_t opcode = opcode_at(opencsd, address);
 
 		if (a64__may_spend_atom(opcode) &&
-		    a64__classify(opcode, reference->config.waits_are_traced).spends_atom)
+		    a64__classify(opcode, opencsd->config.waits_are_traced).spends_atom)
 			return true;
 	}
 	return false;

@@ -3,7 +3,7 @@
 #ifndef CS_ETM_DECODER_NATIVE_FLOW_H
 #define CS_ETM_DECODER_NATIVE_FLOW_H
 
-#include "cs-etm-decoder/native.h"
+#include "cs-etm-decoder/native/native.h"
 
 #define NO_GAP SIZE_MAX
 

@@ -4,23 +4,23 @@
  * crashes when it runs empty. So it is told that there is none, and skips the atoms after a branch
  * that has no address. We then slip it the address from our stack, and those atoms again.
  */
-#include "cs-etm-decoder/reference-state.h"
+#include "cs-etm-decoder/opencsd/state.h"
 
 #define HEADER_EXCEPTION 0x06
 #define HEADER_EVENT 0x71 /* a packet of one byte that changes nothing */
 
-void reference__push_return(struct reference *reference, uint64_t address, bool t32)
+void opencsd__push_return(struct opencsd *opencsd, uint64_t address, bool t32)
 {
-	struct progress *now = &reference->now;
+	struct progress *now = &opencsd->now;
 
 	if (now->nr_returns == MAX_RETURNS)
 		memmove(now->returns, now->returns + 1, --now->nr_returns * sizeof(*now->returns));
 	now->returns[now->nr_returns++] = address | t32;
 }
 
-bool reference__swap_packet(struct reference *reference, ocsd_etmv4_i_pkt *packet)
+bool opencsd__swap_packet(struct opencsd *opencsd, ocsd_etmv4_i_pkt *packet)
 {
-	struct progress *now = &reference->now;
+	struct progress *now = &opencsd->now;
 	struct stand_in *stand_in = &now->watch.stand_in;
 
 	/* The next address is compressed against the last true one. */
@@ -44,31 +44,31 @@ bool reference__swap_packet(struct reference *reference, ocsd_etmv4_i_pkt *packe
 	return true;
 }
 
-static void slip(struct reference *reference, uint64_t offset, ocsd_etmv4_i_pkt_type type)
+static void slip(struct opencsd *opencsd, uint64_t offset, ocsd_etmv4_i_pkt_type type)
 {
 	static const uint8_t header = HEADER_EVENT;
 
-	reference->now.watch.stand_in.type = type;
-	tree__feed(&reference->tree, offset, &header, 1);
-	reference->now.watch.stand_in.type = 0;
+	opencsd->now.watch.stand_in.type = type;
+	tree__feed(&opencsd->tree, offset, &header, 1);
+	opencsd->now.watch.stand_in.type = 0;
 }
 
 /* The packet at @offset shows that no address will come for the last branch. */
-static bool imply_target(struct reference *reference, uint64_t offset)
+static bool imply_target(struct opencsd *opencsd, uint64_t offset)
 {
-	struct progress *now = &reference->now;
+	struct progress *now = &opencsd->now;
 
-	if (now->position != POSITION_AWAITED || !reference__is_live(reference))
+	if (now->position != POSITION_AWAITED || !opencsd__is_live(opencsd))
 		return false;
 	if (!now->nr_returns) {
 		/* The call was made in code that we could not follow. */
 		now->offset = offset;
-		reference__give_gap(reference, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
+		opencsd__give_gap(opencsd, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
 		return false;
 	}
 	now->address = now->returns[--now->nr_returns];
 	now->position = POSITION_GIVEN;
-	slip(reference, offset, ETM4_PKT_I_ADDR_L_64IS0);
+	slip(opencsd, offset, ETM4_PKT_I_ADDR_L_64IS0);
 	return true;
 }
 
@@ -78,37 +78,37 @@ static bool may_start_walk(uint8_t header)
 	return header == HEADER_EXCEPTION || (header >= 0xa0 && header < ETM4_FIRST_ATOM_HEADER);
 }
 
-static bool starts_walk(const struct reference *reference, uint64_t offset)
+static bool starts_walk(const struct opencsd *opencsd, uint64_t offset)
 {
-	const uint8_t *bytes = reference__held_at(reference, offset);
-	size_t size = reference__held_end(reference) - offset;
+	const uint8_t *bytes = opencsd__held_at(opencsd, offset);
+	size_t size = opencsd__held_end(opencsd) - offset;
 	struct etm4_packet packet;
 
-	if (reference->now.watch.end != offset || bytes[0] != HEADER_EXCEPTION)
-		return reference->now.watch.end == offset && may_start_walk(bytes[0]);
+	if (opencsd->now.watch.end != offset || bytes[0] != HEADER_EXCEPTION)
+		return opencsd->now.watch.end == offset && may_start_walk(bytes[0]);
 	/* Unless the end cuts the exception short, or its address is the branch's target too. */
-	return etm4__parse(&reference->config, bytes, size, &packet) && !packet.at_target;
+	return etm4__parse(&opencsd->config, bytes, size, &packet) && !packet.at_target;
 }
 
-size_t reference__feed_with_returns(struct reference *reference, uint64_t from, size_t size)
+size_t opencsd__feed_with_returns(struct opencsd *opencsd, uint64_t from, size_t size)
 {
-	const uint8_t *bytes = reference__held_at(reference, from);
-	struct watch *watch = &reference->now.watch;
+	const uint8_t *bytes = opencsd__held_at(opencsd, from);
+	struct watch *watch = &opencsd->now.watch;
 	size_t done = 0;
 
-	while (done < size && reference__is_live(reference)) {
+	while (done < size && opencsd__is_live(opencsd)) {
 		size_t end = done + 1;
 
 		while (end < size && bytes[end - 1] < ETM4_FIRST_ATOM_HEADER &&
 		       !may_start_walk(bytes[end]))
 			end++;
-		if (starts_walk(reference, from + done))
-			imply_target(reference, from + done);
-		done += tree__feed(&reference->tree, from + done, bytes + done, end - done);
+		if (starts_walk(opencsd, from + done))
+			imply_target(opencsd, from + done);
+		done += tree__feed(&opencsd->tree, from + done, bytes + done, end - done);
 		if (done < end)
 			break;
-		while (watch->atoms && imply_target(reference, from + done - 1))
-			slip(reference, from + done - 1, ETM4_PKT_I_ATOM_F6);
+		while (watch->atoms && imply_target(opencsd, from + done - 1))
+			slip(opencsd, from + done - 1, ETM4_PKT_I_ATOM_F6);
 	}
 	return done;
 }

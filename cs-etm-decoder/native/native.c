@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The native engine's packet loop: sync, context and time. native-flow.c follows the code. */
-#include "cs-etm-decoder/native.h"
+#include "cs-etm-decoder/native/native.h"
 
-#include "cs-etm-decoder/native-flow.h"
+#include "cs-etm-decoder/native/flow.h"
 #include "cs-etm-decoder/step-cache.h"
-#include "cs-etm-decoder/trial.h"
+#include "cs-etm-decoder/native/trial.h"
 
 #define NEEDS_MORE_BYTES 1
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cs-etm-decoder/trial.h"
+#include "cs-etm-decoder/native/trial.h"
 
 #include "cs-etm-decoder/run.h"
 

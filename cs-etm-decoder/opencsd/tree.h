@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* OpenCSD's decode trees. Each is for one thread at a time. */
-#ifndef CS_ETM_DECODER_REFERENCE_TREE_H
-#define CS_ETM_DECODER_REFERENCE_TREE_H
+#ifndef CS_ETM_DECODER_OPENCSD_TREE_H
+#define CS_ETM_DECODER_OPENCSD_TREE_H
 
 #include <cs-etm/report.h>
 #include <opencsd/c_api/opencsd_c_api.h>

@@ -6,7 +6,7 @@
 #ifndef CS_ETM_DECODER_TRIAL_H
 #define CS_ETM_DECODER_TRIAL_H
 
-#include "cs-etm-decoder/native.h"
+#include "cs-etm-decoder/native/native.h"
 
 /* What follows a packet that gave an A64 address and a context. */
 struct sequel {

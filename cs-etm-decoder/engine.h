@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One trace unit's bytes in, packets out:
+ *
+ *   engine.c ──▶ native/    ETMv4 and ETE, from a cache of the code's steps
+ *            └─▶ opencsd/   ETMv3 and PTM, and any protocol on request
+ *
+ * Bytes come in pieces, cut anywhere. Another thread may decode a piece ahead, from its first sync
+ * point on, as a draft. The engine then decodes only the few bytes up to there, and adopts the
+ * draft if both arrive at the same state.
+ */
+#ifndef CS_ETM_DECODER_ENGINE_H
+#define CS_ETM_DECODER_ENGINE_H
+
+#include "cs-etm-decoder/frames.h"
+#include "cs-etm-decoder/native/native.h"
+
+#define MAX_PIECE_SIZE (64u << 10)
+
+struct opencsd;
+
+struct draft {
+	struct batch *batch; /* the caller's to provide */
+	bool exists;	     /* otherwise what follows is not set */
+	size_t start, end;   /* the bytes of the piece that it covers */
+	size_t sync;
+	struct native_state at_start, at_end;
+};
+
+struct piece {
+	byte_array bytes; /* at most MAX_PIECE_SIZE */
+	bool first;	  /* no bytes of its unit come before it */
+	struct draft draft;
+};
+
+/* What an engine is started with. All of it must outlive the engine. */
+struct engine_setup {
+	const struct cs_etm_unit *unit;
+	struct code_source *code;
+	enum cs_etm_engine choice;
+	/* OpenCSD is slow to set up, so engines of one unit pass theirs on through here. */
+	struct opencsd **spare;
+};
+
+struct engine {
+	struct engine_setup setup;
+	struct native native;
+	struct opencsd *opencsd;
+	byte_array carry; /* the bytes that native has not decoded yet */
+	size_t carry_done;
+};
+
+/* Whether the native engine gets the bytes. Only then are there drafts. */
+bool engine_setup__is_native(const struct engine_setup *setup);
+
+/* Drafts @piece if it can; on any thread. Returns 0, -ENOMEM, or the code source's error. */
+int piece__draft(struct piece *piece, const struct engine_setup *setup, struct step_cache *cache);
+
+void engine__init(struct engine *engine, const struct engine_setup *setup);
+void engine__exit(struct engine *engine);
+
+#define ENGINE_ADOPTED 1
+
+/*
+ * Decodes the next @piece into @out, an empty batch. Returns 0, or ENGINE_ADOPTED if the batch of
+ * the draft follows @out. Damaged trace is a gap. The errors are -ENOMEM, the code source's, and
+ * -EOPNOTSUPP for a unit that is set up in a way that the engine cannot decode.
+ */
+int engine__decode(struct engine *engine, const struct piece *piece, struct step_cache *cache,
+		   struct batch *out);
+
+/* Puts off a small @piece until the next call. False if it must be decoded now. */
+bool engine__defer(struct engine *engine, const struct piece *piece);
+
+/* No more bytes will come: gives out what was held back. Returns as engine__decode() does. */
+int engine__finish(struct engine *engine, struct step_cache *cache, struct batch *out);
+
+#endif
