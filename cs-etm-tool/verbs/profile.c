@@ -9,8 +9,6 @@
 #include "cs-etm-tool/progress.h"
 #include "cs-etm-tool/verb.h"
 
-#define MAX_FORMATS 16
-
 enum {
 	FLAG_BINARY = FLAG_LONG_ONLY,
 	FLAG_FORMAT
@@ -31,11 +29,16 @@ static const struct flag flags[] = {
 
 static const struct format *parse_format(const char *name)
 {
-	const char *names[MAX_FORMATS + 1] = {};
+	const char **names = calloc(format__count() + 1, sizeof(*names));
+	const struct format *format;
 
-	for (size_t i = 0; i < min_u64(format__count(), MAX_FORMATS); i++)
+	if (!names)
+		exit(fail(EXIT_FAILURE, "out of memory"));
+	for (size_t i = 0; i < format__count(); i++)
 		names[i] = format__at(i)->name;
-	return format__at(parse_choice("--format", name, names));
+	format = format__at(parse_choice("--format", name, names));
+	free((void *)names);
+	return format;
 }
 
 static void set_flag(void *context, int key, const char *value)
@@ -53,12 +56,29 @@ static void set_flag(void *context, int key, const char *value)
 	}
 }
 
+/* The caller frees it. */
+static char *describe(void)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		exit(fail(EXIT_FAILURE, "out of memory"));
+	fputs("Counts every straight run and taken branch. -i may be repeated, and takes CoreSight\n"
+	      "recordings, `perf record -b` files, injected files and counts files in any mix.\n"
+	      "Without --format, prints the hottest binaries and functions. Formats:\n\n",
+	      out);
+	for (size_t i = 0; i < format__count(); i++)
+		fprintf(out, "  %-14s%s\n", format__at(i)->name, format__at(i)->summary);
+	if (fclose(out))
+		exit(fail(EXIT_FAILURE, "out of memory"));
+	return text;
+}
+
 static void parse(struct options *options, struct request *request, int argc, char **argv)
 {
-	char description[2048] =
-		"Counts every straight run and taken branch. -i may be repeated, and takes CoreSight\n"
-		"recordings, `perf record -b` files, injected files and counts files in any mix.\n"
-		"Without --format, prints the hottest binaries and functions. Formats:\n\n";
+	char *description = describe();
 	const struct syntax syntax = {
 		.usage = "[-i FILE]... [--binary WHICH] [--format NAME] [-o FILE] [OPTIONS]",
 		.description = description,
@@ -72,13 +92,8 @@ static void parse(struct options *options, struct request *request, int argc, ch
 		.many_inputs = true,
 	};
 
-	for (size_t i = 0; i < format__count(); i++) {
-		size_t used = strlen(description);
-
-		snprintf(description + used, sizeof(description) - used, "  %-14s%s\n",
-			 format__at(i)->name, format__at(i)->summary);
-	}
 	options__parse(options, &syntax, request, argc, argv);
+	free(description);
 	if (request->format->not_text && !strcmp(request->output, "-") && isatty(STDOUT_FILENO))
 		usage_error("--format %s is not text, so it needs -o", request->format->name);
 }
