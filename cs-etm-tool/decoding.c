@@ -43,11 +43,18 @@ static int check_path(const char *flag, const char *path)
 
 int decoding__open(struct decoding *decoding, const struct options *options, const char *path)
 {
+	return decoding__open_named(decoding, options, path,
+				    strcmp(path, "-") ? path : "standard input");
+}
+
+int decoding__open_named(struct decoding *decoding, const struct options *options, const char *path,
+			 const char *name)
+{
 	const struct cs_etm_recording_opts *opts = &options->recording;
 
 	*decoding = (struct decoding){
 		.options = options,
-		.name = strcmp(path, "-") ? path : "standard input",
+		.name = name,
 		.start_time = seconds_now(),
 	};
 	if (check_path("--symfs", opts->symfs) || check_path("--vmlinux", opts->vmlinux))

@@ -25,6 +25,10 @@ struct decoding {
 /* Opens the recording at @path. Call decoding__close() even if it fails. */
 int decoding__open(struct decoding *decoding, const struct options *options, const char *path);
 
+/* The same, but messages call it @name. */
+int decoding__open_named(struct decoding *decoding, const struct options *options, const char *path,
+			 const char *name);
+
 /*
  * Makes @session, in place of any earlier one, from @opts with its size, engine and jobs filled
  * in. Prints the recording's warnings, and starts the progress line.

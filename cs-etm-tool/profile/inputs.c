@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/profile/inputs.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/counts.h"
 #include "cs-etm-tool/profile/import.h"
+#include "cs-etm-tool/profile/input-file.h"
 
 void profile_inputs__finish(struct profile_inputs *inputs)
 {
@@ -19,11 +16,11 @@ void profile_inputs__finish(struct profile_inputs *inputs)
 	decoding__close(&inputs->last);
 }
 
-static int open_recording(struct profile_inputs *inputs, const char *path,
+static int open_recording(struct profile_inputs *inputs, const struct input_file *file,
 			  const struct cs_etm_session_opts *opts)
 {
 	profile_inputs__finish(inputs);
-	return decoding__open(&inputs->last, inputs->options, path) ?:
+	return input_file__open_recording(file, &inputs->last, inputs->options) ?:
 		       decoding__start(&inputs->last, opts);
 }
 
@@ -61,9 +58,10 @@ static int count_stacks(struct profile_inputs *inputs, struct profile *profile)
 	return 0;
 }
 
-static int count_recording(struct profile_inputs *inputs, const char *path, struct profile *profile)
+static int count_recording(struct profile_inputs *inputs, const struct input_file *file,
+			   struct profile *profile)
 {
-	int err = open_recording(inputs, path, &(struct cs_etm_session_opts){ .count = true });
+	int err = open_recording(inputs, file, &(struct cs_etm_session_opts){ .count = true });
 	struct decoding *decoding = &inputs->last;
 	bool has_stacks;
 
@@ -81,59 +79,29 @@ static int count_recording(struct profile_inputs *inputs, const char *path, stru
 		decoding->name);
 }
 
-/* A descriptor if @path is a counts file, or else -1. A pipe is never opened, let alone read. */
-static int open_counts(const char *path, size_t *size)
+static int read_counts(const struct input_file *file, struct profile *profile)
 {
-	bool is_stdin = !strcmp(path, "-");
-	char magic[COUNTS_MAGIC_SIZE];
-	struct stat status;
-	int fd;
-
-	if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status)) ||
-	    !S_ISREG(status.st_mode))
-		return -1;
-	fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return -1;
-	*size = status.st_size;
-	if (pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-	    !memcmp(magic, COUNTS_MAGIC, sizeof(magic)))
-		return fd;
-	close(fd);
-	return -1;
-}
-
-static int read_counts(int fd, size_t size, const char *path, struct profile *profile)
-{
-	uint8_t *bytes = malloc(size);
+	byte_array bytes = {};
 	const char *why = NULL;
-	ssize_t got = 1;
-	size_t done;
-	int err;
+	int err = input_file__read(file, &bytes) ?:
+						   counts__read(profile, bytes.items, bytes.nr, &why);
 
-	if (!bytes)
-		return -ENOMEM;
-	for (done = 0; done < size && got > 0; done += got > 0 ? got : 0)
-		got = pread(fd, bytes + done, size - done, (off_t)done);
-	err = got < 0 ? -errno : counts__read(profile, bytes, done, &why);
 	if (err && err != -ENOMEM)
-		message("%s: %s", path, why ?: strerror(-err));
-	free(bytes);
+		message("%s: %s", file->name, why ?: strerror(-err));
+	array__free(&bytes);
 	return err;
 }
 
 int profile_inputs__count(struct profile_inputs *inputs, struct profile *profile)
 {
 	array_for_each(path, &inputs->options->inputs) {
-		size_t size;
-		int err, fd = open_counts(*path, &size);
+		struct input_file file;
+		int err;
 
-		if (fd < 0) {
-			err = count_recording(inputs, *path, profile);
-		} else {
-			err = read_counts(fd, size, *path, profile);
-			close(fd);
-		}
+		input_file__open(&file, *path);
+		err = file.is_counts ? read_counts(&file, profile) :
+				       count_recording(inputs, &file, profile);
+		input_file__close(&file);
 		if (err)
 			return err;
 		profile__compact(profile);
@@ -142,20 +110,17 @@ int profile_inputs__count(struct profile_inputs *inputs, struct profile *profile
 	return 0;
 }
 
-static int decode_recording(struct profile_inputs *inputs, const char *path,
+static int decode_recording(struct profile_inputs *inputs, const struct input_file *file,
 			    const struct format_decoder *decoder)
 {
 	struct decoding *decoding = &inputs->last;
 	void *context = decoder->opts.context;
-	size_t size;
-	int err, fd = open_counts(path, &size);
+	int err;
 
-	if (fd >= 0) {
-		close(fd);
+	if (file->is_counts)
 		return fail(-EINVAL, "%s is a counts file, and this format needs the trace itself",
-			    path);
-	}
-	err = open_recording(inputs, path, &decoder->opts) ?: decoding__need_trace(decoding);
+			    file->name);
+	err = open_recording(inputs, file, &decoder->opts) ?: decoding__need_trace(decoding);
 	if (err)
 		return ALREADY_REPORTED;
 	err = decoder->begin ? decoder->begin(context, decoding->session) : 0;
@@ -167,9 +132,15 @@ static int decode_recording(struct profile_inputs *inputs, const char *path,
 
 int profile_inputs__decode(struct profile_inputs *inputs, const struct format_decoder *decoder)
 {
-	int err = 0;
+	array_for_each(path, &inputs->options->inputs) {
+		struct input_file file;
+		int err;
 
-	array_for_each(path, &inputs->options->inputs)
-		err = err ?: decode_recording(inputs, *path, decoder);
-	return err;
+		input_file__open(&file, *path);
+		err = decode_recording(inputs, &file, decoder);
+		input_file__close(&file);
+		if (err)
+			return err;
+	}
+	return 0;
 }

@@ -28,6 +28,19 @@ class Merging(profiles.TestCase):
         (self.tmp / "joined").write_bytes(b"".join((self.tmp / n).read_bytes() for n in saved))
         self.assertEqual(self.counts("joined"), together)
 
+    def test_counts_and_recordings_come_through_pipes(self):
+        recording = harness.recording("piped").path
+        saved = self.tmp / self.save("saved", recording)
+        os.mkfifo(self.tmp / "fifo")
+        for path in saved, recording:
+            for line in ('cat "$1" | "$0" profile -i -', '"$0" profile -i - <"$1"',
+                         '"$0" profile -i <(cat "$1")', 'cat "$1" >fifo & "$0" profile -i fifo',
+                         '(head -c1 "$1"; sleep 0.05; tail -c+2 "$1") | "$0" profile -i -'):
+                with self.subTest(path=path.name, line=line):
+                    done = self.execute("bash", "-c", line + " --format counts", harness.COMMAND,
+                                        path, text=False)
+                    self.assertEqual(done.stdout, saved.read_bytes())
+
     def test_merged_counts_are_the_sum_of_the_truths(self):
         first, second = harness.recording("sort"), harness.recording("sort-v0")
         _, branches = self.ranges_and_branches(self.save("a", first.path), second.path,
