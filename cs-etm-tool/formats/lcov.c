@@ -6,20 +6,20 @@
 #include "cs-etm-tool/profile/coverage.h"
 #include "cs-etm-tool/profile/field.h"
 
-struct tally {
+struct totals {
 	uint64_t found, hit;
 };
 
-static void tally__add(struct tally *tally, uint64_t count)
+static void totals__add(struct totals *totals, uint64_t count)
 {
-	tally->found++;
-	tally->hit += count > 0;
+	totals->found++;
+	totals->hit += count > 0;
 }
 
-static void tally__write(const struct tally *tally, FILE *out, const char *prefix)
+static void totals__write(const struct totals *totals, FILE *out, const char *prefix)
 {
-	fprintf(out, "%sF:%" PRIu64 "\n%sH:%" PRIu64 "\n", prefix, tally->found, prefix,
-		tally->hit);
+	fprintf(out, "%sF:%" PRIu64 "\n%sH:%" PRIu64 "\n", prefix, totals->found, prefix,
+		totals->hit);
 }
 
 static int write_function(FILE *out, const char *key, uint64_t number, const char *name)
@@ -34,23 +34,23 @@ static int write_function(FILE *out, const char *key, uint64_t number, const cha
 
 static int write_functions(FILE *out, const struct covered_file *file)
 {
-	struct tally tally = {};
+	struct totals totals = {};
 	int err = 0;
 
 	array_for_each(function, &file->functions)
 		err = err ?: write_function(out, "FN", function->line, function->name);
 	array_for_each(function, &file->functions) {
 		err = err ?: write_function(out, "FNDA", function->calls, function->name);
-		tally__add(&tally, function->calls);
+		totals__add(&totals, function->calls);
 	}
-	tally__write(&tally, out, "FN");
+	totals__write(&totals, out, "FN");
 	return err;
 }
 
 /* Each branch instruction of a line is a block, with two ways out: falling through, and taken. */
 static void write_branches(FILE *out, const struct covered_file *file)
 {
-	struct tally tally = {};
+	struct totals totals = {};
 	unsigned int block = 0;
 
 	array_for_each(branch, &file->branches) {
@@ -65,15 +65,15 @@ static void write_branches(FILE *out, const struct covered_file *file)
 				fprintf(out, "%" PRIu64 "\n", ways[way]);
 			else
 				fputs("-\n", out);
-			tally__add(&tally, ways[way]);
+			totals__add(&totals, ways[way]);
 		}
 	}
-	tally__write(&tally, out, "BR");
+	totals__write(&totals, out, "BR");
 }
 
-static int write_file(FILE *out, const struct covered_file *file, struct tally *all)
+static int write_file(FILE *out, const struct covered_file *file, struct totals *all)
 {
-	struct tally tally = {};
+	struct totals totals = {};
 	int err;
 
 	fputs("SF:", out);
@@ -83,10 +83,10 @@ static int write_file(FILE *out, const struct covered_file *file, struct tally *
 	write_branches(out, file);
 	array_for_each(line, &file->lines) {
 		fprintf(out, "DA:%" PRIu64 ",%" PRIu64 "\n", line->line, line->count);
-		tally__add(&tally, line->count);
-		tally__add(all, line->count);
+		totals__add(&totals, line->count);
+		totals__add(all, line->count);
 	}
-	tally__write(&tally, out, "L");
+	totals__write(&totals, out, "L");
 	fputs("end_of_record\n", out);
 	return err;
 }
@@ -95,7 +95,7 @@ static int write_coverage(struct format_job *job, const struct heat *heat)
 {
 	unsigned int doubts = job->binary->quality & (PROFILE_LOSSY | PROFILE_SAMPLED);
 	struct coverage coverage;
-	struct tally lines = {};
+	struct totals lines = {};
 	int err = coverage__build(&coverage, heat);
 
 	if (!err) {

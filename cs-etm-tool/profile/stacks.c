@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Only the entries of a stack are used, never the sample's ip: on AMD BRS, and wherever the
- * interrupt skids, nothing says how execution got from the newest branch to there.
+ * Only what lies between the entries of a stack is counted, never the way on to the sample's ip:
+ * on AMD BRS, and wherever the interrupt skids, nothing says how execution got there.
  */
 #include "cs-etm-tool/profile/stacks.h"
 
 #include "cs-etm-tool/message.h"
-#include "cs-etm-tool/profile/stack-sample.h"
-#include "cs-etm-tool/profile/tally.h"
+#include "cs-etm-tool/profile/stack-sums.h"
+#include "cs-etm-tool/profile/stack-weight.h"
 
 /* In the flags of struct perf_branch_entry, whose later fields older headers lack. */
 #define ENTRY_MISPREDICTED BIT(0)
@@ -51,7 +51,10 @@ struct walk {
 	struct cs_etm_recording *recording;
 	struct cs_etm_session *session;
 	struct stack_totals *totals;
-	struct tally tally;
+	struct stack_sums sums;
+	struct stack_weigher weigher;
+	bool has_instructions; /* some event with stacks counts instructions */
+	branch_stack stack;
 };
 
 /* ASYNC marks an entry whose source instruction did not run. */
@@ -61,9 +64,10 @@ static uint32_t flags_of(const struct cs_etm_branch *entry)
 					    flags_by_type[CS_ETM_BRANCH_TYPE(entry)];
 }
 
-static int count_range(struct walk *walk, uint32_t space, struct spot first, struct spot last)
+static int count_range(struct walk *walk, uint32_t space, struct located first, struct located last,
+		       double weight)
 {
-	int err = tally__run(&walk->tally, space, first, last);
+	int err = stack_sums__add_run(&walk->sums, space, first, last, weight);
 
 	walk->totals->ranges++;
 	walk->totals->impossible_ranges += err == -ERANGE;
@@ -71,32 +75,49 @@ static int count_range(struct walk *walk, uint32_t space, struct spot first, str
 	return err == -ENOMEM ? err : 0;
 }
 
-static int count_stack(struct walk *walk, const struct stack_sample *sample)
+/* Counts the newest @nr entries of the stack, and the ranges that end in them. */
+static int count_entries(struct walk *walk, uint32_t space, size_t nr, double weight)
+{
+	struct located last = {}; /* where the range after this entry ends; address 0 if unknown */
+
+	for (size_t i = 0; i < min_u64(nr + 1, walk->stack.nr); i++) {
+		const struct cs_etm_branch *entry = &walk->stack.items[i];
+		uint32_t flags = flags_of(entry);
+		struct located from, to;
+
+		if (stack_sums__locate(&walk->sums, space, entry->from, &from) ||
+		    stack_sums__locate(&walk->sums, space, entry->to, &to))
+			return -ENOMEM;
+		/* BRBE gives 0 for an end in an exception level that was not recorded. */
+		if (to.address && last.address && count_range(walk, space, to, last, weight))
+			return -ENOMEM;
+		if (i < nr && !(flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)) &&
+		    stack_sums__add_branch(&walk->sums, from, to, flags,
+					   entry->flags & ENTRY_MISPREDICTED, weight))
+			return -ENOMEM;
+		last = flags & CS_ETM_FLAG_ASYNC ? (struct located){} : from;
+	}
+	return 0;
+}
+
+static int count_stack(struct walk *walk, const struct perf_event_attr *attr,
+		       const struct stack_sample *sample)
 {
 	uint32_t space = cs_etm_session__space(walk->session, sample->pid, sample->tid);
-	struct spot last = {}; /* where the range after this entry ends; address 0 if unknown */
-	int err = 0;
+	struct stack_weight weight;
 
-	for (size_t i = 0; i < sample->nr && !err; i++) {
+	walk->stack.nr = 0;
+	for (size_t i = 0; i < sample->nr; i++) {
 		struct cs_etm_branch entry = stack_sample__entry(sample, i);
-		uint32_t flags = flags_of(&entry);
-		struct spot from, to;
 
-		if (ENTRY_SPECULATION(&entry) == SPECULATION_WRONG_PATH)
-			continue;
-		err = tally__spot(&walk->tally, space, entry.from, &from) ?:
-			      tally__spot(&walk->tally, space, entry.to, &to);
-		if (err)
-			break;
-		/* BRBE gives 0 for an end in an exception level that was not recorded. */
-		if (to.address && last.address)
-			err = count_range(walk, space, to, last);
-		if (!err && !(flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)))
-			err = tally__branch(&walk->tally, from, to, flags,
-					    entry.flags & ENTRY_MISPREDICTED);
-		last = flags & CS_ETM_FLAG_ASYNC ? (struct spot){} : from;
+		if (ENTRY_SPECULATION(&entry) != SPECULATION_WRONG_PATH &&
+		    array__push(&walk->stack, entry))
+			return -ENOMEM;
 	}
-	return err;
+	if (stack_weigher__weigh(&walk->weigher, attr, sample, &walk->stack, &weight))
+		return -ENOMEM;
+	walk->totals->samples += weight.entries > 0;
+	return count_entries(walk, space, weight.entries, weight.each);
 }
 
 static bool has_stacks(const struct cs_etm_event *event)
@@ -134,14 +155,16 @@ static int visit_record(void *context, const struct cs_etm_record *record)
 	event = cs_etm_recording__event_of(walk->recording, record->bytes);
 	if (event && !has_stacks(event))
 		return 0;
+	/* Where stacks stand for all instructions, those of other events would count some twice. */
+	if (event && walk->has_instructions && !counts_instructions(event->attr))
+		return 0;
 
 	if (!event || !stack_sample__parse(&sample, event->attr, record->bytes, record->size)) {
 		walk->totals->bad_samples++;
 	} else if (is_filtered(event->attr)) {
 		walk->totals->filtered_samples++;
-	} else if (sample.nr && !is_of_guest(record->bytes)) {
-		walk->totals->samples++;
-		return count_stack(walk, &sample);
+	} else if (!is_of_guest(record->bytes)) {
+		return count_stack(walk, event->attr, &sample);
 	}
 	return 0;
 }
@@ -156,20 +179,34 @@ bool recording_has_stacks(const struct cs_etm_recording *recording)
 	return false;
 }
 
+static bool has_stacks_of_instructions(const struct cs_etm_recording *recording)
+{
+	const struct cs_etm_event *event;
+
+	for (size_t i = 0; (event = cs_etm_recording__event(recording, i)); i++)
+		if (has_stacks(event) && !is_filtered(event->attr) &&
+		    counts_instructions(event->attr))
+			return true;
+	return false;
+}
+
 int stacks__count(struct decoding *decoding, struct profile *profile, struct stack_totals *totals)
 {
 	struct walk walk = {
 		.recording = decoding->recording,
 		.session = decoding->session,
 		.totals = totals,
-		.tally = { .session = decoding->session, .profile = profile },
+		.sums = { .session = decoding->session, .profile = profile },
+		.has_instructions = has_stacks_of_instructions(decoding->recording),
 	};
 	int err;
 
 	*totals = (struct stack_totals){};
 	err = cs_etm_recording__records(decoding->recording, visit_record, &walk);
-	err = decoding__check(decoding, err ?: tally__finish(&walk.tally));
-	tally__free(&walk.tally);
+	err = decoding__check(decoding, err ?: stack_sums__finish(&walk.sums));
+	stack_sums__free(&walk.sums);
+	stack_weigher__free(&walk.weigher);
+	array__free(&walk.stack);
 	if (err)
 		return ALREADY_REPORTED;
 	if (totals->samples)

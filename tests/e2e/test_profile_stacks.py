@@ -3,6 +3,7 @@
 import collections
 import functools
 import itertools
+import re
 import struct
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,6 +17,7 @@ PID, EVENT_ID, WEIGHT = 77, 5, 1 << 14
 USER, ANY, ANY_CALL, CALL_STACK = 1, 1 << 3, 1 << 4, 1 << 11
 MISPREDICTED, WRONG_PATH = 1, 1 << 24
 CONDITIONAL, RETURN, SYSCALL, ERET, IRQ = (kind << 20 for kind in (1, 6, 7, 11, 12))
+CYCLES, INSTRUCTIONS = 0, 1
 BASE = 0x5555_0000_0000
 
 
@@ -31,6 +33,7 @@ class StackFile:
     sample_type: int = IP | TID | TIME | PERIOD
     branch_type: int = USER | ANY
     read_format: int = 0
+    config: int = CYCLES
     records: list[bytes] = field(default_factory=list)
 
     def words(self, *fields):
@@ -51,9 +54,10 @@ class StackFile:
             return struct.pack("<Q", 2) + b"\xee" * 8 * (times + 2 * (1 + extras))
         return b"\xee" * 8 * (1 + times + extras)
 
-    def sample(self, stack, ip=0, time=10, cut=0):
+    def sample(self, stack, ip=0, time=10, cut=0, period=9):
         body = self.words((IDENTIFIER, EVENT_ID), (IP, ip), (TID, PID << 32 | PID), (TIME, time),
-                          (ADDR, 0), (ID, EVENT_ID), (STREAM_ID, EVENT_ID), (CPU, 0), (PERIOD, 9))
+                          (ADDR, 0), (ID, EVENT_ID), (STREAM_ID, EVENT_ID), (CPU, 0),
+                          (PERIOD, period))
         body += self.counter_values() * bool(self.sample_type & READ)
         body += self.words((CALLCHAIN, 2), (CALLCHAIN, ip), (CALLCHAIN, ip))
         body += struct.pack("<I12s", 12, b"raw") * bool(self.sample_type & RAW)
@@ -65,8 +69,9 @@ class StackFile:
 
     def save(self, path, stacks=True):
         sample_id_all = 1 << 18
-        attr = struct.pack("<II5Q24xQ48x", 0, 128, 0, 9, self.sample_type | BRANCH_STACK * stacks,
-                           self.read_format, sample_id_all, self.branch_type)
+        attr = struct.pack("<II5Q24xQ48x", 0, 128, self.config, 9,
+                           self.sample_type | BRANCH_STACK * stacks, self.read_format,
+                           sample_id_all, self.branch_type)
         data = b"".join(self.records)
         header = struct.pack("<8s8Q32x", b"PERFILE2", 104, 144, 112, 144, 256, len(data), 0, 0)
         path.write_bytes(header + struct.pack("<Q", EVENT_ID) + attr + struct.pack("<QQ", 104, 8)
@@ -86,7 +91,7 @@ def at_base(*entries):
             for source, target, *flags in entries]
 
 
-def tally(stacks):
+def whole_counts(stacks):
     """The ranges and the branches of whole, true stacks."""
     ranges = ((old[1], new[0]) for stack in stacks for new, old in itertools.pairwise(stack))
     return (collections.Counter(ranges),
@@ -101,11 +106,13 @@ def sort_branches():
                  if two.address != one.address + one.size]
 
 
-class Hardware(profiles.TestCase):
+class StackCase(profiles.TestCase):
     def counted(self, made, binary="app"):
         done = self.profile(made.save(self.tmp / "in.data"), binary=binary, form="autofdo")
         return profiles.address_text(done.stdout), done.stderr
 
+
+class Hardware(StackCase):
     def sort_file(self, **layout):
         made = StackFile(**layout)
         for mapping in sort_branches()[0].mappings:
@@ -115,7 +122,8 @@ class Hardware(profiles.TestCase):
     def assert_sort_stacks(self, made, stacks):
         run, _ = sort_branches()
         counts, messages = self.counted(made, "sort-demo")
-        self.assertEqual(counts, tuple(profiles.in_offsets(run, each) for each in tally(stacks)))
+        self.assertEqual(counts, tuple(profiles.in_offsets(run, each)
+                                       for each in whole_counts(stacks)))
         self.assertEqual(messages, "")
 
     def test_amd_brs_whose_ip_is_far_from_its_stack(self):
@@ -161,7 +169,7 @@ class Hardware(profiles.TestCase):
             with self.subTest(**layout):
                 made = foreign_file(**layout)
                 made.sample(at_base(*stack))
-                self.assertEqual(self.counted(made), (tally([stack]), ""))
+                self.assertEqual(self.counted(made), (whole_counts([stack]), ""))
 
     def test_impossible_ranges_are_dropped_and_told(self):
         made = foreign_file()
@@ -234,21 +242,78 @@ class Hardware(profiles.TestCase):
         self.assertEqual(branches, profiles.in_offsets(run, run.truth.edges) + sampled)
 
 
+class Weights(StackCase):
+    """A sample of an instructions event stands for its period."""
+    # Ranges of 10 and 30 instructions, and 5 more up to the sample.
+    STACK = at_base((0x1024, 0x3000), (0x2074, 0x1000), (0x4000, 0x2000))
+    IP = BASE + 0x3010
+
+    def ranges(self, *periods):
+        made = foreign_file(config=INSTRUCTIONS)
+        for period in periods:
+            made.sample(self.STACK, ip=self.IP, period=period)
+        (ranges, branches), _ = self.counted(made)
+        self.assertEqual({last: n for (_, last), n in ranges.items()},
+                         {source: n for (source, _), n in branches.items()})
+        return ranges
+
+    def test_a_stack_is_scaled_up_to_its_period(self):
+        self.assertEqual(self.ranges(4000, 60, 60), {(0x1000, 0x1024): 103, (0x2000, 0x2074): 103})
+
+    def test_what_ran_before_the_period_is_left_to_earlier_samples(self):
+        self.assertEqual(self.ranges(14, 15, 4, 0), {(0x1000, 0x1024): 2, (0x2000, 0x2074): 1})
+
+
 class Injected(profiles.TestCase):
-    def test_each_stack_is_counted(self):
-        made = harness.recording("etr-family")
-        for flags in [], ["--strip"]:
-            self.cs_etm("inject", "-i", made.path, "-o", "in.data", "--itrace=i1000il64", *flags)
-            lua = next(run for run in made.runs if run.comm == "lua5.4")
-            first = next(s for s in made.stretches if s.run is lua)
-            before = sum(s.last - s.first + 1 for s in made.stretches
-                         if s.who.tid == first.who.tid and s.run is not lua)
-            samples = [s for s in harness.instruction_samples(self.tmp / "in.data")
-                       if s.tid == first.who.tid]
-            totals = itertools.accumulate(s.period for s in samples)
-            stacks = [list(zip(s.stack[::2], s.stack[1::2]))
-                      for s, total in zip(samples, totals) if total > before]
-            done = self.profile("in.data", binary="lua5.4", form="autofdo")
-            self.assertEqual(profiles.address_text(done.stdout),
-                             tuple(profiles.in_offsets(lua, each) for each in tally(stacks)))
-            self.assertEqual(done.stderr, "")
+    """Four phases: short runs, long runs, a system call in every turn, and a mix of all."""
+    PHASES = """
+        #include <unistd.h>
+        volatile int v;
+        #define TEN(x) x x x x x x x x x x
+        #define PHASE __attribute__((noipa)) void
+        PHASE tight(int n) { for (int i = 0; i < n; i++) v += i; }
+        PHASE straight(int n) { for (int i = 0; i < n; i++) { TEN(TEN(v += i;)) } }
+        PHASE io(int n) { while (n--) { for (int i = 0; i < 50; i++) v += i; getppid(); } }
+        int main(void)
+        {
+            tight(200000), straight(2000), io(1000);
+            for (int i = 0; i < 300; i++) tight(100 + i % 7), straight(3);
+            return 0;
+        }"""
+
+    def setUp(self):
+        self.program = harness.compile_program(self.PHASES, "-O2", "-static")
+        self.recording = harness.record(harness.run_program(self.program), 10**7).path
+
+    def instructions(self, path):
+        report = self.profile(path).stdout
+        return [int(re.search(rf"([\d,]+) +{name} ", report)[1].replace(",", ""))
+                for name in ("tight", "straight", "io")]
+
+    def assert_weights(self):
+        for ours, true in zip(self.instructions("in.data"), self.instructions(self.recording)):
+            self.assertAlmostEqual(ours / true, 1, delta=0.15)
+
+    def test_every_window_and_period(self):
+        for window, itrace in (("last", "i97il64"), ("last", "i1009il64"), ("last", "i4999il16"),
+                               ("fresh", "i97il64"), ("fresh", "i1009il64"), ("brs", "i16il16"),
+                               ("brs", "i101il16")):
+            with self.subTest(window=window, itrace=itrace):
+                self.cs_etm("inject", "-i", self.recording, "-o", "in.data", "--strip",
+                            f"--itrace={itrace}", "--branch-window", window)
+                self.assert_weights()
+
+    def test_stock_perf_has_a_sample_at_every_gap(self):
+        for itrace in "i1009il64", "i20011il64":
+            with self.subTest(itrace):
+                self.execute(harness.stock_perf(), "inject", "-i", self.recording, "-o", "in.data",
+                             "--strip", f"--itrace={itrace}")
+                self.assert_weights()
+
+    def test_stacks_that_overlap_count_each_branch_once(self):
+        made = harness.recording("sort")
+        self.cs_etm("inject", "-i", made.path, "-o", "in.data", "--itrace=i50il64")
+        _, ours = self.ranges_and_branches("in.data", binary="sort-demo")
+        true = profiles.in_offsets(made.runs[0], made.runs[0].truth.edges)
+        self.assertEqual(ours - true, {})
+        self.assertGreater(ours.total(), 0.999 * true.total())
