@@ -15,7 +15,7 @@ static bool valid(const struct cs_etm_session_opts *opts)
 	return opts->branch_depth <= CS_ETM_MAX_BRANCHES &&
 	       opts->callchain_depth <= CS_ETM_MAX_CALLCHAIN && opts->jobs <= CS_ETM_MAX_JOBS &&
 	       opts->period_unit <= CS_ETM_PERIOD_TICKS && opts->window <= CS_ETM_WINDOW_BRS &&
-	       opts->engine <= CS_ETM_ENGINE_OPENCSD && opts->format <= CS_ETM_FORMAT_SNAPSHOT;
+	       opts->engine <= CS_ETM_ENGINE_OPENCSD && opts->format <= CS_ETM_FORMAT_RAW;
 }
 
 static int init(struct cs_etm_session *session, const struct cs_etm_session_opts *opts)
@@ -59,9 +59,6 @@ int cs_etm_session__new(const struct cs_etm_session_opts *opts, struct cs_etm_se
 
 static void machine__free(struct machine *machine)
 {
-	for (size_t i = 0; i < machine->units.all.nr && machine->starts; i++)
-		array__free(&machine->starts[i]);
-	free(machine->starts);
 	rings__free(&machine->rings);
 	tasks__free(&machine->tasks);
 	spaces__free(&machine->spaces);
@@ -98,8 +95,7 @@ static int run(struct cs_etm_session *session, uint64_t time)
 	return session->stopped;
 }
 
-/* Workers read the machine, so what they were given is finished before it changes. */
-static int prepare_to_add(struct cs_etm_session *session)
+int session__prepare_to_add(struct cs_etm_session *session)
 {
 	session->unplanned = true;
 	return run(session, UINT64_MAX);
@@ -119,8 +115,8 @@ int cs_etm_session__add_build_id(struct cs_etm_session *session, const char *pat
 
 int cs_etm_session__add_record(struct cs_etm_session *session, const void *record)
 {
-	return prepare_to_add(session) ?:
-					 records__add(&session->records, record, &session->plant.why);
+	return session__prepare_to_add(session) ?:
+		       records__add(&session->records, record, &session->plant.why);
 }
 
 int cs_etm_session__add_aux(struct cs_etm_session *session, const void *record, int fd,
@@ -135,7 +131,7 @@ int cs_etm_session__add_aux(struct cs_etm_session *session, const void *record, 
 	}
 	buffer.offset = load_le64(bytes + 16);
 	session->plant.totals.aux_bytes += size;
-	return prepare_to_add(session) ?:
+	return session__prepare_to_add(session) ?:
 		       rings__add_buffer(&session->machine.rings, (int32_t)load_le32(bytes + 40),
 					 (int32_t)load_le32(bytes + 36), &buffer);
 }
@@ -160,18 +156,18 @@ static enum cs_etm_clock choose_clock(const struct cs_etm_session *session)
 
 int session__apply_records(struct cs_etm_session *session)
 {
-	uint32_t version = session->machine.spaces.version;
 	int err;
 
 	if (session->decoding)
 		return 0;
 	err = records__apply(&session->records, &session->plant.why);
 	session->machine.clock.kind = choose_clock(session);
-	if (session->plant.missed_mapping && version != session->machine.spaces.version) {
+	if (session->plant.missed_mapping && session->version != session->machine.spaces.version) {
 		for (unsigned int i = 0; i < session->workers.nr; i++)
 			workbench__forget_code(&session->workers.each[i].bench);
 		session->plant.missed_mapping = false;
 	}
+	session->version = session->machine.spaces.version;
 	return err;
 }
 

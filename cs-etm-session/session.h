@@ -15,11 +15,15 @@ struct cs_etm_session {
 
 	uint64_t now;	   /* of the record last advanced to */
 	uint64_t advanced; /* ordered records so far: their time, if they have no other */
+	uint32_t version;  /* of the address spaces when the plan was made */
 	bool unplanned;	   /* something was added since the plan was made */
 	bool waiting;	   /* the plan left out fragments whose bytes may still come */
 	bool decoding;	   /* the plan has not been run to its end */
 	int stopped;	   /* what decoding stopped with. It does not start again */
 };
+
+/* Workers read the machine, so this finishes what they were given before it changes. */
+int session__prepare_to_add(struct cs_etm_session *session);
 
 /* Applies the records that were added, so that the machine has their fragments. */
 int session__apply_records(struct cs_etm_session *session);

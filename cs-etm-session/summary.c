@@ -121,7 +121,7 @@ static bool summary__print_binaries(const struct summary *summary, const struct 
 {
 	const struct cs_etm_binary *worst[MAX_NAMED] = {};
 	size_t nr = summary__rank_binaries(summary, loss, worst);
-	bool only_dumps = summary->session->plant.synth.opts.format == CS_ETM_FORMAT_SNAPSHOT;
+	bool only_dumps = summary->session->plant.synth.opts.format >= CS_ETM_FORMAT_SNAPSHOT;
 	bool kernel = false, files = false;
 
 	for (size_t i = 0; i < MAX_NAMED && worst[i]; i++) {

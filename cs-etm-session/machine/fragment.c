@@ -86,6 +86,31 @@ int rings__add_fragment(struct rings *rings, const struct fragment *fragment)
 	return array__push(&fragment->ring->fragments, numbered);
 }
 
+int rings__append(struct rings *rings, const struct fragment *like, const struct buffer *buffer,
+		  bool continues)
+{
+	struct ring *ring = find_or_add(rings, like->cpu, -1);
+	struct fragment fragment = *like;
+	struct buffer placed = *buffer;
+
+	if (!ring)
+		return -ENOMEM;
+	if (continues && ring->nr_planned >= ring->fragments.nr)
+		return -EINVAL;
+	ring__sort(ring);
+	placed.offset = ring->buffers.nr ? buffer__end(array__last(&ring->buffers)) : 0;
+	if (rings__add_buffer(rings, ring->cpu, -1, &placed))
+		return -ENOMEM;
+	if (continues) {
+		array__last(&ring->fragments)->size += placed.size;
+		return 0;
+	}
+	fragment.ring = ring;
+	fragment.offset = placed.offset;
+	fragment.size = placed.size;
+	return rings__add_fragment(rings, &fragment);
+}
+
 static int by_offset(const void *left, const void *right)
 {
 	const struct buffer *a = left, *b = right;
@@ -117,6 +142,15 @@ static size_t first_buffer(const struct ring *ring, uint64_t offset)
 	return started - (started && buffer__end(&ring->buffers.items[started - 1]) > offset);
 }
 
+/* Returns as pread() does. */
+static ssize_t buffer__read(const struct buffer *buffer, uint64_t offset, void *bytes, size_t size)
+{
+	if (!buffer->bytes)
+		return pread(buffer->fd, bytes, size, (off_t)(buffer->file_offset + offset));
+	memcpy(bytes, buffer->bytes + offset, size);
+	return (ssize_t)size;
+}
+
 int ring__read(const struct ring *ring, uint64_t offset, void *bytes, size_t size)
 {
 	while (size) {
@@ -131,8 +165,8 @@ int ring__read(const struct ring *ring, uint64_t offset, void *bytes, size_t siz
 		end = buffer__end(buffer);
 		if (index + 1 < ring->buffers.nr)
 			end = min_u64(end, buffer[1].offset);
-		got = pread(buffer->fd, bytes, min_u64(size, end - offset),
-			    (off_t)(buffer->file_offset + (offset - buffer->offset)));
+		got = buffer__read(buffer, offset - buffer->offset, bytes,
+				   min_u64(size, end - offset));
 		if (got < 0 && errno == EINTR)
 			continue;
 		if (got <= 0)

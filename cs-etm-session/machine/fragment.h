@@ -17,6 +17,7 @@
 
 struct buffer {
 	uint64_t offset, size; /* in the ring */
+	const uint8_t *bytes;  /* NULL if they are in a file */
 	uint64_t file_offset;
 	int fd;
 };
@@ -55,6 +56,13 @@ struct rings {
 int rings__name_event(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid);
 int rings__add_buffer(struct rings *rings, int32_t cpu, int32_t tid, const struct buffer *buffer);
 int rings__add_fragment(struct rings *rings, const struct fragment *fragment);
+
+/*
+ * Puts @buffer after all else in the ring of @like's CPU, as a fragment like that one or as more of
+ * the last. Fails with -EINVAL if that is planned already, or there is none.
+ */
+int rings__append(struct rings *rings, const struct fragment *like, const struct buffer *buffer,
+		  bool continues);
 
 /* NULL if there is none. */
 struct ring *rings__find(const struct rings *rings, int32_t cpu, int32_t tid);

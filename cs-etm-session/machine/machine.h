@@ -8,14 +8,6 @@
 #include "cs-etm-session/machine/tasks.h"
 #include "cs-etm-session/machine/units.h"
 
-/* An ITRACE_START record. */
-struct start {
-	uint64_t time;
-	int32_t tid;
-};
-
-typedef ARRAY(struct start) start_array;
-
 struct machine {
 	struct units units;
 	struct binaries binaries;
@@ -23,8 +15,7 @@ struct machine {
 	struct tasks tasks;
 	struct rings rings;
 	struct clock clock;
-	start_array *starts; /* for each unit */
-	bool timed;	     /* times are perf's; otherwise they only count records */
+	bool timed; /* times are perf's; otherwise they only count records */
 	bool no_guests;
 };
 

@@ -11,6 +11,10 @@
 #define KSYMBOL_NAME_OFFSET 24
 #define POKE_BYTES_OFFSET 20
 
+#define HW_ID_MAJOR(id) ((id) >> 60)
+#define HW_ID_MINOR(id) (((id) >> 56) & 0xf)
+#define HW_ID_SINK(id) ((uint32_t)((id) >> 8)) /* from minor version 1 */
+
 #define HOST_KERNEL "[kernel.kallsyms]"
 #define GUEST_KERNEL_PREFIX "[guest.kernel.kallsyms"
 
@@ -168,10 +172,17 @@ static int32_t cpu_of(const struct ring *ring, const struct origin *origin)
 static int apply_hw_id(struct records *records, const struct parsed_record *record)
 {
 	struct ring *ring = ring_of(records, &record->origin);
+	uint64_t hw_id = word_at(record, 8);
 
-	return ring ? units__announce(&records->machine->units, cpu_of(ring, &record->origin),
-				      word_at(record, 8), record->why) :
-		      -ENOMEM;
+	if (!ring)
+		return -ENOMEM;
+	if (HW_ID_MAJOR(hw_id)) {
+		*record->why =
+			"an AUX_OUTPUT_HW_ID record is of a version after 0, the newest known";
+		return -EBADMSG;
+	}
+	return units__announce(&records->machine->units, cpu_of(ring, &record->origin),
+			       hw_id & TRACE_ID_MASK, HW_ID_MINOR(hw_id) ? HW_ID_SINK(hw_id) : 0);
 }
 
 /*
@@ -194,7 +205,7 @@ static int apply_itrace_start(struct records *records, const struct parsed_recor
 	struct start start = { record->origin.time, id_at(record, 12) };
 	struct machine *machine = records->machine;
 	struct ring *ring = ring_of(records, &record->origin);
-	const struct unit *unit;
+	struct unit *unit;
 	struct task *task;
 
 	for (int raw = 0; raw < 2; raw++) {
@@ -206,7 +217,7 @@ static int apply_itrace_start(struct records *records, const struct parsed_recor
 			*window = start.time << 1 | 1;
 	}
 	unit = units__of_cpu(&machine->units, cpu_of(ring, &record->origin));
-	if (unit && array__push(&machine->starts[unit - machine->units.all.items], start))
+	if (unit && array__push(&unit->starts, start))
 		return -ENOMEM;
 	return tasks__meet(&machine->tasks, start.time, id_at(record, 8), start.tid, &task);
 }

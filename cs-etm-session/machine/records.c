@@ -2,6 +2,7 @@
 #include "cs-etm-session/machine/records.h"
 
 #include "cs-etm-base/perf-format.h"
+#include "cs-etm-session/machine/metadata.h"
 #include "cs-etm-session/machine/record-effects.h"
 
 #define ID_INDEX_ENTRY_SIZE 32
@@ -72,19 +73,6 @@ static int add_build_id(struct records *records, const uint8_t *record, size_t s
 		entry.header.misc & PERF_BUILD_ID_HAS_SIZE ? entry.size : sizeof(entry.id));
 }
 
-static int add_metadata(struct machine *machine, const uint8_t *record, size_t size,
-			const char **why)
-{
-	int err = units__read_metadata(&machine->units, record, size, why);
-
-	if (err)
-		return err;
-	machine->starts = calloc(machine->units.all.nr, sizeof(*machine->starts));
-	if (!machine->starts)
-		machine->units.all.nr = 0;
-	return machine->starts ? 0 : -ENOMEM;
-}
-
 static size_t min_size(uint32_t type)
 {
 	switch (type) {
@@ -112,7 +100,7 @@ int records__add(struct records *records, const uint8_t *record, const char **wh
 	}
 	switch (type) {
 	case PERF_RECORD_AUXTRACE_INFO:
-		return add_metadata(records->machine, record, size, why);
+		return units__read_metadata(&records->machine->units, record, size, why);
 	case PERF_RECORD_ID_INDEX:
 		return add_id_index(records, record, size);
 	case PERF_RECORD_TIME_CONV:

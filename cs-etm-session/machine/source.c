@@ -138,9 +138,8 @@ static bool select_view(struct code_source *code, struct context *context, const
 /* The thread that tracing last started for on the unit's CPU, unless the AUX record knows better. */
 static int32_t default_tid(const struct source *source)
 {
-	const struct machine *machine = source->machine;
 	const struct fragment *fragment = source->fragment;
-	const start_array *starts = &machine->starts[source->unit - machine->units.all.items];
+	const start_array *starts = &source->unit->starts;
 	size_t nr = array__count_leading(start, starts, start->time <= fragment->time);
 
 	/* The kernel says once of each thread that it starts, not each time that it runs again. */

@@ -1,20 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The trace units that the metadata describes, and which of them a trace ID stands for. */
+/* The trace units of a machine, and which of them a trace ID stands for. */
 #ifndef CS_ETM_SESSION_MACHINE_UNITS_H
 #define CS_ETM_SESSION_MACHINE_UNITS_H
 
-#include <cs-etm/report.h>
+#include <cs-etm/machine.h>
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
 #include "cs-etm-synth/synth.h"
 
+#define TRACE_ID_MASK 0x7f
+
 struct context;
+
+/* An ITRACE_START record. */
+struct start {
+	uint64_t time;
+	int32_t tid;
+};
+
+typedef ARRAY(struct start) start_array;
 
 struct unit {
 	struct cs_etm_unit info;
-	bool announced;	 /* by an AUX_OUTPUT_HW_ID record */
+	bool announced;	 /* its trace ID and sink are sure */
 	bool id_in_vmid; /* the kernel runs at EL2, and the thread ID travels as a VMID */
+	start_array starts;
 	struct period_count unsampled;
 	struct opencsd *spare_opencsd;
 };
@@ -23,16 +34,20 @@ struct unit {
 struct units {
 	ARRAY(struct unit) all;
 	struct map by_cpu;
-	struct map by_trace_id; /* by (ID, sink), and by (ID, ANY_SINK) */
+	struct map by_trace_id;	  /* by (ID, sink), and by (ID, ANY_SINK) */
+	struct map other_sources; /* a set of (ID, sink) */
 	size_t nr_announced;
+	uint32_t pmu_type;
 	bool snapshot;
 };
 
-/* Reads an AUXTRACE_INFO record. On failure @why says what is wrong. */
-int units__read_metadata(struct units *units, const uint8_t *record, size_t size, const char **why);
+/* These return 0 or -ENOMEM. Adding a unit moves the others. Its sink waits to be announced. */
+int units__add(struct units *units, const struct cs_etm_unit_opts *opts);
+int units__announce(struct units *units, int32_t cpu, uint8_t trace_id, uint32_t sink);
+int units__add_other_source(struct units *units, uint8_t trace_id, uint32_t sink);
 
-/* Takes the word of an AUX_OUTPUT_HW_ID record. */
-int units__announce(struct units *units, int32_t cpu, uint64_t hw_id, const char **why);
+/* Whether @trace_id, in the sink that @cpu writes to, is known to be no instruction trace. */
+bool units__is_other_source(const struct units *units, int32_t cpu, uint8_t trace_id);
 
 /* NULL if there is none. */
 struct unit *units__of_cpu(const struct units *units, int32_t cpu);

@@ -19,7 +19,7 @@ static uint8_t cpumode(const struct machine *machine, const struct context *cont
 		const struct mapping *mapping =
 			spaces__find(&machine->spaces, context->view, address, NULL);
 
-		kernel = mapping && mapping->binary->info.kind != CS_ETM_BINARY_FILE;
+		kernel = mapping && mapping->binary->info.pid == -1;
 	}
 	if (spaces__is_guest(&machine->spaces, context->view))
 		return kernel ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_GUEST_USER;

@@ -41,6 +41,7 @@ static void write_recording(struct json *json, const struct info *info)
 		[CS_ETM_FORMAT_PERF_PIPE] = "perf_pipe",
 		[CS_ETM_FORMAT_SIMPLEPERF] = "simpleperf",
 		[CS_ETM_FORMAT_SNAPSHOT] = "arm_snapshot",
+		[CS_ETM_FORMAT_RAW] = "raw",
 	};
 	static const char *const clocks[] = {
 		[CS_ETM_CLOCK_NONE] = "none",

@@ -74,6 +74,7 @@ static void print_machine(const struct cs_etm_recording *recording)
 		[CS_ETM_FORMAT_PERF_PIPE] = "perf.data, as written to a pipe",
 		[CS_ETM_FORMAT_SIMPLEPERF] = "simpleperf's perf.data",
 		[CS_ETM_FORMAT_SNAPSHOT] = "Arm snapshot directory",
+		[CS_ETM_FORMAT_RAW] = "raw trace buffer",
 	};
 	const struct cs_etm_event *event;
 

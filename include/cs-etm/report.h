@@ -19,6 +19,13 @@ enum cs_etm_protocol {
 	CS_ETM_PROTOCOL_PTM,
 	CS_ETM_PROTOCOL_ETM4,
 	CS_ETM_PROTOCOL_ETE,
+	CS_ETM_PROTOCOL_OTHER, /* no instruction trace: an ITM's or an STM's, say */
+};
+
+enum cs_etm_profile {
+	CS_ETM_PROFILE_A,
+	CS_ETM_PROFILE_R,
+	CS_ETM_PROFILE_M,
 };
 
 /* Bytes are those of the packet streams, without the frames around them. */
@@ -36,6 +43,7 @@ struct cs_etm_totals {
 	bool guessed_threads; /* several could have run, and the trace did not say which */
 	/* If the trace gave very few instruction samples, a period that gives more; otherwise 0. */
 	uint64_t shorter_period;
+	uint64_t other_bytes; /* of sources that trace no instructions; not in @trace_bytes */
 };
 
 struct cs_etm_loss {
@@ -56,6 +64,7 @@ struct cs_etm_unit {
 	uint32_t config, idr0, idr1, idr2, idr8, authstatus, devarch;
 	bool timestamps, kernel_clock, cycle_counts, return_stack, branch_broadcast, thread_ids;
 	uint64_t bytes, instructions;
+	enum cs_etm_profile profile;
 };
 
 struct cs_etm_thread {

@@ -22,6 +22,7 @@ enum cs_etm_format {
 	CS_ETM_FORMAT_PERF_PIPE, /* as `perf record -o -` writes it */
 	CS_ETM_FORMAT_SIMPLEPERF,
 	CS_ETM_FORMAT_SNAPSHOT,
+	CS_ETM_FORMAT_RAW, /* a buffer of trace, and nothing else */
 };
 
 enum cs_etm_engine {
