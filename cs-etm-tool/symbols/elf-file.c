@@ -108,6 +108,11 @@ void elf_file__close(struct elf_file *file)
 	*file = (struct elf_file){};
 }
 
+int elf_file__descriptor(const struct elf_file *file)
+{
+	return fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+}
+
 Elf_Scn *elf_file__next(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
 	do

@@ -25,6 +25,9 @@ struct elf_file {
 int elf_file__open(struct elf_file *file, const char *path);
 void elf_file__close(struct elf_file *file);
 
+/* A new descriptor that reads the same bytes, for libdw, which writes to what it maps. */
+int elf_file__descriptor(const struct elf_file *file);
+
 /* Steps through the sections, from NULL to NULL, and fills in @header for each. */
 Elf_Scn *elf_file__next(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
 
