@@ -62,7 +62,7 @@ $(O)/libcs-etm.a: $(LIB_OBJECTS)
 	$(Q)$(shell $(CC) -print-prog-name=objcopy) --localize-hidden $(O)/libcs-etm.o
 	$(Q)rm -f $@ && $(AR) rcs $@ $(O)/libcs-etm.o
 
-$(O)/cs-etm: $(TOOL_OBJECTS) $(O)/libcs-etm.a
+$(O)/cs-etm: $(TOOL_OBJECTS) $(O)/internal.a
 	$(call say,LINK)
 	$(Q)$(CC) $(ALL_LDFLAGS) $^ $(TOOL_LIBS) $(LIB_LIBS) -o $@
 

@@ -156,6 +156,10 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 		lose_ownerless(feed, plant, part);
 		return 0;
 	}
+	if (framed && units__is_other_source(&plant->machine->units, feed->fragment->cpu, id)) {
+		plant->totals.other_bytes += part->piece.bytes.nr;
+		return 0;
+	}
 	if (!feed->by_id[id]) {
 		if (!source__init(&source, plant->machine, feed->fragment, id, true)) {
 			count_loss(plant, CS_ETM_LOSS_UNKNOWN_SOURCE, true, part->piece.bytes.nr);

@@ -7,6 +7,7 @@
 #include <cs-etm/dump.h>
 #include <cs-etm/events.h>
 #include <cs-etm/loader.h>
+#include <cs-etm/machine.h>
 #include <cs-etm/recording.h>
 #include <cs-etm/report.h>
 #include <cs-etm/session.h>
