@@ -95,6 +95,11 @@ static int process_auxtrace_event(struct perf_session *perf, union perf_event *e
 	struct etm_module *etm = module_of(perf);
 	int err = 0;
 
+	/* perf would take it for an error of number 0, and try the record again for ever. */
+	if (event->auxtrace.size > INT64_MAX) {
+		etm->why = "a trace buffer has an impossible size";
+		return check(etm, -EINVAL);
+	}
 	if (dump_trace) {
 		if (verbose > 0)
 			sprintf(printer.prefix, "Qnr:%u; ", event->auxtrace.idx);
@@ -115,7 +120,7 @@ static int process_event(struct perf_session *perf, union perf_event *event,
 	if (dump_trace || session_done())
 		return 0;
 	return check(etm, cs_etm_session__advance(etm->session, event) ?:
-				  etm_module__note_mapping(etm, event));
+				  etm_module__note_record(etm, event));
 }
 
 static int summarize(struct etm_module *etm)
@@ -179,7 +184,7 @@ static void free_module(struct perf_session *perf)
 	free_events(perf);
 	cs_etm_events__delete(etm->events);
 	cs_etm_loader__delete(etm->loader);
-	etm_module__free_separator(etm);
+	cs_etm_recording__close(etm->recording);
 	free(etm->record);
 	free(etm);
 	perf->auxtrace = NULL;

@@ -1,17 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A recording's life: which reader takes it, its sessions, and its end. */
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cs-etm-base/perf-format.h"
 #include "cs-etm-input/foreign/foreign.h"
 #include "cs-etm-input/images/finder.h"
-#include "cs-etm-input/perf-data.h"
+#include "cs-etm-input/perf-data/header.h"
+#include "cs-etm-input/perf-data/spool.h"
+#include "cs-etm-input/perf-data/walker.h"
 
+/* Reads @fd, which it takes over, or with -1 the caller's source. */
 static int read_perf_data(struct cs_etm_recording *recording, int fd)
 {
-	int error = perf_file__attach(recording, fd) ?: perf_header__read(recording);
+	const struct cs_etm_recording_opts *opts = &recording->opts;
+	struct byte_range *file = &recording->file;
+	int error = fd < 0 ? spool__fill(recording, opts->read, opts->source, PERF_MAGIC, file) :
+			     spool__take(recording, fd, PERF_MAGIC, file);
 
+	error = error ?: perf_header__read(recording);
 	if (error)
 		return error;
 	if (simpleperf__detect(recording))
@@ -46,6 +56,21 @@ static int read_directory(struct cs_etm_recording *recording, const char *path, 
 		"it is a directory, but has neither perf's `data` nor a snapshot.ini");
 }
 
+/* People often name the file inside a --kcore directory. */
+static int find_kcore_directory(struct cs_etm_recording *recording, const char *path)
+{
+	const char *name = basename(path);
+	char kcore_dir[PATH_MAX];
+	int length = (int)(name - path);
+
+	snprintf(kcore_dir, sizeof(kcore_dir), "%.*skcore_dir", length, path);
+	if ((strcmp(name, "data") != 0 && strcmp(name, "perf.data") != 0) ||
+	    access(kcore_dir, F_OK))
+		return 0;
+	recording->directory = length ? strndup(path, length) : strdup(".");
+	return recording->directory ? 0 : -ENOMEM;
+}
+
 static int read_path(struct cs_etm_recording *recording, const char *path)
 {
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) :
@@ -56,7 +81,7 @@ static int read_path(struct cs_etm_recording *recording, const char *path)
 	if (fd < 0)
 		return -errno;
 	if (fstat(fd, &status) || !S_ISDIR(status.st_mode))
-		return read_perf_data(recording, fd);
+		return read_perf_data(recording, fd) ?: find_kcore_directory(recording, path);
 	error = read_directory(recording, path, fd);
 	close(fd);
 	return error;
@@ -80,21 +105,71 @@ static int explain(struct cs_etm_recording *recording, int error)
 	return error;
 }
 
+static int new_recording(const struct cs_etm_recording_opts *opts, struct cs_etm_recording **result)
+{
+	*result = calloc(1, sizeof(**result));
+	return *result ? copy_opts(&(*result)->opts, sizeof((*result)->opts), opts) : -ENOMEM;
+}
+
+static int finish_opening(struct cs_etm_recording *recording, int error)
+{
+	if (!recording)
+		return error;
+	error = error ?: make_finder(recording);
+	recording->opts = (struct cs_etm_recording_opts){};
+	return explain(recording, error);
+}
+
 int cs_etm_recording__open(const char *path, const struct cs_etm_recording_opts *opts,
 			   struct cs_etm_recording **recording)
 {
-	struct cs_etm_recording *made = calloc(1, sizeof(*made));
+	int error = new_recording(opts, recording);
+
+	if (!error)
+		error = (*recording)->opts.read ? read_perf_data(*recording, -1) :
+						  read_path(*recording, path);
+	return finish_opening(*recording, error);
+}
+
+static int find_records(struct cs_etm_recording *recording, int fd, uint64_t offset, uint64_t size)
+{
+	const struct cs_etm_recording_opts *opts = &recording->opts;
+	struct byte_range *bytes = &recording->records.bytes;
+	struct stat status;
 	int error;
 
-	*recording = made;
-	if (!made)
-		return -ENOMEM;
-	made->fd = -1;
-	error = copy_opts(&made->opts, sizeof(made->opts), opts) ?:
-			read_path(made, path)			 ?:
-								   make_finder(made);
-	made->opts = (struct cs_etm_recording_opts){};
-	return explain(made, error);
+	recording->records.ending = size == UINT64_MAX ? RECORDS_END_UNSTATED : RECORDS_WHOLE;
+	if (opts->read) {
+		error = spool__fill(recording, opts->read, opts->source, NULL, bytes);
+		return error ?: dup2(bytes->fd, fd) < 0 ? -errno : 0;
+	}
+	if (fstat(fd, &status))
+		return -errno;
+	size = min_u64(size, max_u64(status.st_size, offset) - offset);
+	*bytes = (struct byte_range){ fd, offset, offset + size };
+	return 0;
+}
+
+int cs_etm_recording__open_records(int fd, uint64_t offset, uint64_t size,
+				   const struct cs_etm_recording_opts *opts,
+				   struct cs_etm_recording **recording)
+{
+	int error = new_recording(opts, recording) ?: find_records(*recording, fd, offset, size);
+
+	return finish_opening(*recording, error);
+}
+
+int cs_etm_recording__records(struct cs_etm_recording *recording, cs_etm_record_fn visit,
+			      void *context)
+{
+	int result = 0;
+
+	recording->error[0] = '\0';
+	if (!recording->added_records.nr)
+		return walk_data_records(recording, visit, context);
+	for (size_t i = 0; !result && i < recording->added_records.nr; i++)
+		result = visit(context, &recording->added_records.items[i]);
+	return result;
 }
 
 void cs_etm_recording__close(struct cs_etm_recording *recording)

@@ -6,10 +6,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cs-etm-base/perf-format.h"
+#include "cs-etm-base/perf-sample.h"
 
 #define MAX_WARNINGS 32
 #define MAX_EVENTS 4096
+#define MAX_SAMPLE_IDS (1 << 21)
 
 int recording__fail(struct cs_etm_recording *recording, int error, const char *format, ...)
 {
@@ -69,21 +70,29 @@ struct stored_event {
 	uint64_t ids[];
 };
 
-int recording__add_event(struct cs_etm_recording *recording, const void *attr, size_t attr_size,
-			 const uint64_t *ids, size_t nr_ids)
+int recording__check_event(struct cs_etm_recording *recording, size_t attr_size, size_t nr_ids)
 {
-	struct stored_event *stored;
-
 	if (attr_size < PERF_ATTR_SIZE_VER0 || attr_size > CS_ETM_MAX_ATTR_SIZE)
 		return recording__fail(recording, -EINVAL,
 				       "an event's attributes take %zu bytes; %d to %d can be read",
 				       attr_size, PERF_ATTR_SIZE_VER0, CS_ETM_MAX_ATTR_SIZE);
 	if (recording->events.nr == MAX_EVENTS)
-		return recording__fail(recording, -E2BIG, "it has over %d events", MAX_EVENTS);
+		return recording__fail(recording, -E2BIG, "it has over %d events, the limit",
+				       MAX_EVENTS);
 	if (recording->nr_ids + nr_ids > MAX_SAMPLE_IDS)
-		return recording__fail(recording, -E2BIG, "it has over %d sample IDs",
+		return recording__fail(recording, -E2BIG, "it has over %d sample IDs, the limit",
 				       MAX_SAMPLE_IDS);
+	return 0;
+}
 
+int recording__add_event(struct cs_etm_recording *recording, const void *attr, size_t attr_size,
+			 const uint64_t *ids, size_t nr_ids)
+{
+	int error = recording__check_event(recording, attr_size, nr_ids);
+	struct stored_event *stored;
+
+	if (error)
+		return error;
 	stored = calloc(1, sizeof(*stored) + nr_ids * sizeof(*ids));
 	if (!stored || array__push(&recording->events, &stored->event)) {
 		free(stored);
@@ -126,47 +135,23 @@ const struct cs_etm_event *cs_etm_recording__event(const struct cs_etm_recording
 	return index < recording->events.nr ? recording->events.items[index] : NULL;
 }
 
-/* Which word of a record holds its sample ID. All events agree on this. 0 if none does. */
-static size_t id_position(const struct perf_event_attr *attr,
-			  const struct perf_event_header *header)
-{
-	uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
-	uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-	size_t words = header->size / sizeof(uint64_t), position;
-
-	if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
-		before = after = 0;
-	else if (!(attr->sample_type & PERF_SAMPLE_ID))
-		return 0;
-
-	if (header->type == PERF_RECORD_SAMPLE)
-		position = 1 + __builtin_popcountll(attr->sample_type & before);
-	else if (attr->sample_id_all)
-		position = words - 1 - __builtin_popcountll(attr->sample_type & after);
-	else
-		return 0;
-	return position < words ? position : 0;
-}
-
 const struct cs_etm_event *cs_etm_recording__event_of(const struct cs_etm_recording *recording,
 						      const void *record)
 {
 	const struct cs_etm_event *first = cs_etm_recording__event(recording, 0);
 	const struct map_entry *entry;
-	struct perf_event_header header;
-	size_t position;
+	size_t at;
 	uint64_t id;
 
-	memcpy(&header, record, sizeof(header));
-	if (!first || header.type >= PERF_RECORD_HEADER_ATTR)
+	if (!first || load_le32(record) >= PERF_RECORD_HEADER_ATTR)
 		return NULL;
 	if (recording->events.nr == 1)
 		return first;
-	position = id_position(first->attr, &header);
-	if (!position)
+	at = record_id_offset(first->attr, record);
+	if (!at)
 		return NULL;
 	/* The records that perf writes itself have ID 0, and the first event's layout. */
-	id = load_le64((const uint8_t *)record + position * sizeof(id));
+	id = load_le64((const uint8_t *)record + at);
 	entry = map__find(&recording->events_by_id, id, 0);
 	if (entry)
 		return entry->pointer;
@@ -224,19 +209,6 @@ int recording__add_record(struct cs_etm_recording *recording, const void *record
 	return recording__add_aux(recording, record, -1, 0, 0);
 }
 
-int cs_etm_recording__records(struct cs_etm_recording *recording, cs_etm_record_fn visit,
-			      void *context)
-{
-	int result = 0;
-
-	recording->error[0] = '\0';
-	if (!recording->added_records.nr)
-		return recording__walk_file(recording, visit, context);
-	for (size_t i = 0; !result && i < recording->added_records.nr; i++)
-		result = visit(context, &recording->added_records.items[i]);
-	return result;
-}
-
 uint8_t *recording__new_feature(struct cs_etm_recording *recording, unsigned int feature,
 				size_t size)
 {
@@ -244,7 +216,7 @@ uint8_t *recording__new_feature(struct cs_etm_recording *recording, unsigned int
 
 	if (bytes) {
 		free(recording->features[feature].bytes);
-		recording->features[feature] = (struct feature){ bytes, size };
+		recording->features[feature] = (struct feature){ .bytes = bytes, .size = size };
 	}
 	return bytes;
 }

@@ -13,7 +13,19 @@
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
 
-#define MAX_SAMPLE_IDS (1 << 21)
+struct byte_range {
+	int fd;
+	uint64_t start, end;
+};
+
+struct record_range {
+	struct byte_range bytes;
+	enum {
+		RECORDS_WHOLE,
+		RECORDS_CUT,	      /* they stop early, as a warning has said */
+		RECORDS_END_UNSTATED, /* as in a pipe: a cut shows only inside a record */
+	} ending;
+};
 
 struct recorded_build_id {
 	char *path;
@@ -25,18 +37,17 @@ struct recorded_build_id {
 struct feature {
 	uint8_t *bytes;
 	size_t size;
+	uint64_t offset; /* in the file, if it was read from there */
 };
 
 struct cs_etm_recording {
 	enum cs_etm_format format;
 	struct cs_etm_recording_opts opts; /* the caller's; valid only while it is opened */
-	char *directory;		   /* the input, if it is one: --kcore, or a snapshot */
+	char *directory;		   /* that holds the input: --kcore's, or a snapshot */
 	bool no_guests;			   /* for the session's options */
 
-	/* perf.data, or the copy of a pipe. */
-	int fd;
-	uint64_t file_size, data_start, data_end;
-	bool cut_short; /* the records stop at the end of the file, not where they were meant to */
+	struct byte_range file; /* perf.data, or the copy of a pipe */
+	struct record_range records;
 
 	ARRAY(struct cs_etm_event *) events;
 	struct map events_by_id;
@@ -62,6 +73,9 @@ __attribute__((format(printf, 3, 4))) int recording__fail(struct cs_etm_recordin
 __attribute__((format(printf, 3, 4))) void recording__warn(struct cs_etm_recording *recording,
 							   bool damage, const char *format, ...);
 
+/* Fails if one more event, of these sizes, would pass a limit. */
+int recording__check_event(struct cs_etm_recording *recording, size_t attr_size, size_t nr_ids);
+
 /* These copy what they are given. */
 int recording__add_event(struct cs_etm_recording *recording, const void *attr, size_t attr_size,
 			 const uint64_t *ids, size_t nr_ids);
@@ -86,8 +100,5 @@ int recording__set_text(struct cs_etm_recording *recording, enum cs_etm_text fea
 
 /* The recording closes @fd: when it is closed itself, or at once if this fails. */
 int recording__keep_fd(struct cs_etm_recording *recording, int fd);
-
-/* Visits the records in the file, as cs_etm_recording__records() does when none was added. */
-int recording__walk_file(struct cs_etm_recording *recording, cs_etm_record_fn visit, void *context);
 
 #endif

@@ -14,17 +14,11 @@
 
 #include <cs-etm/events.h>
 #include <cs-etm/loader.h>
-#include <cs-etm/session.h>
+#include <cs-etm/recording.h>
 
 #ifndef HAVE_SAMPLE_INIT
 #define perf_sample__exit(sample) ((void)(sample))
 #endif
-
-struct separator {
-	union perf_event *mapping; /* a copy of the latest */
-	struct intlist *finished;  /* the pids that have had a branch stack */
-	bool needed;		   /* a sample without one has been written */
-};
 
 struct etm_module {
 	struct auxtrace auxtrace;
@@ -35,10 +29,10 @@ struct etm_module {
 	struct cs_etm_session_opts opts;
 	uint32_t branch_filter; /* as asked for; the session's may be wider */
 
+	struct cs_etm_recording *recording; /* only its records: perf has read the rest */
 	struct cs_etm_session *session;
 	struct cs_etm_loader *loader;
 	struct cs_etm_events *events;
-	struct separator separator;
 	struct evsel *evsels[8];  /* by the bit number of the sample type */
 	union perf_event *record; /* CS_ETM_MAX_RECORD_SIZE bytes, for the sample in hand */
 	const char *why;	  /* of the error in hand, if the module itself found it */
@@ -64,10 +58,8 @@ int etm_module__open_image(void *context, const struct cs_etm_binary *binary,
 /* Tells perf of the events whose samples etm_module__deliver() gives it. */
 int etm_module__add_events(struct etm_module *etm);
 
-/* For llvm-profgen's sake. The first two are called before their record or sample is injected. */
-int etm_module__note_mapping(struct etm_module *etm, const union perf_event *record);
-int etm_module__separate(struct etm_module *etm, const struct cs_etm_sample *sample);
-void etm_module__free_separator(struct etm_module *etm);
+/* Notes a record that perf is about to inject. */
+int etm_module__note_record(struct etm_module *etm, union perf_event *record);
 
 /* A cs_etm_sample_fn. Returns -EINTR once perf has been interrupted. */
 int etm_module__deliver(void *context, const struct cs_etm_sample *sample);

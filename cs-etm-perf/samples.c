@@ -137,6 +137,30 @@ static int deliver_sample(struct etm_module *etm, const struct cs_etm_sample *s)
 	return err;
 }
 
+int etm_module__note_record(struct etm_module *etm, union perf_event *record)
+{
+	struct evsel *evsel;
+
+	if (!etm->synth.inject)
+		return 0;
+	evsel = evlist__event2evsel(etm->perf->evlist, record);
+	return evsel ? cs_etm_events__note_record(etm->events, record, &evsel->core.attr) : 0;
+}
+
+static int separate(struct etm_module *etm, const struct cs_etm_sample *s)
+{
+	struct perf_sample sample;
+	const void *mapping;
+	int err = cs_etm_events__separate(etm->events, s, &mapping);
+
+	if (err || !mapping)
+		return err;
+	err = evlist__parse_sample(etm->perf->evlist, (void *)mapping, &sample) ?:
+		      perf_session__deliver_synth_event(etm->perf, (void *)mapping, &sample);
+	perf_sample__exit(&sample);
+	return err;
+}
+
 int etm_module__deliver(void *context, const struct cs_etm_sample *sample)
 {
 	struct etm_module *etm = context;
@@ -153,7 +177,7 @@ int etm_module__deliver(void *context, const struct cs_etm_sample *sample)
 	if (sample->type == CS_ETM_SAMPLE_LOSS)
 		err = perf_session__deliver_synth_event(etm->perf, etm->record, NULL);
 	else
-		err = etm_module__separate(etm, sample) ?: deliver_sample(etm, sample);
+		err = separate(etm, sample) ?: deliver_sample(etm, sample);
 	etm->perf_failed = err;
 	return err;
 }

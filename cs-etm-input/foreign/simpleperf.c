@@ -6,8 +6,11 @@
 #include <stdio.h>
 #include <zstd.h>
 
+#include "cs-etm-base/perf-format.h"
 #include "cs-etm-input/foreign/foreign.h"
-#include "cs-etm-input/perf-data.h"
+#include "cs-etm-input/perf-data/header.h"
+#include "cs-etm-input/perf-data/spool.h"
+#include "cs-etm-input/perf-data/walker.h"
 
 #define FIRST_OWN_RECORD 32768
 #define FIRST_OWN_FEATURE 128
@@ -31,10 +34,9 @@ struct mmap_record {
 struct translation {
 	struct cs_etm_recording *recording;
 	ZSTD_DStream *stream;
-	int spool; /* where compressed trace is unpacked; -1 until there is some */
-	uint64_t spooled;
+	struct byte_range spool; /* where compressed trace is unpacked; fd -1 until there is some */
 	uint8_t packed[UNPACK_SIZE], unpacked[UNPACK_SIZE];
-	_Alignas(uint64_t) uint8_t scratch[UINT16_MAX + 1], copy[UINT16_MAX + 1];
+	_Alignas(uint64_t) uint8_t copy[UINT16_MAX + 1];
 };
 
 bool simpleperf__detect(const struct cs_etm_recording *recording)
@@ -101,15 +103,14 @@ static int unpack_chunk(struct translation *translation, ZSTD_inBuffer *input)
 		output = (ZSTD_outBuffer){ translation->unpacked, UNPACK_SIZE, 0 };
 		if (ZSTD_isError(ZSTD_decompressStream(translation->stream, &output, input)))
 			return -EBADMSG;
-		if (translation->spooled > RATIO_SLACK + MAX_RATIO * recording->file_size)
+		if (translation->spool.end > RATIO_SLACK + MAX_RATIO * recording->file.end)
 			return recording__fail(recording, -E2BIG,
 					       "its trace unpacks to over %d times its size",
 					       MAX_RATIO);
-		err = write_all(translation->spool, translation->unpacked, output.pos);
+		err = spool__append(recording, &translation->spool, translation->unpacked,
+				    output.pos);
 		if (err)
-			return recording__fail(recording, err, "cannot unpack its trace: %s",
-					       strerror(-err));
-		translation->spooled += output.pos;
+			return err;
 	} while (input->pos < input->size || output.pos == output.size);
 	return 0;
 }
@@ -119,35 +120,33 @@ static int unpack_trace(struct translation *translation, const struct cs_etm_rec
 {
 	struct cs_etm_recording *recording = translation->recording;
 	uint64_t *words = memcpy(translation->copy, record->bytes, record->size);
-	uint64_t start = translation->spooled;
+	uint64_t start = translation->spool.end;
 	int err = 0;
 
-	if (translation->spool < 0)
-		translation->spool = perf_file__open_spool(recording);
-	if (translation->spool < 0)
-		return translation->spool;
+	if (translation->spool.fd < 0)
+		err = spool__open(recording, &translation->spool);
 	ZSTD_initDStream(translation->stream);
 	for (uint64_t done = 0; !err && done < record->aux_size; done += UNPACK_SIZE) {
 		ZSTD_inBuffer input = { translation->packed,
 					min_u64(UNPACK_SIZE, record->aux_size - done), 0 };
 
-		err = perf_file__read(recording, translation->packed, input.size,
-				      record->aux_offset + done);
+		err = spool__read(recording, record->aux_fd, translation->packed, input.size,
+				  record->aux_offset + done);
 		err = err ?: unpack_chunk(translation, &input);
 	}
 	if (err == -EBADMSG)
 		recording__warn(recording, true, "some of its compressed trace is damaged");
 	else if (err)
 		return err;
-	words[1] = translation->spooled - start;
-	return recording__add_aux(recording, words, translation->spool, start, words[1]);
+	words[1] = translation->spool.end - start;
+	return recording__add_aux(recording, words, translation->spool.fd, start, words[1]);
 }
 
 static int translate_trace(struct translation *translation, const struct cs_etm_record *record)
 {
 	uint32_t magic = 0;
-	int err = perf_file__read(translation->recording, &magic,
-				  min_u64(sizeof(magic), record->aux_size), record->aux_offset);
+	int err = spool__read(translation->recording, record->aux_fd, &magic,
+			      min_u64(sizeof(magic), record->aux_size), record->aux_offset);
 
 	if (!err && magic == ZSTD_MAGICNUMBER)
 		return unpack_trace(translation, record);
@@ -176,27 +175,11 @@ static int translate_first_maps(struct translation *translation)
 {
 	struct cs_etm_recording *recording = translation->recording;
 	const struct feature *section = &recording->features[FEATURE_INIT_MAP];
-	struct unpacker *unpacker = NULL;
-	size_t at = 0, size;
-	int err = 0;
+	struct record_range records = {
+		.bytes = { recording->file.fd, section->offset, section->offset + section->size },
+	};
 
-	for (; !err && section->size - at >= sizeof(struct perf_event_header); at += size) {
-		struct cs_etm_record record;
-
-		size = record_size(section->bytes + at);
-		if (!size || size > section->size - at)
-			break;
-		record = record_at(section->bytes + at, translation->scratch);
-		if (record.type == PERF_RECORD_COMPRESSED)
-			err = unpacker__feed(&unpacker, recording, &record, translate_record,
-					     translation);
-		else
-			err = translate_record(translation, &record);
-	}
-	if (!err && at < section->size)
-		recording__warn(recording, true, "its list of first mappings is damaged");
-	unpacker__delete(unpacker);
-	return err;
+	return walk_records(recording, &records, translate_record, translation);
 }
 
 static int translate_records(struct cs_etm_recording *recording)
@@ -209,10 +192,10 @@ static int translate_records(struct cs_etm_recording *recording)
 	if (!translation)
 		return -ENOMEM;
 	translation->recording = recording;
-	translation->spool = -1;
+	translation->spool.fd = -1;
 	translation->stream = ZSTD_createDStream();
 	err = translation->stream ? translate_first_maps(translation) : -ENOMEM;
-	err = err ?: recording__walk_file(recording, translate_record, translation);
+	err = err ?: walk_data_records(recording, translate_record, translation);
 	ZSTD_freeDStream(translation->stream);
 	free(translation);
 	return err ?: recording__add_record(recording, &end);

@@ -4,21 +4,15 @@
 #define CS_ETM_SESSION_MACHINE_LAYOUTS_H
 
 #include "cs-etm-base/map.h"
+#include "cs-etm-base/perf-sample.h"
 
 /* A zeroed one has no events. */
 struct layouts {
 	struct map by_id; /* to sample_type */
-	uint64_t first;	  /* the first event's */
+	struct perf_event_attr first;
 	size_t nr_events;
-	bool differ, no_trailers, some_untimed;
+	bool differ, some_untimed;
 	bool chosen_clock; /* perf record -k: times are not on the clock that TIME_CONV is for */
-};
-
-/* Who wrote a record, and when. What it does not say is -1, or 0 for @time and @id. */
-struct origin {
-	uint64_t time, id;
-	int32_t pid, tid, cpu;
-	uint32_t body_size; /* of the record, without the trailer that says all this */
 };
 
 int layouts__add(struct layouts *layouts, const void *attr, size_t attr_size, const uint64_t *ids,
@@ -28,7 +22,7 @@ void layouts__free(struct layouts *layouts);
 /* Whether every record of the kernel's has a time. */
 static inline bool layouts__timed(const struct layouts *layouts)
 {
-	return layouts->nr_events && !layouts->some_untimed && !layouts->no_trailers;
+	return layouts->nr_events && !layouts->some_untimed && layouts->first.sample_id_all;
 }
 
 /* For a record of the kernel's, or a sample. False if it is too short. */

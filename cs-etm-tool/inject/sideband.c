@@ -66,3 +66,27 @@ void sideband__copy(const struct cs_etm_record *record, bool strip, const struct
 	if (id && record->type != PERF_RECORD_SAMPLE)
 		writer__put_u64(writer, id);
 }
+
+int sideband__note(const struct cs_etm_record *record, const struct header *header)
+{
+	const struct cs_etm_event *event =
+		cs_etm_recording__event_of(header->recording, record->bytes);
+
+	return cs_etm_events__note_record(header->synthesized, record->bytes,
+					  event ? event->attr : NULL);
+}
+
+int sideband__separate(const struct cs_etm_sample *sample, const struct header *header,
+		       struct writer *writer)
+{
+	const void *bytes;
+	int error = cs_etm_events__separate(header->synthesized, sample, &bytes);
+
+	if (bytes) {
+		const struct perf_event_header *mapping = bytes;
+		struct cs_etm_record record = { bytes, mapping->type, mapping->size, .aux_fd = -1 };
+
+		sideband__copy(&record, false, header, writer);
+	}
+	return error;
+}

@@ -9,4 +9,9 @@
 void sideband__copy(const struct cs_etm_record *record, bool strip, const struct header *header,
 		    struct writer *writer);
 
+/* See cs_etm_events__separate(). Both come before their record or sample; 0 or -ENOMEM. */
+int sideband__note(const struct cs_etm_record *record, const struct header *header);
+int sideband__separate(const struct cs_etm_sample *sample, const struct header *header,
+		       struct writer *writer);
+
 #endif

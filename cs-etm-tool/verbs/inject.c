@@ -4,7 +4,6 @@
 
 #include <cs-etm/dump.h>
 
-#include "cs-etm-tool/inject/separator.h"
 #include "cs-etm-tool/inject/sideband.h"
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/progress.h"
@@ -22,7 +21,6 @@ struct inject {
 	struct header header;
 	struct output output;
 	struct writer writer;
-	struct separator separator;
 	uint64_t nr_samples;
 };
 
@@ -107,7 +105,7 @@ static int write_sample(void *context, const struct cs_etm_sample *sample)
 	struct inject *inject = context;
 	struct writer *writer = &inject->writer;
 
-	if (separator__note_sample(&inject->separator, sample, &inject->header, writer))
+	if (sideband__separate(sample, &inject->header, writer))
 		return -ENOMEM;
 	writer__commit(writer, cs_etm_events__encode(inject->header.synthesized, sample,
 						     writer__room(writer)));
@@ -119,7 +117,7 @@ static int write_record(void *context, const struct cs_etm_record *record)
 {
 	struct inject *inject = context;
 
-	if (separator__note_record(&inject->separator, record))
+	if (sideband__note(record, &inject->header))
 		return -ENOMEM;
 	sideband__copy(record, inject->strip, &inject->header, &inject->writer);
 	return writer__error(&inject->writer) ? ALREADY_REPORTED : 0;
@@ -219,7 +217,6 @@ static int run(int argc, char **argv)
 		usage_error("the output is binary: name a file with -o, or pipe it to perf");
 
 	error = output__close(&inject.output, inject__run(&inject));
-	separator__free(&inject.separator);
 	writer__exit(&inject.writer);
 	header__exit(&inject.header);
 	decoding__close(&inject.decoding);

@@ -13,8 +13,9 @@ struct cs_etm_events;
 /* What an --itrace string asks of the host, not of the session. */
 struct cs_etm_itrace {
 	size_t size;
-	bool log;	  /* d: the host logs the trace's packets */
-	char ignored[64]; /* the letters that trace cannot serve, for a warning; "" if none */
+	bool log;	     /* d: the host logs the trace's packets */
+	char ignored[64];    /* the letters that trace cannot serve, for a warning; "" if none */
+	uint8_t reserved[7]; /* never read; it makes @size tell of any field that follows */
 };
 
 struct cs_etm_events_opts {
@@ -25,7 +26,8 @@ struct cs_etm_events_opts {
 	uint64_t first_id; /* they take a few sample IDs from here up, as PERF_SAMPLE_IDENTIFIER */
 	/* Which events there are, and their period and stacks. */
 	const struct cs_etm_session_opts *session;
-	bool timed; /* samples have a time even if the trace event's records have none */
+	bool timed;	     /* samples have a time even if the trace event's records have none */
+	uint8_t reserved[7]; /* never read; it makes @size tell of any field that follows */
 };
 
 /* An event that stands for one type of sample. */
@@ -62,6 +64,17 @@ CS_ETM_API const struct cs_etm_synth_event *cs_etm_events__event(const struct cs
  */
 CS_ETM_API size_t cs_etm_events__encode(const struct cs_etm_events *events,
 					const struct cs_etm_sample *sample, void *record);
+
+/*
+ * llvm-profgen makes an empty profile if a sample with an empty branch stack comes just before a
+ * process's first stack, unless a mapping parts the two. A host that writes a file notes each record
+ * that it writes, with the struct perf_event_attr of its event or NULL. Before each sample it calls
+ * cs_etm_events__separate(), and writes @record first unless that is NULL.
+ */
+CS_ETM_API int cs_etm_events__note_record(struct cs_etm_events *events, const void *record,
+					  const void *attr);
+CS_ETM_API int cs_etm_events__separate(struct cs_etm_events *events,
+				       const struct cs_etm_sample *sample, const void **record);
 
 CS_ETM_END_DECLS
 

@@ -7,9 +7,13 @@
 #ifndef CS_ETM_RECORDING_H
 #define CS_ETM_RECORDING_H
 
+#include <cs-etm/loader.h>
 #include <cs-etm/session.h>
 
 struct cs_etm_recording;
+
+/* As read(2), but it fails with a negative errno. */
+typedef int64_t (*cs_etm_read_fn)(void *source, void *buffer, size_t size);
 
 struct cs_etm_recording_opts {
 	size_t size;
@@ -18,6 +22,11 @@ struct cs_etm_recording_opts {
 	const char *vmlinux;
 	/* Files to try first, matched to binaries by build ID or else by name. Ends with NULL. */
 	const char *const *binaries;
+	/* Holds the binaries, and outlives the recording; NULL for one of its own. */
+	struct cs_etm_loader *loader;
+	/* If @read is set, perf.data comes from there and not from a path. */
+	cs_etm_read_fn read;
+	void *source;
 };
 
 /* The feature sections that hold one string, by perf's numbers for them. */
@@ -50,6 +59,8 @@ struct cs_etm_record {
 	/* PERF_RECORD_AUXTRACE: where as much of its payload lies as the recording holds. */
 	uint64_t aux_offset, aux_size;
 	int aux_fd;
+	/* If it was compressed: how much its compressed record has unpacked to so far. */
+	uint64_t unpacked_size;
 };
 
 /* @record is valid during the call. Any value but 0 stops the walk, and is returned. */
@@ -63,6 +74,15 @@ CS_ETM_BEGIN_DECLS
  */
 CS_ETM_API int cs_etm_recording__open(const char *path, const struct cs_etm_recording_opts *opts,
 				      struct cs_etm_recording **recording);
+
+/*
+ * The same for a host that reads the header itself, as perf does. The recording is just the @size
+ * bytes of records at @offset in @fd; UINT64_MAX means all that follow. If @opts has a source, its
+ * bytes are copied to a file, which @fd then refers to, so that the host can read them too.
+ */
+CS_ETM_API int cs_etm_recording__open_records(int fd, uint64_t offset, uint64_t size,
+					      const struct cs_etm_recording_opts *opts,
+					      struct cs_etm_recording **recording);
 
 /* Delete the recording's sessions first. */
 CS_ETM_API void cs_etm_recording__close(struct cs_etm_recording *recording);

@@ -2,6 +2,7 @@
 """The ways in which perf.data arrives, whole or broken."""
 import gzip
 import itertools
+import json
 import random
 import struct
 
@@ -42,6 +43,23 @@ class Forms(InputCase):
         (self.tmp / "in/data").symlink_to(made.path)
         self.inject("in")
         self.assert_samples(made, "out.data")
+
+    def test_the_file_in_a_kcore_directory(self):
+        directory = harness.shared("cases/inputs/kcore-data-file")
+        for path, cwd in (directory / "data", self.tmp), ("data", directory):
+            report = json.loads(self.cs_etm("info", "--json", "-i", path, cwd=cwd).stdout)
+            self.assertEqual(report["instructions"], 20)
+
+    def test_a_limit_is_not_called_damage(self):
+        raw = bytearray(harness.recording("sort-v0").path.read_bytes())
+        entry, attrs = struct.unpack_from("<QQ", raw, 16)
+        many_ids, long_attrs = raw + bytes(17 << 20), raw + bytes(5000)
+        struct.pack_into("<QQ", many_ids, attrs + entry - 16, len(raw), 17 << 20)
+        struct.pack_into("<QQQ", long_attrs, 16, 5000, len(raw), 5000)
+        for data, cause in (many_ids, "2097152 sample IDs, the limit"), (long_attrs, "to 4096"):
+            said = self.inject(self.write(data), status=1).stderr
+            self.assertIn(cause, said)
+            self.assertNotIn("damaged", said)
 
     def test_compressed(self):
         made = harness.recording("trbe-wide")

@@ -124,7 +124,7 @@ static struct cs_etm_events *make_events(const char *text, uint64_t trace_fields
 					 .sample_id_all = 1 };
 	struct cs_etm_session_opts session = parse(text);
 	struct cs_etm_events_opts opts = { sizeof(opts), &trace,   sizeof(trace),
-					   FIRST_ID,	 &session, false };
+					   FIRST_ID,	 &session, .timed = false };
 	struct cs_etm_events *events;
 
 	assert_int_equal(cs_etm_events__new(&opts, &events), 0);
@@ -241,6 +241,25 @@ static void every_loss_has_a_message_that_perf_can_hold(void **state)
 	cs_etm_events__delete(events);
 }
 
+#define ENDS_WITH(type, field) \
+	(offsetof(struct type, field) + sizeof(((struct type *)0)->field) == sizeof(struct type))
+
+/* A field put in such padding would leave @size as it was, and old programs' garbage in it. */
+static void no_options_end_in_padding(void **state)
+{
+	struct cs_etm_session_opts session = { .size = sizeof(session) };
+	struct perf_event_attr attr = {};
+	struct cs_etm_events_opts opts = { sizeof(opts), &attr, sizeof(attr), .session = &session };
+	struct cs_etm_events *events;
+
+	(void)state;
+	assert_true(ENDS_WITH(cs_etm_itrace, reserved));
+	assert_true(ENDS_WITH(cs_etm_events_opts, reserved));
+	memset(opts.reserved, 0xff, sizeof(opts.reserved));
+	assert_int_equal(cs_etm_events__new(&opts, &events), 0);
+	cs_etm_events__delete(events);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -248,6 +267,7 @@ int main(void)
 		cmocka_unit_test(each_letter_sets_its_option),
 		cmocka_unit_test(other_letters_are_named),
 		cmocka_unit_test(bad_strings_change_nothing),
+		cmocka_unit_test(no_options_end_in_padding),
 		cmocka_unit_test(attrs_suit_every_reader),
 		cmocka_unit_test(a_sample_is_laid_out_as_the_kernel_would),
 		cmocka_unit_test(the_deepest_stacks_fit_one_record),

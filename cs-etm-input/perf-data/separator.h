@@ -5,11 +5,11 @@
  * comes out empty. A mapping between the two prevents this, so the latest is written again there,
  * which changes nothing for any other reader.
  */
-#ifndef CS_ETM_TOOL_INJECT_SEPARATOR_H
-#define CS_ETM_TOOL_INJECT_SEPARATOR_H
+#ifndef CS_ETM_INPUT_PERF_DATA_SEPARATOR_H
+#define CS_ETM_INPUT_PERF_DATA_SEPARATOR_H
 
 #include "cs-etm-base/map.h"
-#include "cs-etm-tool/inject/header.h"
+#include "cs-etm-base/perf-sample.h"
 
 /* A zeroed one is ready. */
 struct separator {
@@ -19,10 +19,11 @@ struct separator {
 	bool needed;	     /* a sample with an empty stack has been written */
 };
 
-/* Both are called before their record or sample is written, and return 0 or -ENOMEM. */
-int separator__note_record(struct separator *separator, const struct cs_etm_record *record);
+/* See cs_etm_events__separate(). Both return 0 or -ENOMEM. */
+int separator__note_record(struct separator *separator, const void *record,
+			   const struct perf_event_attr *attr);
 int separator__note_sample(struct separator *separator, const struct cs_etm_sample *sample,
-			   const struct header *header, struct writer *writer);
+			   const void **record);
 
 void separator__free(struct separator *separator);
 

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walks the records of perf.data through a small window, stepping over their payloads. */
+/* The walk only goes forward, through a small window, and steps over the records' payloads. */
+#include "cs-etm-input/perf-data/walker.h"
+
 #include <inttypes.h>
 
-#include "cs-etm-input/perf-data.h"
+#include "cs-etm-input/perf-data/spool.h"
+#include "cs-etm-input/perf-data/unpacker.h"
 
 /* Reads start small, as the next payload may be near, and double while there is none. */
 #define FIRST_READ 4096
@@ -13,10 +16,11 @@
 
 struct walk {
 	struct cs_etm_recording *recording;
+	const struct record_range *records;
 	cs_etm_record_fn visit;
 	void *context;
-	bool with_header;
 	struct unpacker *unpacker;
+	int error;	     /* from reading */
 	uint64_t at;	     /* the next record's offset */
 	uint64_t start, end; /* the offsets that @window holds */
 	size_t next_read;
@@ -26,25 +30,24 @@ struct walk {
 
 static uint64_t walk__left(const struct walk *walk)
 {
-	return walk->recording->data_end - walk->at;
+	return walk->records->bytes.end - walk->at;
 }
 
-static const uint8_t *walk__bytes(const struct walk *walk)
-{
-	return walk->window + (walk->at - walk->start);
-}
-
-/* Brings the next @size bytes, which must exist, into the window. */
-static int walk__need(struct walk *walk, size_t size)
+/* The next @size bytes. NULL if the records end before them, or on an error. */
+static const uint8_t *walk__peek(struct walk *walk, size_t size)
 {
 	if (likely(walk->at + size <= walk->end))
-		return 0;
+		return walk->window + (walk->at - walk->start);
+	if (size > walk__left(walk))
+		return NULL;
 	walk->next_read =
 		walk->at > walk->end ? FIRST_READ : min_u64(2 * walk->next_read, WINDOW_SIZE);
 	size = min_u64(max_u64(size, walk->next_read), walk__left(walk));
 	walk->start = walk->at;
 	walk->end = walk->at + size;
-	return perf_file__read(walk->recording, walk->window, size, walk->at);
+	walk->error =
+		spool__read(walk->recording, walk->records->bytes.fd, walk->window, size, walk->at);
+	return walk->error ? NULL : walk->window;
 }
 
 /* Only these two headers are always the same 8 bytes, and so can be told from other data. */
@@ -59,38 +62,37 @@ static bool is_landmark(const uint8_t *bytes)
 static int walk__skip_damage(struct walk *walk)
 {
 	uint64_t damage = walk->at;
+	const uint8_t *bytes;
 
-	for (walk->at++; walk__left(walk) >= HEADER_SIZE; walk->at++) {
-		int error = walk__need(walk, HEADER_SIZE);
-
-		if (error)
-			return error;
-		if (is_landmark(walk__bytes(walk)))
-			break;
-	}
-	if (walk__left(walk) < HEADER_SIZE)
-		walk->at = walk->recording->data_end;
+	do {
+		walk->at++;
+		bytes = walk__peek(walk, HEADER_SIZE);
+	} while (bytes && !is_landmark(bytes));
+	if (!bytes)
+		walk->at += walk__left(walk);
 	recording__warn(walk->recording, true,
 			"the record at offset %" PRIu64 " is damaged; %" PRIu64
 			" bytes were skipped",
 			damage, walk->at - damage);
-	return 0;
+	return walk->error;
 }
 
-/* Whether it can be the file, and not the record at hand, that is too short. Warns if so. */
+/* Whether it can be the input, and not the record at hand, that is too short. Warns if so. */
 static bool walk__is_cut(struct walk *walk)
 {
-	if (walk->recording->format != CS_ETM_FORMAT_PERF_PIPE)
-		return walk->recording->cut_short;
-	recording__warn(walk->recording, true, "it is cut short, in the middle of a record");
-	return true;
+	if (walk->records->ending == RECORDS_END_UNSTATED)
+		recording__warn(walk->recording, true,
+				"it is cut short, in the middle of a record");
+	return walk->records->ending != RECORDS_WHOLE;
 }
 
 static int walk__overrun(struct walk *walk)
 {
+	if (walk->error)
+		return walk->error;
 	if (!walk__is_cut(walk))
 		return walk__skip_damage(walk);
-	walk->at = walk->recording->data_end;
+	walk->at += walk__left(walk);
 	return 0;
 }
 
@@ -106,28 +108,6 @@ static uint64_t payload_size(const struct cs_etm_record *record)
 	return 0;
 }
 
-static int walk__deliver(void *context, const struct cs_etm_record *record)
-{
-	struct walk *walk = context;
-
-	switch (record->type) {
-	case PERF_RECORD_HEADER_BUILD_ID:
-		if (walk->recording->format != CS_ETM_FORMAT_PERF_PIPE)
-			break;
-		/* fallthrough */
-	case PERF_RECORD_HEADER_ATTR:
-	case PERF_RECORD_HEADER_EVENT_TYPE:
-	case PERF_RECORD_HEADER_TRACING_DATA:
-	case PERF_RECORD_HEADER_FEATURE:
-		if (!walk->with_header)
-			return 0;
-		break;
-	default:
-		break;
-	}
-	return walk->visit(walk->context, record);
-}
-
 static int walk__take(struct walk *walk, struct cs_etm_record *record)
 {
 	uint64_t payload, room = walk__left(walk) - record->size;
@@ -140,42 +120,34 @@ static int walk__take(struct walk *walk, struct cs_etm_record *record)
 
 	walk->at += record->size;
 	if (payload || record->type == PERF_RECORD_AUXTRACE) {
-		record->aux_fd = walk->recording->fd;
+		record->aux_fd = walk->records->bytes.fd;
 		record->aux_offset = walk->at;
 		record->aux_size = min_u64(payload, room);
 		walk->at += record->aux_size;
 	}
 	if (record->type == PERF_RECORD_COMPRESSED || record->type == PERF_RECORD_COMPRESSED2)
-		return unpacker__feed(&walk->unpacker, walk->recording, record, walk__deliver,
-				      walk);
-	return walk__deliver(walk, record);
+		return unpacker__feed(&walk->unpacker, walk->recording, record, walk->visit,
+				      walk->context);
+	return walk->visit(walk->context, record);
 }
 
 static int walk__step(struct walk *walk)
 {
+	const uint8_t *bytes = walk__peek(walk, HEADER_SIZE);
 	struct cs_etm_record record;
-	size_t size;
-	int error;
 
-	if (walk__left(walk) < HEADER_SIZE)
-		return walk__overrun(walk);
-	error = walk__need(walk, HEADER_SIZE);
-	if (error)
-		return error;
-	size = record_size(walk__bytes(walk));
-	if (!size)
+	if (bytes && !record_size(bytes))
 		return walk__skip_damage(walk);
-	if (size > walk__left(walk))
+	if (bytes)
+		bytes = walk__peek(walk, record_size(bytes));
+	if (!bytes)
 		return walk__overrun(walk);
-	error = walk__need(walk, size);
-	if (error)
-		return error;
-	record = record_at(walk__bytes(walk), walk->scratch);
+	record = record_at(bytes, walk->scratch);
 	return walk__take(walk, &record);
 }
 
-int perf_records__walk(struct cs_etm_recording *recording, bool with_header, cs_etm_record_fn visit,
-		       void *context)
+int walk_records(struct cs_etm_recording *recording, const struct record_range *records,
+		 cs_etm_record_fn visit, void *context)
 {
 	struct walk *walk = malloc(sizeof(*walk));
 	int result = 0;
@@ -184,14 +156,15 @@ int perf_records__walk(struct cs_etm_recording *recording, bool with_header, cs_
 		return -ENOMEM;
 	memset(walk, 0, offsetof(struct walk, window));
 	walk->recording = recording;
+	walk->records = records;
 	walk->visit = visit;
 	walk->context = context;
-	walk->with_header = with_header;
-	walk->at = recording->data_start;
+	walk->at = records->bytes.start;
 
-	while (!result && walk__left(walk))
+	while (!result && walk__peek(walk, 1))
 		result = walk__step(walk);
-	if (!result && unpacker__unfinished(walk->unpacker) && !recording->cut_short)
+	result = result ?: walk->error;
+	if (!result && unpacker__unfinished(walk->unpacker) && records->ending != RECORDS_CUT)
 		recording__warn(recording, true,
 				"its compressed records stop in the middle of one");
 	unpacker__delete(walk->unpacker);
@@ -199,7 +172,33 @@ int perf_records__walk(struct cs_etm_recording *recording, bool with_header, cs_
 	return result;
 }
 
-int recording__walk_file(struct cs_etm_recording *recording, cs_etm_record_fn visit, void *context)
+struct data_visitor {
+	bool piped;
+	cs_etm_record_fn visit;
+	void *context;
+};
+
+static int visit_data_record(void *context, const struct cs_etm_record *record)
 {
-	return perf_records__walk(recording, false, visit, context);
+	const struct data_visitor *visitor = context;
+
+	switch (record->type) {
+	case PERF_RECORD_HEADER_ATTR:
+	case PERF_RECORD_HEADER_EVENT_TYPE:
+	case PERF_RECORD_HEADER_TRACING_DATA:
+	case PERF_RECORD_HEADER_FEATURE:
+		return 0;
+	case PERF_RECORD_HEADER_BUILD_ID:
+		return visitor->piped ? 0 : visitor->visit(visitor->context, record);
+	default:
+		return visitor->visit(visitor->context, record);
+	}
+}
+
+int walk_data_records(struct cs_etm_recording *recording, cs_etm_record_fn visit, void *context)
+{
+	struct data_visitor visitor = { recording->format == CS_ETM_FORMAT_PERF_PIPE, visit,
+					context };
+
+	return walk_records(recording, &recording->records, visit_data_record, &visitor);
 }

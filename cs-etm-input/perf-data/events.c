@@ -2,11 +2,10 @@
 /* The perf events that stand for samples, and the samples' records. */
 #include <cs-etm/events.h>
 
-#include "cs-etm-base/perf-format.h"
+#include "cs-etm-input/perf-data/separator.h"
 
-#define ITRACE_ERROR 1	       /* the type of a PERF_RECORD_AUXTRACE_ERROR */
-#define ERROR_HAS_TIME 1       /* and its format */
-#define MAX_CONTEXT_MARKS 1024 /* at worst, one before each address of a call chain */
+#define ITRACE_ERROR 1	 /* the type of a PERF_RECORD_AUXTRACE_ERROR */
+#define ERROR_HAS_TIME 1 /* and its format */
 
 static const struct kind {
 	enum cs_etm_sample_type type;
@@ -31,13 +30,8 @@ struct event {
 struct cs_etm_events {
 	struct event events[ARRAY_SIZE(kinds)];
 	size_t nr;
+	struct separator separator;
 };
-
-/* Two dozen words is more than the fixed fields take. */
-_Static_assert(CS_ETM_MAX_BRANCHES * sizeof(struct cs_etm_branch) +
-			       (CS_ETM_MAX_CALLCHAIN + MAX_CONTEXT_MARKS + 24) * sizeof(uint64_t) <=
-		       PERF_MAX_RECORD_SIZE,
-	       "the largest sample must fit in a record");
 
 static struct perf_event_attr make_attr(const struct kind *kind,
 					const struct perf_event_attr *trace,
@@ -106,6 +100,8 @@ int cs_etm_events__new(const struct cs_etm_events_opts *opts, struct cs_etm_even
 
 void cs_etm_events__delete(struct cs_etm_events *events)
 {
+	if (events)
+		separator__free(&events->separator);
 	free(events);
 }
 
@@ -113,56 +109,6 @@ const struct cs_etm_synth_event *cs_etm_events__event(const struct cs_etm_events
 						      size_t index)
 {
 	return index < events->nr ? &events->events[index].public : NULL;
-}
-
-static uint64_t pair(uint32_t low, uint32_t high)
-{
-	return low | (uint64_t)high << 32;
-}
-
-static size_t finish_record(uint64_t *record, const uint64_t *end, uint32_t type, uint16_t misc)
-{
-	size_t size = (end - record) * sizeof(*record);
-
-	record[0] = perf_record_header(type, misc, size);
-	return size;
-}
-
-/* A count, then that many items of @words each. */
-static uint64_t *put_list(uint64_t *out, const void *items, size_t nr, size_t words)
-{
-	*out++ = nr;
-	if (nr)
-		memcpy(out, items, nr * words * sizeof(*out));
-	return out + nr * words;
-}
-
-static size_t encode_sample(const struct event *event, const struct cs_etm_sample *sample,
-			    uint64_t *record)
-{
-	uint64_t fields = event->attr.sample_type, *out = record + 1;
-
-	*out++ = event->public.id;
-	*out++ = sample->ip;
-	*out++ = pair(sample->pid, sample->tid);
-	if (fields & PERF_SAMPLE_TIME)
-		*out++ = sample->time;
-	if (fields & PERF_SAMPLE_ADDR)
-		*out++ = sample->addr;
-	if (fields & PERF_SAMPLE_CPU)
-		*out++ = pair(sample->cpu, 0);
-	*out++ = event->periodic ? sample->period : 1;
-	if (fields & PERF_SAMPLE_CALLCHAIN)
-		out = put_list(
-			out, sample->callchain,
-			min_u64(sample->nr_callchain, CS_ETM_MAX_CALLCHAIN + MAX_CONTEXT_MARKS), 1);
-	if (fields & PERF_SAMPLE_BRANCH_STACK)
-		out = put_list(out, sample->branches,
-			       min_u64(sample->nr_branches, CS_ETM_MAX_BRANCHES),
-			       sizeof(*sample->branches) / sizeof(*out));
-	if (fields & PERF_SAMPLE_TRANSACTION)
-		*out++ = sample->flags & CS_ETM_FLAG_TX_ABORT ? PERF_TXN_TRANSACTION : 0;
-	return finish_record(record, out, PERF_RECORD_SAMPLE, sample->cpumode);
 }
 
 /* perf has room for 63 characters. */
@@ -192,21 +138,36 @@ static size_t encode_loss(const struct cs_etm_sample *sample, uint64_t *record)
 	size_t words = strlen(message) / sizeof(*record) + 1;
 	uint64_t *out = record + 1;
 
-	*out++ = pair(ITRACE_ERROR, sample->loss);
-	*out++ = pair(sample->cpu, sample->pid);
-	*out++ = pair(sample->tid, ERROR_HAS_TIME);
+	*out++ = perf_word(ITRACE_ERROR, sample->loss);
+	*out++ = perf_word(sample->cpu, sample->pid);
+	*out++ = perf_word(sample->tid, ERROR_HAS_TIME);
 	*out++ = sample->ip;
 	*out++ = sample->time;
 	out[words - 1] = 0;
 	memcpy(out, message, strlen(message) + 1);
-	return finish_record(record, out + words, PERF_RECORD_AUXTRACE_ERROR, 0);
+	words += out - record;
+	record[0] = perf_record_header(PERF_RECORD_AUXTRACE_ERROR, 0, words * sizeof(*record));
+	return words * sizeof(*record);
 }
 
 size_t cs_etm_events__encode(const struct cs_etm_events *events, const struct cs_etm_sample *sample,
 			     void *record)
 {
-	for (size_t i = 0; i < events->nr; i++)
-		if (events->events[i].public.type == sample->type)
-			return encode_sample(&events->events[i], sample, record);
+	for (const struct event *event = events->events; event < events->events + events->nr;
+	     event++)
+		if (event->public.type == sample->type)
+			return sample__encode(record, event->attr.sample_type, event->public.id,
+					      event->periodic ? sample->period : 1, sample);
 	return sample->type == CS_ETM_SAMPLE_LOSS ? encode_loss(sample, record) : 0;
+}
+
+int cs_etm_events__note_record(struct cs_etm_events *events, const void *record, const void *attr)
+{
+	return separator__note_record(&events->separator, record, attr);
+}
+
+int cs_etm_events__separate(struct cs_etm_events *events, const struct cs_etm_sample *sample,
+			    const void **record)
+{
+	return separator__note_sample(&events->separator, sample, record);
 }

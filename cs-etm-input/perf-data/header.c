@@ -1,15 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Everything in perf.data but its records: a file's header, or what stands in for it in a pipe. */
+#include "cs-etm-input/perf-data/header.h"
+
 #include <inttypes.h>
 
-#include "cs-etm-input/perf-data.h"
+#include "cs-etm-base/perf-format.h"
+#include "cs-etm-input/perf-data/spool.h"
+#include "cs-etm-input/perf-data/walker.h"
+
+#if __BYTE_ORDER != __LITTLE_ENDIAN
+#error "perf.data is read and written as the host's own words, which must be little-endian"
+#endif
 
 #define MAX_FEATURE_BYTES (256 << 20)
 
 static bool in_file(const struct cs_etm_recording *recording, struct perf_section section)
 {
-	return section.offset <= recording->file_size &&
-	       section.size <= recording->file_size - section.offset;
+	return section.offset <= recording->file.end &&
+	       section.size <= recording->file.end - section.offset;
 }
 
 static int bad_header(struct cs_etm_recording *recording, const char *part)
@@ -22,17 +29,21 @@ static int read_event(struct cs_etm_recording *recording, uint64_t offset, size_
 	uint8_t entry[CS_ETM_MAX_ATTR_SIZE + sizeof(struct perf_section)];
 	struct perf_section section;
 	uint64_t *ids;
-	int error = perf_file__read(recording, entry, attr_size + sizeof(section), offset);
+	int error = spool__read(recording, recording->file.fd, entry, attr_size + sizeof(section),
+				offset);
 
 	if (error)
 		return error;
 	memcpy(&section, entry + attr_size, sizeof(section));
-	if (!in_file(recording, section) || section.size / sizeof(*ids) > MAX_SAMPLE_IDS)
+	if (!in_file(recording, section))
 		return bad_header(recording, "list of sample IDs");
+	error = recording__check_event(recording, attr_size, section.size / sizeof(*ids));
+	if (error)
+		return error;
 	ids = malloc(section.size + 1);
 	if (!ids)
 		return -ENOMEM;
-	error = perf_file__read(recording, ids, section.size, section.offset) ?:
+	error = spool__read(recording, recording->file.fd, ids, section.size, section.offset) ?:
 			recording__add_event(recording, entry, attr_size, ids,
 					     section.size / sizeof(*ids));
 	free(ids);
@@ -42,10 +53,12 @@ static int read_event(struct cs_etm_recording *recording, uint64_t offset, size_
 static int read_events(struct cs_etm_recording *recording, const struct perf_file_header *header)
 {
 	uint64_t attr_size = header->attr_size - sizeof(struct perf_section);
-	int error = 0;
+	int error;
 
-	if (attr_size > CS_ETM_MAX_ATTR_SIZE || !in_file(recording, header->attrs))
+	if (header->attr_size < sizeof(struct perf_section) ||
+	    header->attr_size > header->attrs.size || !in_file(recording, header->attrs))
 		return bad_header(recording, "list of events");
+	error = recording__check_event(recording, attr_size, 0);
 	for (uint64_t i = 0; !error && i < header->attrs.size / header->attr_size; i++)
 		error = read_event(recording, header->attrs.offset + i * header->attr_size,
 				   attr_size);
@@ -57,27 +70,37 @@ static int read_feature(struct cs_etm_recording *recording, unsigned int feature
 {
 	uint8_t *bytes = recording__new_feature(recording, feature, section.size);
 
-	return bytes ? perf_file__read(recording, bytes, section.size, section.offset) : -ENOMEM;
+	if (!bytes)
+		return -ENOMEM;
+	recording->features[feature].offset = section.offset;
+	return spool__read(recording, recording->file.fd, bytes, section.size, section.offset);
 }
 
 static int read_features(struct cs_etm_recording *recording, const struct perf_file_header *header)
 {
 	struct perf_section table[CS_ETM_MAX_FEATURES];
-	uint64_t after_data = recording->file_size - recording->data_end;
-	uint64_t room = min_u64(after_data, MAX_FEATURE_BYTES);
+	uint64_t after_data = recording->file.end - recording->records.bytes.end;
+	uint64_t total = 0;
 	size_t listed = min_u64(ARRAY_SIZE(table), after_data / sizeof(*table)), nr = 0;
-	int error = perf_file__read(recording, table, listed * sizeof(*table), recording->data_end);
+	int error = spool__read(recording, recording->file.fd, table, listed * sizeof(*table),
+				recording->records.bytes.end);
 
 	for (unsigned int feature = 0; !error && feature < CS_ETM_MAX_FEATURES; feature++) {
 		if (!(header->features[feature / 64] & BIT(feature % 64)))
 			continue;
-		if (nr < listed && in_file(recording, table[nr]) && table[nr].size <= room) {
-			room -= table[nr].size;
-			error = read_feature(recording, feature, table[nr]);
-		} else {
+		if (nr >= listed || !in_file(recording, table[nr]) ||
+		    table[nr].size > after_data - total) {
 			recording__warn(
 				recording, true,
 				"the sections after its records are cut short or damaged, so build IDs may go unchecked");
+		} else if (table[nr].size > MAX_FEATURE_BYTES - total) {
+			recording__warn(
+				recording, true,
+				"the sections after its records pass the limit of %d MiB; section %u was left out",
+				MAX_FEATURE_BYTES >> 20, feature);
+		} else {
+			total += table[nr].size;
+			error = read_feature(recording, feature, table[nr]);
 		}
 		nr++;
 	}
@@ -86,25 +109,25 @@ static int read_features(struct cs_etm_recording *recording, const struct perf_f
 
 static int find_data(struct cs_etm_recording *recording, const struct perf_file_header *header)
 {
-	if (header->data.offset < sizeof(*header) || header->data.offset > recording->file_size)
+	if (header->data.offset < sizeof(*header) || header->data.offset > recording->file.end)
 		return bad_header(recording, "header");
-	recording->data_start = header->data.offset;
-	recording->data_end = recording->file_size;
+	recording->records.bytes = recording->file;
+	recording->records.bytes.start = header->data.offset;
 
 	if (!header->data.size) {
-		recording->cut_short = true;
+		recording->records.ending = RECORDS_CUT;
 		recording__warn(
 			recording, true,
 			"`perf record` did not finish it; reading what it holds, without the build IDs at its end");
 	} else if (!in_file(recording, header->data)) {
-		recording->cut_short = true;
+		recording->records.ending = RECORDS_CUT;
 		recording__warn(
 			recording, true,
 			"it is cut short, with %" PRIu64 " of its %" PRIu64
 			" bytes of records; reading those, without the build IDs at its end",
-			recording->file_size - header->data.offset, header->data.size);
+			recording->file.end - header->data.offset, header->data.size);
 	} else {
-		recording->data_end = header->data.offset + header->data.size;
+		recording->records.bytes.end = header->data.offset + header->data.size;
 		return read_features(recording, header);
 	}
 	return 0;
@@ -182,9 +205,9 @@ static int read_pipe_header(struct cs_etm_recording *recording)
 	int error;
 
 	recording->format = CS_ETM_FORMAT_PERF_PIPE;
-	recording->data_start = PERF_PIPE_HEADER_SIZE;
-	recording->data_end = recording->file_size;
-	error = perf_records__walk(recording, true, take_header_record, &header);
+	recording->records = (struct record_range){ recording->file, RECORDS_END_UNSTATED };
+	recording->records.bytes.start = PERF_PIPE_HEADER_SIZE;
+	error = walk_records(recording, &recording->records, take_header_record, &header);
 	if (!error && header.build_ids.nr)
 		error = recording__set_feature(recording, PERF_FEATURE_BUILD_ID,
 					       header.build_ids.items, header.build_ids.nr);
@@ -207,21 +230,23 @@ static int check_magic(struct cs_etm_recording *recording, const char *magic)
 		  "it is compressed with zstd; unpack it, or pipe zstdcat into `-i -`" },
 	};
 
-	if (!recording->file_size)
+	if (!recording->file.end)
 		return recording__fail(recording, -EINVAL, "it is empty");
-	if (!memcmp(magic, PERF_MAGIC, min_u64(recording->file_size, PERF_MAGIC_SIZE)))
+	if (!memcmp(magic, PERF_MAGIC, min_u64(recording->file.end, PERF_MAGIC_SIZE)))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		if (!memcmp(magic, others[i].magic, strlen(others[i].magic)))
 			return recording__fail(recording, -ENOTSUP, "%s", others[i].reason);
-	return recording__fail(recording, -EINVAL, "it is not a perf.data file");
+	return recording__fail(
+		recording, -EINVAL,
+		"it is not a perf.data file or a snapshot directory. If it is a raw trace buffer, name its protocol and code: --protocol etm3|ptm|etm4|ete --image FILE[@ADDRESS]");
 }
 
 int perf_header__read(struct cs_etm_recording *recording)
 {
 	struct perf_file_header header = {};
-	size_t size = min_u64(sizeof(header), recording->file_size);
-	int error = perf_file__read(recording, &header, size, 0) ?:
+	size_t size = min_u64(sizeof(header), recording->file.end);
+	int error = spool__read(recording, recording->file.fd, &header, size, 0) ?:
 			    check_magic(recording, header.magic);
 
 	if (error)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* `perf record -z`. A record may begin in one compressed record and end in a later one. */
-#include <zstd.h>
+#include "cs-etm-input/perf-data/unpacker.h"
 
-#include "cs-etm-input/perf-data.h"
+#include <zstd.h>
 
 /* Real records shrink about tenfold. Far beyond that, the file was made to exhaust memory. */
 #define MAX_RATIO 200
@@ -14,6 +14,7 @@ struct unpacker {
 	ZSTD_DStream *stream;
 	bool failed; /* there is no way back into the stream */
 	uint64_t packed_bytes, unpacked_bytes;
+	uint64_t before_this; /* bytes unpacked before the compressed record at hand */
 	size_t held;
 	_Alignas(uint64_t) uint8_t buffer[4 * (UINT16_MAX + 1)];
 	_Alignas(uint64_t) uint8_t scratch[UINT16_MAX + 1];
@@ -47,6 +48,7 @@ static int unpacker__drain(struct unpacker *unpacker, struct cs_etm_recording *r
 		if (size > unpacker->held - at)
 			break;
 		record = record_at(bytes, unpacker->scratch);
+		record.unpacked_size = unpacker->unpacked_bytes - unpacker->before_this;
 		result = visit(context, &record);
 		at += size;
 	}
@@ -78,6 +80,7 @@ static int unpacker__unpack(struct unpacker *unpacker, struct cs_etm_recording *
 	int result = 0;
 
 	unpacker->packed_bytes += input->size;
+	unpacker->before_this = unpacker->unpacked_bytes;
 	while (more && !result && !unpacker->failed) {
 		ZSTD_outBuffer output = { unpacker->buffer, sizeof(unpacker->buffer),
 					  unpacker->held };

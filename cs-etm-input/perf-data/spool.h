@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gets input into a file that can be read at any offset. Failures are worded in the recording. */
+#ifndef CS_ETM_INPUT_PERF_DATA_SPOOL_H
+#define CS_ETM_INPUT_PERF_DATA_SPOOL_H
+
+#include "cs-etm-input/recording.h"
+
+/* Makes @spool an empty, nameless file, which the recording closes. */
+int spool__open(struct cs_etm_recording *recording, struct byte_range *spool);
+int spool__append(struct cs_etm_recording *recording, struct byte_range *spool, const void *bytes,
+		  size_t size);
+
+/*
+ * Copies all that @read gives to a new @spool. Unless @magic is NULL, it stops early on input that
+ * starts with anything else, which might never end.
+ */
+int spool__fill(struct cs_etm_recording *recording, cs_etm_read_fn read, void *context,
+		const char *magic, struct byte_range *spool);
+
+/* Takes @fd over, and sets @file to its bytes. A pipe or a device is copied, as above. */
+int spool__take(struct cs_etm_recording *recording, int fd, const char *magic,
+		struct byte_range *file);
+
+/* Reads exactly @size bytes. */
+int spool__read(struct cs_etm_recording *recording, int fd, void *buffer, size_t size,
+		uint64_t offset);
+
+#endif
