@@ -47,7 +47,7 @@ static const struct loss_text texts[] = {
 	[CS_ETM_LOSS_UNMAPPED] = {
 		"unmapped",
 		"code ran at an address that no known binary covers",
-		"For kernel code record with --kcore; for a JIT's, run `perf inject --jit` first.",
+		"For kernel code record with --kcore.",
 	},
 	[CS_ETM_LOSS_GUEST] = {
 		"guest",
@@ -73,6 +73,27 @@ static const struct loss_text texts[] = {
 		"untraced_path",
 		"the trace leaves out a path: a Q element's, or the return from an unseen call",
 		"Record without the return stack (retstack), and with Q elements off (TRCCONFIGR.QE).",
+	},
+	[CS_ETM_LOSS_ANONYMOUS_CODE] = {
+		"anonymous_code",
+		"code ran from memory that no file holds, as a JIT's does",
+		"Have the runtime write a jitdump (node --perf-prof, python -X perf_jit, java "
+		"-agentpath:libperf-jvmti.so), and keep jit-PID.dump in place or under --symfs.",
+	},
+	[CS_ETM_LOSS_UNREADABLE_BINARY] = {
+		"unreadable_binary",
+		"the file of a binary could not be read",
+		"Make it readable, or put a copy under --symfs.",
+	},
+	[CS_ETM_LOSS_REPLACED_CODE] = {
+		"replaced_code",
+		"code was replaced too often in one buffer to tell which version ran",
+		"Record per CPU, on a machine whose timestamps are on the kernel's clock.",
+	},
+	[CS_ETM_LOSS_PATCHED_CODE] = {
+		"patched_code",
+		"the kernel patches this code as it runs, and the trace does not tell how",
+		"Record with --kcore.",
 	},
 };
 
@@ -115,7 +136,7 @@ static const struct {
 	{ CS_ETM_FORMAT_RAW, CS_ETM_LOSS_NO_SYNC,
 	  "That is normal where a buffer wrapped; more frequent sync points lose less." },
 	{ CS_ETM_FORMAT_RAW, CS_ETM_LOSS_UNKNOWN_SOURCE,
-	  "Give its trace ID with --trace-id if it is instruction trace." },
+	  "It holds no sync point, or is not of this --protocol; --register TRCTRACEIDR=ID decodes one unit alone." },
 };
 /* clang-format on */
 

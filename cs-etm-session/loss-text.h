@@ -5,6 +5,8 @@
 
 #include <cs-etm/report.h>
 
+#define LAST_LOSS_CAUSE CS_ETM_LOSS_PATCHED_CODE
+
 /* Sets the name, description and remedy of @loss from its cause. They are constants. */
 void loss__describe(struct cs_etm_loss *loss, enum cs_etm_format format);
 

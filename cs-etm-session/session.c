@@ -104,7 +104,7 @@ int session__prepare_to_add(struct cs_etm_session *session)
 int cs_etm_session__add_event(struct cs_etm_session *session, const void *attr, size_t attr_size,
 			      const uint64_t *ids, size_t nr_ids)
 {
-	return layouts__add(&session->records.layouts, attr, attr_size, ids, nr_ids);
+	return records__add_event(&session->records, attr, attr_size, ids, nr_ids);
 }
 
 int cs_etm_session__add_build_id(struct cs_etm_session *session, const char *path,

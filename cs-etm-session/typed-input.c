@@ -2,6 +2,7 @@
 /* The public way to describe a machine without perf's records. */
 #include <cs-etm/machine.h>
 
+#include "cs-etm-decoder/unit-defaults.h"
 #include "cs-etm-session/session.h"
 
 static int refuse(struct cs_etm_session *session, int err, const char *why)
@@ -28,6 +29,7 @@ int cs_etm_session__add_unit(struct cs_etm_session *session, const struct cs_etm
 		return refuse(session, -E2BIG, "CPUs are numbered from 0 to 4095, the limit");
 	if (units__of_cpu(units, unit.cpu))
 		return refuse(session, -EEXIST, "two trace units have the same CPU");
+	unit_opts__set_defaults(&unit);
 	return units__add(units, &unit) ?:
 					  units__announce(units, unit.cpu, unit.trace_id, unit.sink);
 }
@@ -44,7 +46,7 @@ int cs_etm_session__add_mapping(struct cs_etm_session *session,
 				const struct cs_etm_mapping_opts *opts)
 {
 	struct machine *machine = &session->machine;
-	struct cs_etm_binary like = { .kind = CS_ETM_BINARY_FILE, .pid = -1 };
+	struct cs_etm_binary like = { .pid = -1 };
 	struct cs_etm_mapping_opts mapping;
 	struct binary *binary;
 	int err = copy_opts(&mapping, sizeof(mapping), opts) ?: session__prepare_to_add(session);
@@ -53,13 +55,19 @@ int cs_etm_session__add_mapping(struct cs_etm_session *session,
 		return err;
 	if (!mapping.path && !mapping.bytes)
 		return refuse(session, -EINVAL, "a mapping has neither a path nor bytes");
+	if (mapping.kind > CS_ETM_BINARY_KSYMBOL || mapping.flags & ~CS_ETM_MAPPING_FLAT)
+		return refuse(session, -EINVAL, "a mapping has no such kind or flag");
 	like.path = mapping.path ?: "[memory]";
-	/* Bytes in memory are a binary of their own, whatever else has the name. */
-	if (mapping.bytes) {
-		like.address = (uintptr_t)mapping.bytes - mapping.offset;
+	like.kind = mapping.kind;
+	like.anchor = mapping.kind == CS_ETM_BINARY_KERNEL ? "_text" : NULL;
+	if (mapping.bytes || mapping.flags || mapping.kind != CS_ETM_BINARY_FILE) {
+		like.address = mapping.address - mapping.offset;
 		like.size = mapping.offset + mapping.length;
 	}
 	binary = binaries__intern(&machine->binaries, &like);
+	if (binary && mapping.bytes && binary->opened)
+		return refuse(session, -EEXIST,
+			      "other bytes of that name were mapped there before");
 	if (!binary)
 		return -ENOMEM;
 	if (mapping.bytes)
@@ -97,7 +105,7 @@ int cs_etm_session__add_trace(struct cs_etm_session *session, const struct cs_et
 				  .fd = trace.fd };
 	fragment.cpu = trace.cpu;
 	fragment.framing = framings[trace.framing];
-	fragment.loss = trace.flags & CS_ETM_TRACE_WRAPPED ? CS_ETM_LOSS_TRUNCATED : 0;
+	fragment.wrapped = trace.flags & CS_ETM_TRACE_WRAPPED;
 	err = rings__append(&session->machine.rings, &fragment, &buffer,
 			    trace.flags & CS_ETM_TRACE_CONTINUES);
 	if (err == -EINVAL)

@@ -191,8 +191,7 @@ static enum framing recognize_framing(const struct ring *ring, uint64_t offset, 
 void fragment__find_start(struct fragment *fragment, uint64_t first)
 {
 	uint64_t end = fragment->offset + fragment->size, start = max_u64(first, fragment->offset);
-	/* A sink that keeps its newest bytes ends with a frame, but need not start with one. */
-	uint64_t aligned = fragment->loss == CS_ETM_LOSS_TRUNCATED ? end : fragment->offset;
+	uint64_t aligned = fragment->wrapped ? end : fragment->offset;
 
 	if (fragment->framing == FRAMING_UNKNOWN)
 		fragment->framing = recognize_framing(fragment->ring, start, end - start);
@@ -281,6 +280,7 @@ static int plan_unnamed(struct ring *ring, size_t index, fragment_array *plan)
 	hole.tid = ring->tid;
 	hole.cpu = ring->cpu;
 	hole.loss = CS_ETM_LOSS_NONE;
+	hole.wrapped = false;
 	hole.overwritten = true;
 	return plan_fragment(&hole, plan);
 }

@@ -31,6 +31,7 @@ struct fragment {
 	int32_t pid, tid, cpu; /* of whoever wrote the AUX record; -1 if unknown */
 	uint8_t loss;	       /* what its flags say was lost, as an enum cs_etm_loss_cause */
 	uint8_t framing;       /* enum framing; once planned, never FRAMING_UNKNOWN */
+	bool wrapped;	       /* it ends with a whole frame, but need not start with one */
 	bool overwritten;      /* snapshot mode, where it is normal for bytes to be gone */
 };
 

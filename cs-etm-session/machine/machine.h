@@ -17,6 +17,7 @@ struct machine {
 	struct clock clock;
 	bool timed; /* times are perf's; otherwise they only count records */
 	bool no_guests;
+	bool kernel_excluded; /* every trace event leaves the kernel out */
 };
 
 #endif

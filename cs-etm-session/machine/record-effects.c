@@ -267,6 +267,8 @@ static int apply_aux(struct records *records, const struct parsed_record *record
 	fragment.begin = min_u64(*window >> 1, fragment.time);
 	if (fragment.size)
 		*window = fragment.time << 1;
+	/* A sink that is short of room keeps its newest bytes, and SMB does not round them to frames. */
+	fragment.wrapped = fragment.loss == CS_ETM_LOSS_TRUNCATED || fragment.overwritten;
 	/* In snapshot mode the record gives the end of its bytes. */
 	if (fragment.overwritten) {
 		fragment.size = min_u64(fragment.size, fragment.offset);

@@ -6,12 +6,45 @@
 #include "cs-etm-session/machine/record-effects.h"
 
 #define ID_INDEX_ENTRY_SIZE 32
+/* Since Linux 7. An older perf sets these bits from sysfs, without knowing what they mean. */
+#define CONFIG_TIMESTAMP_INTERVAL 0xf0
 #define TIME_CONV_SIZE 32
 #define TIME_CONV_WRAPPING_SIZE 56
 
 bool record_type__is_ordered(uint32_t type)
 {
 	return record_effect(type);
+}
+
+int records__add_event(struct records *records, const void *attr, size_t attr_size,
+		       const uint64_t *ids, size_t nr_ids)
+{
+	struct perf_event_attr event = {};
+	int err = layouts__add(&records->layouts, attr, attr_size, ids, nr_ids);
+
+	if (err)
+		return err;
+	memcpy(&event, attr, PERF_ATTR_SIZE_VER0);
+	return array__push(&records->events,
+			   (struct event_setup){ event.config, event.type, event.exclude_kernel,
+						 event.exclude_guest });
+}
+
+/* The metadata holds what perf believes of the units, and the trace event what the driver did. */
+static void apply_events(struct records *records)
+{
+	struct machine *machine = records->machine;
+	bool found = false, kernel = false;
+
+	array_for_each(event, &records->events) {
+		if (event->type != machine->units.pmu_type)
+			continue;
+		found = true;
+		kernel |= !event->exclude_kernel;
+		if (event->config & CONFIG_TIMESTAMP_INTERVAL)
+			units__turn_on_timestamps(&machine->units);
+	}
+	machine->kernel_excluded = found && !kernel;
 }
 
 static int hold(struct records *records, const uint8_t *record, size_t size)
@@ -152,6 +185,7 @@ int records__apply(struct records *records, const char **why)
 	int err;
 
 	records->machine->timed = layouts__timed(&records->layouts);
+	apply_events(records);
 	array__sort(&records->held, by_time);
 	err = apply_some(records, true, why) ?: apply_some(records, false, why);
 	array__free(&records->held);
@@ -162,6 +196,7 @@ int records__apply(struct records *records, const char **why)
 void records__free(struct records *records)
 {
 	layouts__free(&records->layouts);
+	array__free(&records->events);
 	array__free(&records->held);
 	array__free(&records->copies);
 	map__free(&records->windows);

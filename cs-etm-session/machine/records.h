@@ -11,10 +11,18 @@ struct held_record {
 	size_t offset; /* in the copies */
 };
 
+/* What an event's attribute says of the trace, if it is the trace event. */
+struct event_setup {
+	uint64_t config;
+	uint32_t type;
+	bool exclude_kernel, exclude_guest;
+};
+
 /* A zeroed one with its machine is empty. */
 struct records {
 	struct machine *machine;
 	struct layouts layouts;
+	ARRAY(struct event_setup) events;
 	ARRAY(struct held_record) held;
 	ARRAY(uint8_t) copies;
 	uint64_t nr_ordered; /* ever held: this stands in for time where there is none */
@@ -24,6 +32,9 @@ struct records {
 
 /* Whether the place of a record of @type among the others matters. */
 bool record_type__is_ordered(uint32_t type);
+
+int records__add_event(struct records *records, const void *attr, size_t attr_size,
+		       const uint64_t *ids, size_t nr_ids);
 
 /* Both return 0 or a negative errno, and may set @why. */
 int records__add(struct records *records, const uint8_t *record, const char **why);

@@ -12,6 +12,9 @@ int machine__find_code(const struct machine *machine, uint32_t view, uint64_t ad
 	uint64_t offset;
 	int loss;
 
+	if (unlikely(view & VIEW_UNCHANGED) &&
+	    spaces__was_replaced(&machine->spaces, view, address, span))
+		return CS_ETM_LOSS_REPLACED_CODE;
 	if (!mapping)
 		return spaces__is_guest(&machine->spaces, view) ? CS_ETM_LOSS_GUEST :
 								  CS_ETM_LOSS_UNMAPPED;

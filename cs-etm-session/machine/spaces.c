@@ -4,6 +4,10 @@
 #define VIEW_INDEX(view) ((view) & (BIT(VIEW_INDEX_BITS) - 1))
 #define OPEN_ENDED UINT32_MAX
 
+/* What a view's count of earlier ones is when there are too many: of its own program, or not. */
+#define MANY_EARLIER_VIEWS (MAX_EARLIER_VIEWS + 1)
+#define MANY_EARLIER_PROGRAMS (MAX_EARLIER_VIEWS + 2)
+
 /* A span stays within a region of this size, so that few mappings need be looked at to bound it. */
 #define REGION_SIZE BIT(20)
 
@@ -11,6 +15,7 @@
 struct space {
 	struct mappings mappings;
 	uint32_t program;
+	uint32_t first_view; /* its place in its history */
 	bool guest;
 };
 
@@ -106,6 +111,7 @@ int spaces__start(struct spaces *spaces, struct history *history, uint64_t time,
 		free(space);
 		return -ENOMEM;
 	}
+	space->first_view = history->views.nr;
 	space->guest = history->guest;
 	space->program = history == &spaces->kernel || history->guest ? 0 : spaces->all.nr;
 	if (inherited)
@@ -156,7 +162,7 @@ static int lay_over(struct spaces *spaces, struct history *history, uint64_t tim
 	if (mapping->end <= mapping->start)
 		return 0;
 	if (visit_view(view, &search, mapping->start, mapping->end, is_replaced)) {
-		if (time > view->since)
+		if (time > view->since || history->lag)
 			err = add_view(spaces, history, time, space);
 	} else {
 		below = topmost(view, mapping->start, true);
@@ -201,14 +207,27 @@ static size_t started_by(const struct spaces *spaces, const struct history *hist
 uint32_t spaces__view(const struct spaces *spaces, const struct history *history, uint64_t begin,
 		      uint64_t end)
 {
-	size_t last, earlier;
+	const struct view *all = spaces->views.items;
+	size_t first, last, earlier;
 
 	if (!history || !history->views.nr)
 		return 0;
-	last = started_by(spaces, history, end);
-	earlier = last - started_by(spaces, history, min_u64(begin, end));
-	return history->views.items[last - 1] | min_u64(earlier, MAX_EARLIER_VIEWS)
-							<< VIEW_INDEX_BITS;
+	begin = min_u64(begin, end);
+	last = started_by(spaces, history, end) - 1;
+	first = begin == end ? last : started_by(spaces, history, begin) - 1;
+	/* An exec's time is sure. */
+	if (history->lag)
+		first = max_u64(all[history->views.items[first]].space->first_view,
+				started_by(spaces, history, begin - min_u64(begin, history->lag)) -
+					1);
+	earlier = last - first;
+	if (earlier > MAX_EARLIER_VIEWS) {
+		const struct view *oldest = &all[history->views.items[last - MAX_EARLIER_VIEWS]];
+
+		earlier = first < oldest->space->first_view ? MANY_EARLIER_PROGRAMS :
+							      MANY_EARLIER_VIEWS;
+	}
+	return history->views.items[last] | earlier << VIEW_INDEX_BITS;
 }
 
 /* Callers of the library may pass any number. */
@@ -221,13 +240,17 @@ bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int 
 		       struct candidate *candidate)
 {
 	const struct view *in = view_at(spaces, view);
+	unsigned int earlier = view__nr_earlier(view);
+	uint32_t found;
 
-	if (age > view__nr_earlier(view))
+	if (age > min_u64(earlier, MANY_EARLIER_VIEWS))
 		return false;
-	while (age--)
+	for (unsigned int left = min_u64(age, MAX_EARLIER_VIEWS); left; left--)
 		in = view_at(spaces, in->previous);
-	view = in - spaces->views.items;
-	*candidate = (struct candidate){ view, view | VIEW_IN_DOUBT };
+	found = (in - spaces->views.items) | (view & VIEW_IN_DOUBT);
+	if (age == MANY_EARLIER_VIEWS)
+		found = (earlier == MANY_EARLIER_PROGRAMS ? 0 : found) | VIEW_UNCHANGED;
+	*candidate = (struct candidate){ found, found | VIEW_IN_DOUBT };
 	return true;
 }
 
@@ -284,14 +307,45 @@ const struct mapping *spaces__find(const struct spaces *spaces, uint32_t view, u
 	return search.found;
 }
 
-bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t address)
+static bool exclude_replaced(struct mapping_filter *filter, const struct mapping *mapping)
+{
+	struct search *search = container_of(filter, struct search, filter);
+
+	if (!is_replaced(filter, mapping))
+		return false;
+	if (mapping->start <= search->address && search->address < mapping->end)
+		return true;
+	return narrow_bounds(filter, mapping);
+}
+
+bool spaces__was_replaced(const struct spaces *spaces, uint32_t view, uint64_t address,
+			  struct code_span *span)
 {
 	const struct view *in = view_at(spaces, view);
-	const struct mapping *used = NULL;
+	struct search search = { .address = address,
+				 .start = span->start,
+				 .end = span->end,
+				 .found = topmost(in, address, true) };
 
-	if (!view__nr_earlier(view))
+	if (!in->space ||
+	    (search.found && visit_view(in, &search, search.start, search.end, exclude_replaced)))
+		return true;
+	span->start = search.start;
+	span->end = search.end;
+	return false;
+}
+
+bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t address)
+{
+	struct code_span span = { address, address + 1, NULL };
+	const struct view *in = view_at(spaces, view);
+	const struct mapping *used = NULL;
+	struct candidate rest;
+
+	if (!view__nr_earlier(view) || (view & VIEW_IN_DOUBT))
 		return view & VIEW_IN_DOUBT;
-	for (unsigned int age = 0; age <= view__nr_earlier(view); age++) {
+	for (unsigned int age = 0; age <= min_u64(view__nr_earlier(view), MAX_EARLIER_VIEWS);
+	     age++) {
 		const struct mapping *mapping = topmost(in, address, true);
 
 		if (used && mapping && !same_code(used, mapping))
@@ -299,5 +353,6 @@ bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t addre
 		used = used ?: mapping;
 		in = view_at(spaces, in->previous);
 	}
-	return false;
+	return spaces__candidate(spaces, view, MANY_EARLIER_VIEWS, &rest) &&
+	       spaces__was_replaced(spaces, rest.view, address, &span);
 }

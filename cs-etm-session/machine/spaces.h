@@ -15,8 +15,14 @@
  * how many earlier views it may also have run in. View 0 has only the kernel's mappings.
  */
 #define VIEW_INDEX_BITS 24
-#define MAX_EARLIER_VIEWS 63
 #define VIEW_IN_DOUBT (1u << 30) /* it was chosen of several that the trace fits */
+
+/*
+ * Past this many earlier views, one more candidate stands for all the rest. It is the oldest, has
+ * VIEW_UNCHANGED set, and holds only the code that was never replaced.
+ */
+#define MAX_EARLIER_VIEWS 61
+#define VIEW_UNCHANGED (1u << 31)
 
 struct view {
 	struct space *space;
@@ -28,6 +34,7 @@ struct view {
 /* The views of one process ID, or of a kernel, in time order. A zeroed one has none. */
 struct history {
 	ARRAY(uint32_t) views;
+	uint64_t lag; /* a mapping may have come up to this much later than its time says */
 	bool guest;
 };
 
@@ -59,7 +66,7 @@ uint32_t spaces__view(const struct spaces *spaces, const struct history *history
 
 static inline unsigned int view__nr_earlier(uint32_t view)
 {
-	return (view >> VIEW_INDEX_BITS) & MAX_EARLIER_VIEWS;
+	return (view & (VIEW_IN_DOUBT - 1)) >> VIEW_INDEX_BITS;
 }
 
 /* As code_source.candidate. */
@@ -77,6 +84,13 @@ bool spaces__is_guest(const struct spaces *spaces, uint32_t view);
  */
 const struct mapping *spaces__find(const struct spaces *spaces, uint32_t view, uint64_t address,
 				   struct code_span *span);
+
+/*
+ * For a view with VIEW_UNCHANGED: whether other code was ever at @address. If not, @span, as
+ * spaces__find() set it, narrows to where that holds.
+ */
+bool spaces__was_replaced(const struct spaces *spaces, uint32_t view, uint64_t address,
+			  struct code_span *span);
 
 /* Whether the views that @view stands for disagree on the code at @address. */
 bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t address);

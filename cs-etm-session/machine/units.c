@@ -104,6 +104,16 @@ int units__announce(struct units *units, int32_t cpu, uint8_t trace_id, uint32_t
 	return note_trace_id(units, sink, unit) ?: note_trace_id(units, ANY_SINK, unit);
 }
 
+void units__turn_on_timestamps(struct units *units)
+{
+	array_for_each(unit, &units->all) {
+		if (unit->info.protocol < CS_ETM_PROTOCOL_ETM4)
+			continue;
+		unit->info.config |= CONFIGR_TIMESTAMPS;
+		unit->info.timestamps = true;
+	}
+}
+
 int units__add_other_source(struct units *units, uint8_t trace_id, uint32_t sink)
 {
 	return map__insert(&units->other_sources, trace_id, sink) ? 0 : -ENOMEM;

@@ -46,6 +46,9 @@ int units__add(struct units *units, const struct cs_etm_unit_opts *opts);
 int units__announce(struct units *units, int32_t cpu, uint8_t trace_id, uint32_t sink);
 int units__add_other_source(struct units *units, uint8_t trace_id, uint32_t sink);
 
+/* For the ETMv4 and ETE units. */
+void units__turn_on_timestamps(struct units *units);
+
 /* Whether @trace_id, in the sink that @cpu writes to, is known to be no instruction trace. */
 bool units__is_other_source(const struct units *units, int32_t cpu, uint8_t trace_id);
 

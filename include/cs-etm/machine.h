@@ -21,14 +21,21 @@ struct cs_etm_unit_opts {
 	uint32_t flags; /* none yet */
 };
 
+enum cs_etm_mapping_flag {
+	/* The file has no layout of its own, so its binary says where offset 0 lay in memory. */
+	CS_ETM_MAPPING_FLAT = 1 << 0,
+};
+
 /* Code that every CPU, thread and exception level sees. A later mapping lies over an earlier one. */
 struct cs_etm_mapping_opts {
 	size_t size;
-	const char *path; /* names a CS_ETM_BINARY_FILE; mappings of one path share it */
+	const char *path; /* names its binary; mappings of one ELF file share that */
 	uint64_t address, length;
 	uint64_t offset; /* of @address in the binary */
 	/* If set, these @length bytes are the code, and the session's open_image is not asked. */
 	const void *bytes;
+	enum cs_etm_binary_kind kind; /* a KERNEL's offsets count from _text */
+	uint32_t flags;		      /* enum cs_etm_mapping_flag */
 };
 
 enum cs_etm_framing {

@@ -52,18 +52,22 @@ enum cs_etm_instruction_set {
 
 enum cs_etm_loss_cause {
 	CS_ETM_LOSS_NONE,
-	CS_ETM_LOSS_OVERFLOW,	    /* the trace unit's FIFO overflowed */
-	CS_ETM_LOSS_TRUNCATED,	    /* the sink or the AUX buffer filled, or wrapped */
-	CS_ETM_LOSS_COLLISION,	    /* the sink flagged its buffer as collided */
-	CS_ETM_LOSS_MISSING_DATA,   /* an AUX record names bytes that the file lacks */
-	CS_ETM_LOSS_MISSING_BINARY, /* the code's file was not found */
-	CS_ETM_LOSS_WRONG_BUILD_ID, /* it was found, but is another build */
-	CS_ETM_LOSS_UNMAPPED,	    /* no known mapping holds the address */
-	CS_ETM_LOSS_GUEST,	    /* a virtual machine ran code that is not known */
-	CS_ETM_LOSS_BAD_PACKET,	    /* the bytes are damaged, or contradict the code */
-	CS_ETM_LOSS_NO_SYNC,	    /* bytes came before the first sync point */
-	CS_ETM_LOSS_UNKNOWN_SOURCE, /* no trace unit has the bytes' trace ID */
-	CS_ETM_LOSS_UNTRACED_PATH,  /* a Q element, or a return to a call that was not seen */
+	CS_ETM_LOSS_OVERFLOW,	       /* the trace unit's FIFO overflowed */
+	CS_ETM_LOSS_TRUNCATED,	       /* the sink or the AUX buffer filled, or wrapped */
+	CS_ETM_LOSS_COLLISION,	       /* the sink flagged its buffer as collided */
+	CS_ETM_LOSS_MISSING_DATA,      /* an AUX record names bytes that the file lacks */
+	CS_ETM_LOSS_MISSING_BINARY,    /* the code's file was not found */
+	CS_ETM_LOSS_WRONG_BUILD_ID,    /* it was found, but is another build */
+	CS_ETM_LOSS_UNMAPPED,	       /* no known mapping holds the address */
+	CS_ETM_LOSS_GUEST,	       /* a virtual machine ran code that is not known */
+	CS_ETM_LOSS_BAD_PACKET,	       /* the bytes are damaged, or contradict the code */
+	CS_ETM_LOSS_NO_SYNC,	       /* bytes came before the first sync point */
+	CS_ETM_LOSS_UNKNOWN_SOURCE,    /* no trace unit has the bytes' trace ID */
+	CS_ETM_LOSS_UNTRACED_PATH,     /* a Q element, or a return to a call that was not seen */
+	CS_ETM_LOSS_ANONYMOUS_CODE,    /* code ran from memory that no file holds */
+	CS_ETM_LOSS_UNREADABLE_BINARY, /* its file is there, but could not be read */
+	CS_ETM_LOSS_REPLACED_CODE,     /* it was replaced too often to tell which version ran */
+	CS_ETM_LOSS_PATCHED_CODE,      /* the kernel patches it, and the trace does not tell how */
 };
 
 /*
