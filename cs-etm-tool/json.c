@@ -3,36 +3,31 @@
 
 #include <inttypes.h>
 
-#include "cs-etm-tool/printable.h"
-
-/* The bytes of the character at @text; 0 if it cannot stand in a string as it is. */
-static size_t plain_length(const uint8_t *text)
-{
-	if (*text >= 0x80)
-		return utf8_size((const char *)text);
-	return *text >= ' ' && *text != '"' && *text != '\\' && *text != 0x7f;
-}
+#include "cs-etm-base/printable.h"
 
 void json__write_string(FILE *out, const char *text)
 {
-	const uint8_t *at = (const uint8_t *)text;
+	const char *plain = text; /* from here up to @text, it can stand as it is */
 
 	fputc('"', out);
-	for (;; at++) {
-		const uint8_t *start = at;
+	while (*text) {
+		uint32_t code;
+		size_t size = utf8_decode(text, &code);
 
-		for (size_t length; (length = plain_length(at));)
-			at += length;
-		fwrite(start, 1, at - start, out);
-		if (!*at)
-			break;
-		if (*at == '"' || *at == '\\')
-			fprintf(out, "\\%c", *at);
-		else if (*at < 0x80)
-			fprintf(out, "\\u%04x", *at);
+		if (size && !is_control(code) && code != '"' && code != '\\') {
+			text += size;
+			continue;
+		}
+		fwrite(plain, 1, text - plain, out);
+		if (!size)
+			fprintf(out, "\\\\x%02x", (uint8_t)*text);
+		else if (is_control(code))
+			fprintf(out, "\\u%04x", code);
 		else
-			fprintf(out, "\\\\x%02x", *at);
+			fprintf(out, "\\%c", *text);
+		plain = text += size ?: 1;
 	}
+	fwrite(plain, 1, text - plain, out);
 	fputc('"', out);
 }
 

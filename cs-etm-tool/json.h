@@ -8,8 +8,8 @@
 #include <stdio.h>
 
 /*
- * Writes @text in quotes, as valid UTF-8 whatever it holds. A byte that is part of no character
- * becomes the four characters \xNN.
+ * Writes @text in quotes, as valid UTF-8 whatever it holds. Controls are escaped, and a byte that
+ * is part of no character becomes the four characters \xNN.
  */
 void json__write_string(FILE *out, const char *text);
 

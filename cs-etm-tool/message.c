@@ -1,40 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/message.h"
 
-#include <ctype.h>
+#include <poll.h>
 #include <stdarg.h>
-#include <stdio.h>
+#include <unistd.h>
 
-#include "cs-etm-base/base.h"
+#include "cs-etm-tool/printable.h"
 #include "cs-etm-tool/progress.h"
+
+void message_verbatim(const char *lines)
+{
+	flockfile(stderr);
+	progress__erase();
+	fputs(lines, stderr);
+	funlockfile(stderr);
+}
+
+/* Gives the whole message, so that it takes one write. NULL if memory ran out. */
+static char *finish_message(char *text, bool has_lines)
+{
+	char *whole = NULL;
+	size_t size;
+	FILE *out = open_memstream(&whole, &size);
+
+	if (!out)
+		return NULL;
+	fputs("cs-etm: ", out);
+	while (text) {
+		print_printable(out, strsep(&text, has_lines ? "\n" : ""));
+		fputc('\n', out);
+	}
+	fclose(out);
+	return whole;
+}
 
 void message(const char *format, ...)
 {
+	char *text, *whole = NULL;
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	if (vasprintf(&text, format, arguments) >= 0) {
+		whole = finish_message(text, true);
+		free(text);
+	}
 	va_end(arguments);
+	message_verbatim(whole ?: "cs-etm: out of memory\n");
+	free(whole);
+}
 
-	/* Names come from recordings, which must not get to drive the terminal. */
-	for (char *c = text; c && *c; c++)
-		if (iscntrl((unsigned char)*c) && *c != '\n')
-			*c = '?';
+/* stdio forgets why a write failed, so the pipe is asked. */
+static bool reader_has_left(void)
+{
+	struct pollfd pipe = { .fd = STDOUT_FILENO };
 
-	flockfile(stderr);
-	progress__erase();
-	fprintf(stderr, "cs-etm: %s\n", text ?: "out of memory");
-	funlockfile(stderr);
-	free(text);
+	return poll(&pipe, 1, 0) > 0 && (pipe.revents & (POLLERR | POLLHUP));
 }
 
 int flush_stdout(void)
 {
-	int error = fflush(stdout) ? errno : 0;
+	int error = fflush(stdout) ? errno : EIO;
 
-	if (!error && ferror(stdout))
-		error = EIO;
-	return error ? fail(-error, "cannot write to standard output: %s", strerror(error)) : 0;
+	if (!ferror(stdout))
+		return 0;
+	if (reader_has_left())
+		return -EPIPE;
+	return fail(-error, "cannot write to standard output: %s", strerror(error));
 }

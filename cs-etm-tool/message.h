@@ -5,13 +5,16 @@
 
 #include "cs-etm-base/number-text.h"
 
-/* Prints "cs-etm: ", the text and a newline. Control characters but newlines are shown as '?'. */
+/* Prints "cs-etm: ", the text and a newline. See print_printable() for controls in it. */
 __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
+
+/* Prints whole lines that are safe as they are, such as a session's summary. */
+void message_verbatim(const char *lines);
 
 /* Prints a message, and evaluates to @error. */
 #define fail(error, ...) (message(__VA_ARGS__), (error))
 
-/* Flushes stdout. If anything written to it was lost, says so and returns a negative errno. */
+/* Flushes stdout. Fails if anything was lost, and says so unless a pipe's reader has left. */
 int flush_stdout(void);
 
 #endif

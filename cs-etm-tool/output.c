@@ -1,19 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/output.h"
 
+#include <elf.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cs-etm-tool/message.h"
 
+#define MAX_LINKS 40
+#define OPEN_FILES "/proc/self/fd"
+
 static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGABRT };
 
 static char stream_buffer[64 << 10];
 
-/* For the signal handler, which may run on any thread. */
+/* The output's name until it is whole, if it needs one. The signal handler runs on any thread. */
 static char unfinished_path[PATH_MAX];
 static volatile sig_atomic_t unfinished;
 
@@ -78,37 +84,102 @@ static bool is_input(const struct stat *file, const char *path, const struct opt
 	return is_named(file, options->recording.vmlinux);
 }
 
-static mode_t new_file_mode(unsigned int flags)
+/* It may be a binary that the recording maps, whether or not the trace enters it. */
+static bool is_elf(const char *path)
 {
-	mode_t mask = umask(0);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char magic[SELFMAG] = {};
 
-	umask(mask);
-	return (flags & OUTPUT_PRIVATE ? 0600 : 0666) & ~mask;
+	if (fd < 0)
+		return false;
+	if (read(fd, magic, sizeof(magic)) < 0)
+		magic[0] = '\0';
+	close(fd);
+	return !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+static int refuse(const struct output *output, const char *what)
+{
+	return fail(-EINVAL, "%s is %s, and will not be overwritten", output->name, what);
+}
+
+/* The length of @path's directory, with its slash. */
+static int directory_length(const char *path)
+{
+	return (int)(basename(path) - path);
+}
+
+/* Unlike realpath(), this also follows a link to a file that is not there yet. */
+static char *follow_links(const char *path)
+{
+	char *name = strdup(path), target[PATH_MAX];
+
+	for (int i = 0; name && i < MAX_LINKS; i++) {
+		ssize_t size = readlink(name, target, sizeof(target));
+		char *link = name;
+
+		if (size <= 0)
+			break;
+		if (asprintf(&name, "%.*s%.*s", *target == '/' ? 0 : directory_length(link), link,
+			     (int)size, target) < 0)
+			name = NULL;
+		free(link);
+	}
+	return name;
+}
+
+/* Chooses a name beside the output's, which a fatal signal will remove. */
+static const char *name_unfinished(const struct output *output)
+{
+	uint64_t unique;
+
+	if (getrandom(&unique, sizeof(unique), 0) < 0)
+		unique = getpid();
+	snprintf(unfinished_path, sizeof(unfinished_path), "%.*s.cs-etm-%" PRIx64,
+		 directory_length(output->final_path), output->final_path, unique);
+	remove_on_signals();
+	unfinished = true;
+	return unfinished_path;
 }
 
 /* Returns a descriptor, or -1 with errno set. @old is the file to be replaced, if any. */
 static int open_temporary(struct output *output, const char *path, const struct stat *old)
 {
-	const char *slash;
-	int fd;
+	bool private = output->flags & OUTPUT_PRIVATE;
+	mode_t mode = private || old ? 0600 : 0666;
+	char directory[PATH_MAX];
+	int fd = -1;
 
 	if (old && access(path, W_OK))
 		return -1;
-	/* Replace what a symbolic link points to, not the link. */
-	output->final_path = old ? realpath(path, NULL) : strdup(path);
+	output->final_path = follow_links(path);
 	if (!output->final_path)
 		return -1;
-	slash = strrchr(output->final_path, '/');
-	snprintf(unfinished_path, sizeof(unfinished_path), "%.*s.cs-etm-XXXXXX",
-		 slash ? (int)(slash + 1 - output->final_path) : 0, output->final_path);
-	remove_on_signals();
-	unfinished = true;
-	fd = mkostemp(unfinished_path, O_CLOEXEC);
-	unfinished = fd >= 0;
+	snprintf(directory, sizeof(directory), "%.*s.", directory_length(output->final_path),
+		 output->final_path);
+	/* A file without a name cannot be left behind. NFS has none, and naming one takes /proc. */
+	if (!access(OPEN_FILES, X_OK))
+		fd = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+	if (fd < 0)
+		fd = open(name_unfinished(output), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
 	/* A file system without modes is no reason to fail. */
-	if (fd >= 0)
-		fchmod(fd, old ? old->st_mode & 0777 : new_file_mode(output->flags));
+	if (fd >= 0 && old && !private)
+		fchmod(fd, old->st_mode & 0777);
 	return fd;
+}
+
+/* Names a nameless file: finally if that name is free, and otherwise for rename(). */
+static int link_temporary(const struct output *output)
+{
+	char self[32];
+
+	snprintf(self, sizeof(self), OPEN_FILES "/%d", output->fd);
+	if (!linkat(AT_FDCWD, self, AT_FDCWD, output->final_path, AT_SYMLINK_FOLLOW))
+		return 0;
+	if (errno == EEXIST &&
+	    !linkat(AT_FDCWD, self, AT_FDCWD, name_unfinished(output), AT_SYMLINK_FOLLOW))
+		return 0;
+	return -errno;
 }
 
 /* stdio forgets why a write failed, so the stream writes through us. */
@@ -122,11 +193,16 @@ int output__open(struct output *output, const char *path, const struct options *
 {
 	bool standard = !strcmp(path, "-");
 	struct stat old;
-	bool exists = !(standard ? fstat(STDOUT_FILENO, &old) : stat(path, &old));
+	int error = (standard ? fstat(STDOUT_FILENO, &old) : stat(path, &old)) ? -errno : 0;
+	bool exists = !error;
 
 	*output = (struct output){ .name = standard ? "standard output" : path, .flags = flags };
+	if (error && error != -ENOENT)
+		return output__fail(output, error);
 	if (exists && S_ISREG(old.st_mode) && is_input(&old, path, options))
-		return fail(-EINVAL, "%s is an input, and will not be overwritten", output->name);
+		return refuse(output, "an input");
+	if (exists && S_ISREG(old.st_mode) && is_elf(standard ? OPEN_FILES "/1" : path))
+		return refuse(output, "a program or its debug file");
 
 	if (standard || (exists && is_open_as(&old, STDOUT_FILENO)))
 		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -152,7 +228,8 @@ int output__fail(struct output *output, int error)
 	if (output->error)
 		return output->error;
 	output->error = error;
-	if (error != -EPIPE || !(output->flags & OUTPUT_LISTING))
+	/* A reader such as head(1) may leave, and that is no news. */
+	if (error != -EPIPE)
 		message("cannot write to %s: %s", output->name, strerror(-error));
 	return error;
 }
@@ -181,6 +258,11 @@ int output__close(struct output *output, int error)
 {
 	if (output->file) {
 		fclose(output->file);
+		if (output->final_path && !unfinished && !error && !output->error) {
+			error = link_temporary(output);
+			if (error)
+				output__fail(output, error);
+		}
 		if (close(output->fd))
 			output__fail(output, -errno);
 		error = error ?: output->error;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A file that appears under its name only when it is whole. Standard output, devices and FIFOs
- * are written in place. Each function reports its own failure, and returns a negative errno.
- * One output may be open at a time.
+ * are written in place. Each function reports its own failure, unless a pipe's reader has left,
+ * and returns a negative errno. One output may be open at a time.
  */
 #ifndef CS_ETM_TOOL_OUTPUT_H
 #define CS_ETM_TOOL_OUTPUT_H
@@ -12,8 +12,8 @@
 #include "cs-etm-tool/options.h"
 
 enum output_flag {
-	OUTPUT_PRIVATE = 1 << 0, /* only its owner may read a new file, as with perf.data */
-	OUTPUT_LISTING = 1 << 1, /* a reader such as head(1) may leave: fail, but without a word */
+	OUTPUT_PRIVATE = 1 << 0, /* only its owner may read it, as with perf.data */
+	OUTPUT_LISTING = 1 << 1, /* does nothing */
 };
 
 /* A zeroed one is closed. An open one must not move. Write to @file or to @fd, not both. */
@@ -26,7 +26,7 @@ struct output {
 	int error; /* the first failure, which has been reported */
 };
 
-/* Opens @path, or standard output for "-". Refuses any file that @options names as an input. */
+/* Opens @path, or standard output for "-". Refuses an input that @options names, and any ELF file. */
 int output__open(struct output *output, const char *path, const struct options *options,
 		 unsigned int flags);
 

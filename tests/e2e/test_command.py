@@ -51,7 +51,8 @@ class CommandLine(harness.TestCase):
                          r"decoded 0 bytes, and OpenCSD [\d,]{5,}\n")
 
     def test_names_cannot_drive_the_terminal(self):
-        self.assertIn("a?[2J", self.cs_etm("inject", "-i", "a\x1b[2J", status=1).stderr)
+        said = self.cs_etm("inject", "-i", "é\x1b[2J\x9b\udcff\u202e", status=1).stderr
+        self.assertIn(r"é\x1b[2J\xc2\x9b\xff\xe2\x80\xae: No such", said)
 
 
 class Output(harness.TestCase):
@@ -105,15 +106,17 @@ class Output(harness.TestCase):
         reader, writer = os.pipe()
         os.close(reader)
         self.addCleanup(os.close, writer)
-        self.assertIn("Broken pipe", self.cs_etm("inject", stdout=writer, status=1).stderr)
+        for words in ("inject", "info", "info --json", "dump", "trace", "timeline", "profile",
+                      "profile --format folded", "--help", "info --help"):
+            with self.subTest(words):
+                self.assertEqual(self.cs_etm(*words.split(), stdout=writer, status=1).stderr, "")
 
     def test_signals_leave_the_old_file(self):
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
             # It stalls with its output open, as nobody reads its log.
             process = self.start("-o", "out.data", "--itrace=id", stderr=subprocess.PIPE,
-                                 preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+                                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
             process.stderr.readline()
-            self.assertEqual(len(os.listdir(self.tmp)), 3)
             process.send_signal(number)
             self.assertEqual(process.wait(), -number)
             self.assert_nothing_changed()
@@ -122,14 +125,30 @@ class Output(harness.TestCase):
         done = self.cs_etm("inject", "-o", "nowhere/out.data", status=1)
         self.assertIn("nowhere/out.data: No such file", done.stderr)
 
-    def test_links_and_modes_are_kept(self):
-        self.out.chmod(0o640)
-        (self.tmp / "link").symlink_to("out.data")
-        for name in ("link", "new.data"):
+    def test_samples_are_private_and_other_modes_are_kept(self):
+        for verb, old, new in ("inject", 0o600, 0o600), ("profile", 0o664, 0o644):
+            self.out.chmod(0o664)
+            for name, mode in ("out.data", old), (verb, new):
+                self.cs_etm(verb, "-o", name, umask=0o022)
+                self.assertEqual(stat.S_IMODE((self.tmp / name).stat().st_mode), mode)
+
+    def test_links_are_written_through(self):
+        (self.tmp / "below").mkdir()
+        links = {"old": "out.data", "new": "below/next", "below/next": "absent", "loop": "loop"}
+        for link, target in links.items():
+            (self.tmp / link).symlink_to(target)
+        for name in ("old", "new"):
             self.cs_etm("inject", "-o", name)
-        self.assertTrue(self.out.read_bytes() == (self.tmp / "new.data").read_bytes())
-        self.assertEqual(stat.S_IMODE(self.out.stat().st_mode), 0o640)
-        self.assertEqual(stat.S_IMODE((self.tmp / "new.data").stat().st_mode), 0o600)
+        self.assertTrue(self.out.read_bytes() == (self.tmp / "below/absent").read_bytes())
+        self.assertIn("symbolic links", self.cs_etm("inject", "-o", "loop", status=1).stderr)
+        self.assertTrue(all((self.tmp / link).is_symlink() for link in links))
+
+    def test_no_program_is_overwritten(self):
+        program = shutil.copy(harness.ROOT / "examples/demo/sorts", self.out)
+        before = program.read_bytes()
+        for verb in ("inject", "profile", "trace", "timeline"):
+            self.assertIn("is a program", self.cs_etm(verb, "-o", "out.data", status=1).stderr)
+        self.assertTrue(program.read_bytes() == before)
 
     def test_a_fifo_is_written_in_place(self):
         os.mkfifo(self.tmp / "fifo")

@@ -24,13 +24,14 @@ static void escapes_what_json_forbids(void **state)
 	assert_written("", "\"\"");
 	assert_written("a\"b\\c", "\"a\\\"b\\\\c\"");
 	assert_written("\n\x1f\x7f", "\"\\u000a\\u001f\\u007f\"");
+	assert_written("\xc2\x9b\xe2\x80\xa8", "\"\\u009b\\u2028\"");
 }
 
 static void keeps_utf8(void **state)
 {
 	(void)state;
-	assert_written("\xc2\x80\xe0\xa0\x80\xf4\x8f\xbf\xbf",
-		       "\"\xc2\x80\xe0\xa0\x80\xf4\x8f\xbf\xbf\"");
+	assert_written("\xc2\xa0\xe0\xa0\x80\xf4\x8f\xbf\xbf",
+		       "\"\xc2\xa0\xe0\xa0\x80\xf4\x8f\xbf\xbf\"");
 }
 
 static void spells_out_other_bytes(void **state)
