@@ -5,6 +5,8 @@
 
 #include <cs-etm/report.h>
 
+#define NR_LOSS_CAUSES (CS_ETM_LOSS_UNTRACED_PATH + 1)
+
 #define LAST_LOSS_CAUSE CS_ETM_LOSS_PATCHED_CODE
 
 /* Sets the name, description and remedy of @loss from its cause. They are constants. */

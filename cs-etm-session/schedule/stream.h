@@ -3,10 +3,9 @@
 #ifndef CS_ETM_SESSION_SCHEDULE_STREAM_H
 #define CS_ETM_SESSION_SCHEDULE_STREAM_H
 
+#include "cs-etm-session/loss-text.h"
 #include "cs-etm-session/schedule/job.h"
 #include "cs-etm-synth/cursor.h"
-
-#define NR_LOSS_CAUSES (CS_ETM_LOSS_UNTRACED_PATH + 1)
 
 /* What the streams of a session share. */
 struct plant {
