@@ -5,9 +5,7 @@
 
 #include <cs-etm/report.h>
 
-#define NR_LOSS_CAUSES (CS_ETM_LOSS_UNTRACED_PATH + 1)
-
-#define LAST_LOSS_CAUSE CS_ETM_LOSS_PATCHED_CODE
+#define NR_LOSS_CAUSES (CS_ETM_LOSS_PATCHED_CODE + 1)
 
 /* Sets the name, description and remedy of @loss from its cause. They are constants. */
 void loss__describe(struct cs_etm_loss *loss, enum cs_etm_format format);

@@ -6,6 +6,7 @@
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/number-text.h"
+#include "cs-etm-base/printable.h"
 #include "cs-etm-session/session.h"
 
 #define PREFIX "cs-etm: "
@@ -36,13 +37,6 @@ struct summary {
 static const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
-}
-
-/* A path comes from the recording, and must not drive the terminal. */
-static void print_path(FILE *out, const char *path)
-{
-	for (; *path; path++)
-		fputc((uint8_t)*path < ' ' || *path == 0x7f ? '?' : *path, out);
 }
 
 /* Never rounds to none or all of the trace. */
@@ -96,7 +90,7 @@ static size_t summary__rank_binaries(const struct summary *summary, const struct
 
 static void print_binary(FILE *out, const struct cs_etm_binary *binary)
 {
-	print_path(out, binary->path);
+	print_printable(out, binary->path);
 	if (binary->build_id_size) {
 		fputs(" (build ID ", out);
 		for (size_t i = 0; i < min_u64(binary->build_id_size, SHORT_BUILD_ID); i++)
@@ -106,11 +100,11 @@ static void print_binary(FILE *out, const struct cs_etm_binary *binary)
 	fputs(" was not found", out);
 	if (binary->state == CS_ETM_BINARY_WRONG_BUILD_ID) {
 		fputs("; ", out);
-		print_path(out, binary->found_at ?: "the file");
+		print_printable(out, binary->found_at ?: "the file");
 		fputs(" has another build ID", out);
 	} else if (binary->found_at) {
 		fputs("; ", out);
-		print_path(out, binary->found_at);
+		print_printable(out, binary->found_at);
 		fputs(" is cut short", out);
 	}
 	fputs(".\n", out);

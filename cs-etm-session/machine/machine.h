@@ -5,6 +5,7 @@
 
 #include "cs-etm-session/machine/clock.h"
 #include "cs-etm-session/machine/fragment.h"
+#include "cs-etm-session/machine/jit.h"
 #include "cs-etm-session/machine/tasks.h"
 #include "cs-etm-session/machine/units.h"
 
@@ -14,6 +15,7 @@ struct machine {
 	struct spaces spaces;
 	struct tasks tasks;
 	struct rings rings;
+	struct jits jits;
 	struct clock clock;
 	bool timed; /* times are perf's; otherwise they only count records */
 	bool no_guests;

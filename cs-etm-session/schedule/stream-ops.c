@@ -70,8 +70,6 @@ static void note_gap(struct queue *queue, struct gap *gap)
 	struct stream *stream = stream_of(queue);
 	struct plant *plant = stream->plant;
 
-	if (gap->cause >= NR_LOSS_CAUSES)
-		gap->cause = CS_ETM_LOSS_UNMAPPED;
 	if (gap->cause == CS_ETM_LOSS_NO_SYNC && stream->padding) {
 		stream->padding -= min_u64(stream->padding, gap->bytes);
 		gap->cause = CS_ETM_LOSS_NONE;

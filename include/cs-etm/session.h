@@ -25,6 +25,14 @@ enum cs_etm_format {
 	CS_ETM_FORMAT_RAW, /* a buffer of trace, and nothing else */
 };
 
+/* How the host looks for binaries. */
+enum cs_etm_search {
+	CS_ETM_SEARCH_SYMFS = 1 << 0,	 /* the user gave --symfs */
+	CS_ETM_SEARCH_NO_SYMFS = 1 << 1, /* the host has no such option */
+	CS_ETM_SEARCH_VMLINUX = 1 << 2,	 /* the user gave --vmlinux */
+	CS_ETM_SEARCH_KCORE = 1 << 3,	 /* the recording has a kcore_dir */
+};
+
 enum cs_etm_engine {
 	CS_ETM_ENGINE_NATIVE, /* where it applies, and OpenCSD for the rest */
 	CS_ETM_ENGINE_OPENCSD,
@@ -71,6 +79,7 @@ struct cs_etm_session_opts {
 	bool timestamps_as_time; /* takes timestamps to be on the kernel's clock, whatever is said */
 	bool no_guests;		 /* every exception level runs the host's code */
 	enum cs_etm_format format; /* what the records came from, so that remedies fit it */
+	uint64_t search;	   /* enum cs_etm_search bits, for the same purpose */
 };
 
 enum cs_etm_count_type {
