@@ -6,6 +6,7 @@
 #include "cs-etm-decoder/packet.h"
 
 #define UNKNOWN_TICKS UINT64_MAX
+#define UNKNOWN_POSITION UINT64_MAX
 
 struct code_span {
 	uint64_t start, end;
@@ -34,6 +35,21 @@ struct code_source {
 	/* Optional. Finds the candidate that is @age before the latest; false if there is none. */
 	bool (*candidate)(struct code_source *source, uint32_t view, unsigned int age,
 			  struct candidate *candidate);
+
+	/* An engine sets these before it calls select(). */
+	uint64_t
+		position; /* of the context among the engine's bytes; UNKNOWN_POSITION in a draft */
+	uint64_t address; /* where the context starts, or UNKNOWN_ADDRESS */
+	/* select() sets this if it lacked the position. No draft is then made. */
+	bool spoils_draft;
 };
+
+/* Whether a selected view stands for several. */
+static inline bool code__has_candidates(struct code_source *source, uint32_t view)
+{
+	struct candidate candidate;
+
+	return source->candidate && source->candidate(source, view, 1, &candidate);
+}
 
 #endif

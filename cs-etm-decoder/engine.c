@@ -4,8 +4,6 @@
 #include "cs-etm-decoder/opencsd/opencsd.h"
 #include "cs-etm-decoder/step-cache.h"
 
-/* Sync points further apart than this are not kept for OpenCSD to start from. */
-#define MAX_CARRY (1u << 20)
 #define FEW_BYTES 256
 
 bool engine_setup__is_native(const struct engine_setup *setup)
@@ -18,8 +16,7 @@ int piece__draft(struct piece *piece, const struct engine_setup *setup, struct s
 	struct native_input input = { .bytes = piece->bytes.items,
 				      .size = piece->bytes.nr,
 				      .stop = piece->bytes.nr,
-				      .until = UNTIL_RANGE,
-				      .sync = SIZE_MAX };
+				      .until = UNTIL_RANGE };
 	struct draft *draft = &piece->draft;
 	struct native native;
 	int result;
@@ -28,6 +25,7 @@ int piece__draft(struct piece *piece, const struct engine_setup *setup, struct s
 	if (!engine_setup__is_native(setup))
 		return 0;
 	native__init(&native, setup->unit, setup->code, cache);
+	setup->code->spoils_draft = false;
 	batch__clear(draft->batch);
 	/* Room for any usual trace at once: growing by halves would leave the heap full of holes. */
 	if (array__reserve(&draft->batch->log, piece->bytes.nr / 2))
@@ -37,14 +35,16 @@ int piece__draft(struct piece *piece, const struct engine_setup *setup, struct s
 		batch__clear(draft->batch);
 		if (result != NATIVE_STOPPED)
 			return result < 0 ? result : 0;
+		/* The bytes before the draft are not its to account for. */
+		native.state.loss = CS_ETM_LOSS_NONE;
+		native.state.lacks_code = false;
 	}
 	draft->start = input.done;
 	draft->at_start = native.state;
 	input.until = UNTIL_STOP;
 	result = native__decode(&native, &input, draft->batch);
-	draft->exists = result == NATIVE_DONE;
+	draft->exists = result == NATIVE_DONE && !setup->code->spoils_draft;
 	draft->end = input.done;
-	draft->sync = input.sync;
 	draft->at_end = native.state;
 	return result < 0 ? result : 0;
 }
@@ -55,7 +55,7 @@ void engine__init(struct engine *engine, const struct engine_setup *setup)
 	native__init(&engine->native, setup->unit, setup->code, NULL);
 }
 
-static int start_opencsd(struct engine *engine, uint64_t quiet)
+static int start_opencsd(struct engine *engine)
 {
 	engine->opencsd = *engine->setup.spare;
 	*engine->setup.spare = NULL;
@@ -65,7 +65,7 @@ static int start_opencsd(struct engine *engine, uint64_t quiet)
 		if (err)
 			return err;
 	}
-	return opencsd__start(engine->opencsd, engine->setup.code, quiet);
+	return opencsd__start(engine->opencsd, engine->setup.code, 0);
 }
 
 static void stop_opencsd(struct engine *engine)
@@ -94,65 +94,37 @@ static int carry(struct engine *engine, const uint8_t *bytes, size_t size)
 	return 0;
 }
 
-static void drop_carried(struct engine *engine, size_t size)
-{
-	if (!size)
-		return;
-	memmove(engine->carry.items, engine->carry.items + size, engine->carry.nr - size);
-	engine->carry.nr -= size;
-	engine->carry_done -= size;
-}
-
-/* OpenCSD starts at the latest sync point, and keeps quiet up to where native stopped. */
-static int hand_over(struct engine *engine, bool last, struct batch *out)
-{
-	byte_array *bytes = &engine->carry;
-	int err;
-
-	if (etm4__find_async(bytes->items, min_u64(bytes->nr, ETM4_ASYNC_SIZE)))
-		drop_carried(engine, engine->carry_done);
-	err = start_opencsd(engine, engine->carry_done);
-	if (!err)
-		err = opencsd__decode(engine->opencsd, bytes->items, bytes->nr, last, out);
-	bytes->nr = engine->carry_done = 0;
-	return err;
-}
-
-/* Decodes what is carried but for its last @spared bytes. Returns an enum native_result. */
+/* Decodes what is carried but for its last @spared bytes, and keeps what native leaves. */
 static int decode_carry(struct engine *engine, size_t spared, bool last, struct batch *out)
 {
-	struct native_input input = { .bytes = engine->carry.items,
-				      .size = engine->carry.nr,
-				      .stop = engine->carry.nr - spared,
+	byte_array *bytes = &engine->carry;
+	struct native_input input = { .bytes = bytes->items,
+				      .size = bytes->nr,
+				      .stop = bytes->nr - spared,
 				      .last = last,
-				      .done = engine->carry_done };
+				      .position = &engine->position };
 	int result;
 
-	if (input.done >= input.stop)
-		return NATIVE_DONE;
+	if (!input.stop)
+		return 0;
 	engine->native.cache = out->cache;
 	result = native__decode(&engine->native, &input, out);
-	engine->carry_done = input.done;
-	drop_carried(engine, input.done - input.sync > MAX_CARRY ? input.done : input.sync);
+	engine->position += input.done;
+	bytes->nr -= input.done;
+	memmove(bytes->items, bytes->items + input.done, bytes->nr);
 	return result;
-}
-
-static int decode_all_carried(struct engine *engine, bool last, struct batch *out)
-{
-	int result = decode_carry(engine, 0, last, out);
-
-	return result == NATIVE_FOREIGN ? hand_over(engine, last, out) : result;
 }
 
 static int adopt(struct engine *engine, const struct piece *piece)
 {
 	const struct draft *draft = &piece->draft;
-	size_t kept = draft->sync == SIZE_MAX ? draft->start : draft->sync;
 
 	engine->native.state = draft->at_end;
-	engine->carry.nr = draft->sync == SIZE_MAX ? engine->carry_done : 0;
-	engine->carry_done = engine->carry.nr + draft->end - kept;
-	return carry(engine, piece->bytes.items + kept, piece->bytes.nr - kept) ?: ENGINE_ADOPTED;
+	engine->position += draft->end - draft->start;
+	engine->carry.nr = 0;
+	if (carry(engine, piece->bytes.items + draft->end, piece->bytes.nr - draft->end))
+		return -ENOMEM;
+	return ENGINE_ADOPTED;
 }
 
 static int decode_natively(struct engine *engine, const struct piece *piece, struct batch *out)
@@ -162,21 +134,19 @@ static int decode_natively(struct engine *engine, const struct piece *piece, str
 
 	if (draft->exists) {
 		size_t ahead = min_u64(piece->bytes.nr - draft->start, ETM4_LOOKAHEAD);
-		int result;
+		int err;
 
 		head = draft->start + ahead;
-		if (carry(engine, piece->bytes.items, head))
-			return -ENOMEM;
-		result = decode_carry(engine, ahead, false, out);
-		if (result < 0)
-			return result;
-		if (result == NATIVE_DONE && engine->carry_done + ahead == engine->carry.nr &&
-		    native_state__equal(&engine->native.state, &draft->at_start))
+		err = carry(engine, piece->bytes.items, head) ?:
+			      decode_carry(engine, ahead, false, out);
+		if (err)
+			return err;
+		if (engine->carry.nr == ahead &&
+		    native_state__continues_as(&engine->native.state, &draft->at_start))
 			return adopt(engine, piece);
 	}
-	if (carry(engine, piece->bytes.items + head, piece->bytes.nr - head))
-		return -ENOMEM;
-	return decode_all_carried(engine, false, out);
+	return carry(engine, piece->bytes.items + head, piece->bytes.nr - head) ?:
+		       decode_carry(engine, 0, false, out);
 }
 
 int engine__decode(struct engine *engine, const struct piece *piece, struct step_cache *cache,
@@ -185,24 +155,18 @@ int engine__decode(struct engine *engine, const struct piece *piece, struct step
 	int err;
 
 	out->cache = step_cache__get(cache);
-	if (!engine->opencsd && engine_setup__is_native(&engine->setup))
+	if (engine_setup__is_native(&engine->setup))
 		return decode_natively(engine, piece, out);
-	err = engine->opencsd ? 0 : start_opencsd(engine, 0);
-	if (err)
-		return err;
-	if (!piece->draft.exists)
-		return opencsd__decode(engine->opencsd, piece->bytes.items, piece->bytes.nr, false,
+	err = engine->opencsd ? 0 : start_opencsd(engine);
+	return err   ?:
+		       opencsd__decode(engine->opencsd, piece->bytes.items, piece->bytes.nr, false,
 				       out);
-	err = opencsd__decode(engine->opencsd, piece->bytes.items, piece->draft.start, true, out);
-	stop_opencsd(engine);
-	return err ?: adopt(engine, piece);
 }
 
 bool engine__defer(struct engine *engine, const struct piece *piece)
 {
-	return !engine->opencsd && engine_setup__is_native(&engine->setup) &&
-	       !piece->draft.exists &&
-	       engine->carry.nr - engine->carry_done + piece->bytes.nr < FEW_BYTES &&
+	return engine_setup__is_native(&engine->setup) && !piece->draft.exists &&
+	       piece->bytes.nr < FEW_BYTES && engine->carry.nr < MAX_PIECE_SIZE / 2 &&
 	       !carry(engine, piece->bytes.items, piece->bytes.nr);
 }
 
@@ -214,7 +178,7 @@ int engine__finish(struct engine *engine, struct step_cache *cache, struct batch
 	if (engine->opencsd)
 		err = opencsd__decode(engine->opencsd, (const uint8_t *)"", 0, true, out);
 	else
-		err = decode_all_carried(engine, true, out);
+		err = decode_carry(engine, 0, true, out);
 	stop_opencsd(engine);
 	return err;
 }

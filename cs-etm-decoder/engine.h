@@ -23,7 +23,6 @@ struct draft {
 	struct batch *batch; /* the caller's to provide */
 	bool exists;	     /* otherwise what follows is not set */
 	size_t start, end;   /* the bytes of the piece that it covers */
-	size_t sync;
 	struct native_state at_start, at_end;
 };
 
@@ -46,8 +45,8 @@ struct engine {
 	struct engine_setup setup;
 	struct native native;
 	struct opencsd *opencsd;
-	byte_array carry; /* the bytes that native has not decoded yet */
-	size_t carry_done;
+	byte_array carry;  /* the bytes that native has not decoded yet */
+	uint64_t position; /* of those, among all that it was given */
 };
 
 /* Whether the native engine gets the bytes. Only then are there drafts. */

@@ -48,15 +48,16 @@ struct exception {
 /* The whole context: an ID that a trace packet leaves out keeps its value. */
 struct context {
 	uint32_t context_id, vmid;
-	bool has_context_id, has_vmid; /* ever since the start of the bytes */
+	bool has_context_id, has_vmid; /* since the last trace info */
 	uint8_t level;		       /* the exception level, or UNKNOWN_LEVEL */
 	uint8_t previous_level;	       /* of the last context that had another, or UNKNOWN_LEVEL */
+	uint32_t turn;		       /* who ran, where no ID says so, as code.h selected; or 0 */
 	uint32_t view;		       /* what code.h selected for it */
 };
 
 static inline bool context__same_ids(const struct context *a, const struct context *b)
 {
-	return a->context_id == b->context_id && a->vmid == b->vmid &&
+	return a->context_id == b->context_id && a->vmid == b->vmid && a->turn == b->turn &&
 	       a->has_context_id == b->has_context_id && a->has_vmid == b->has_vmid;
 }
 
@@ -66,11 +67,14 @@ static inline bool context__same_ids(const struct context *a, const struct conte
  * read, only the first address gives a gap.
  */
 struct gap {
-	uint64_t address; /* of the code that could not be read, or UNKNOWN_ADDRESS */
-	uint64_t bytes;	  /* skipped until decoding resumed; the engines may differ on this */
-	uint32_t view;	  /* that @address was looked up in */
-	uint8_t cause;	  /* enum cs_etm_loss_cause */
-	bool continued;	  /* no new gap: only more @bytes for one that was already given out */
+	uint64_t address;   /* of the code that could not be read, or UNKNOWN_ADDRESS */
+	uint64_t bytes;	    /* skipped until decoding resumed; the engines may differ on this */
+	uint64_t withdrawn; /* instructions before it that are in doubt, and were not given out */
+	uint64_t
+		contradicted; /* an address in the code that well-formed trace did not fit; else 0 */
+	uint32_t view;	      /* of either address */
+	uint8_t cause;	      /* enum cs_etm_loss_cause */
+	bool continued;	      /* no new gap: only more @bytes for one that was already given out */
 };
 
 /* The steps @first up to, but without, @end in the batch's log. */

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "cs-etm-decoder/etm4.h"
-#include "cs-etm-decoder/instruction.h"
 
 /* Address space, not memory: only what is used is ever touched. */
 #define ARENA_SIZE (64u << 20)
@@ -13,8 +12,6 @@
 #define FIRST_SLOT_BITS 16
 #define MAX_SLOTS_FULL (1u << 18)
 
-/* No real code runs this far without a branch, and looking further could take for ever. */
-#define MAX_BLOCK (1u << 18)
 #define MAX_STEP_RANGES (STEP_PACKETS * 24)
 
 /* Blocks are in the step table too, under a byte that is no atom packet. */
@@ -95,11 +92,11 @@ static void *allocate(struct step_cache *cache, size_t size)
 }
 
 /* The key's slot, or the free one where it belongs. No tag is 0. */
-static struct slot *probe(const struct step_cache *cache, uint64_t address, uint64_t tag)
+static struct slot *probe(const struct step_cache *cache, uint64_t location, uint64_t tag)
 {
-	size_t i = slot__index(address, tag, cache->shift);
+	size_t i = slot__index(location, tag, cache->shift);
 
-	while (cache->slots[i].tag && !slot__is_for(&cache->slots[i], address, tag))
+	while (cache->slots[i].tag && !slot__is_for(&cache->slots[i], location, tag))
 		i = (i + 1) & (slot_room(cache) - 1);
 	return &cache->slots[i];
 }
@@ -115,109 +112,59 @@ static int grow_slots(struct step_cache *cache)
 	cache->shift -= 2;
 	for (size_t i = 0; i < old_room; i++)
 		if (old[i].tag)
-			*probe(cache, old[i].address, old[i].tag) = old[i];
+			*probe(cache, old[i].location, old[i].tag) = old[i];
 	munmap(old, old_room * sizeof(*old));
 	return 0;
 }
 
 /* The free slot for a key that is not in the table, which the caller fills. NULL: no memory. */
-static struct slot *claim(struct step_cache *cache, uint64_t address, uint64_t tag)
+static struct slot *claim(struct step_cache *cache, uint64_t location, uint64_t tag)
 {
 	if (2 * cache->nr_slots >= slot_room(cache) && grow_slots(cache))
 		return NULL;
 	cache->nr_slots++;
-	return probe(cache, address, tag);
+	return probe(cache, location, tag);
 }
 
-/* Makes the cache's span hold the instruction at @address. Returns as code_source.find does. */
-static int reach(struct step_cache *cache, const struct code_key *key, uint64_t address)
+int step_cache__scan(struct step_cache *cache, const struct code_key *key, uint64_t location,
+		     uint64_t stop, struct scan *scan)
 {
-	struct code_span span = cache->span;
-
-	if (cache->span_view != key->view || address < span.start || address >= span.end) {
-		int loss = key->source->find(key->source, key->view, address, &span);
-
-		if (loss)
-			return loss;
-		cache->span = span;
-		cache->span_view = key->view;
-	}
-	return span.end - address < 4 ? CS_ETM_LOSS_UNMAPPED : 0;
+	scanner__aim(&cache->scanner, key->source, key->view, key->waits_are_traced);
+	return scanner__scan(&cache->scanner, location, stop, scan);
 }
 
-/* Moves @end past the next instruction that spends an atom. Returns as code_source.find does. */
-static int scan(struct step_cache *cache, const struct code_key *key, uint64_t *end,
-		struct a64_class *class)
+static void block__init(struct block *block, const struct scan *scan)
 {
-	for (uint32_t left = MAX_BLOCK; left;) {
-		int loss = reach(cache, key, *end);
-		const uint8_t *code;
-		uint32_t count;
-
-		if (loss)
-			return loss;
-		code = cache->span.bytes + (*end - cache->span.start);
-		count = min_u64((cache->span.end - *end) / 4, left);
-		for (uint64_t i = 0; i < count; i++) {
-			uint32_t opcode = load_le32(code + 4 * i);
-
-			if (!a64__may_spend_atom(opcode))
-				continue;
-			*class = a64__classify(opcode, key->waits_are_traced);
-			if (class->spends_atom) {
-				*end += 4 * (i + 1);
-				return 0;
-			}
-		}
-		*end += 4ull * count;
-		left -= count;
-	}
-	return CS_ETM_LOSS_BAD_PACKET;
+	block->ranges[0] = block->ranges[1] = scan->range;
+	block->ranges[0].flags = 0;
+	block->after[0] = location__make(scan->range.end, scan->range.isa);
+	block->after[1] = scan->range.flags ? scan->target : block->after[0];
+	block->unconditional = scan->unconditional;
 }
 
-static void block__init(struct block *block, uint64_t start, uint64_t end, struct a64_class class)
-{
-	for (int atom = 0; atom < 2; atom++) {
-		block->ranges[atom] = (struct range){ .start = start,
-						      .end = end,
-						      .count = (end - start) / 4,
-						      .last_size = 4,
-						      .isa = CS_ETM_A64 };
-		block->after[atom] = end;
-	}
-	block->ranges[1].flags = class.flags;
-	/* Neoverse N1 traces a jump to the next instruction as not taken. */
-	block->unconditional =
-		class.flags && !(class.flags & CS_ETM_FLAG_CONDITIONAL) && class.offset != 4;
-	if (class.flags & CS_ETM_FLAG_INDIRECT)
-		block->after[1] = UNKNOWN_ADDRESS;
-	else if (class.flags)
-		block->after[1] = end - 4 + class.offset;
-}
-
-int step_cache__block(struct step_cache *cache, const struct code_key *key, uint64_t address,
+int step_cache__block(struct step_cache *cache, const struct code_key *key, uint64_t location,
 		      struct block **block)
 {
-	uint64_t tag = code_key__tag(key, BLOCK_PACKETS), end = address;
-	struct slot *slot = probe(cache, address, tag);
-	struct a64_class class = {};
+	uint64_t tag = code_key__tag(key, BLOCK_PACKETS);
+	struct slot *slot = probe(cache, location, tag);
 	struct block *scanned;
+	struct scan scan;
 	int loss;
 
 	if (slot->tag) {
 		*block = (struct block *)(cache->arena + slot->step);
 		return 0;
 	}
-	loss = scan(cache, key, &end, &class);
+	loss = step_cache__scan(cache, key, location, UINT64_MAX, &scan);
 	if (loss < 0)
 		return loss;
 	scanned = allocate(cache, sizeof(*scanned));
-	slot = scanned ? claim(cache, address, tag) : NULL;
+	slot = scanned ? claim(cache, location, tag) : NULL;
 	if (!slot)
 		return -ENOMEM;
-	block__init(scanned, address, end, class);
+	block__init(scanned, &scan);
 	scanned->loss = loss;
-	*slot = (struct slot){ .address = address,
+	*slot = (struct slot){ .location = location,
 			       .tag = tag,
 			       .step = (char *)scanned - cache->arena };
 	*block = scanned;
@@ -260,7 +207,7 @@ int step_cache__single_step(struct step_cache *cache, const struct code_key *key
 struct walk {
 	const struct range *ranges[MAX_STEP_RANGES];
 	uint32_t nr_ranges, instructions, taken;
-	uint64_t address;
+	uint64_t location;
 	struct block **link;
 };
 
@@ -271,9 +218,9 @@ static int walk_atom(struct step_cache *cache, const struct code_key *key, struc
 	struct block *block = *walk->link;
 	int err;
 
-	if (walk->address == UNKNOWN_ADDRESS)
+	if (walk->location == UNKNOWN_LOCATION)
 		return 1;
-	err = block ? 0 : step_cache__block(cache, key, walk->address, &block);
+	err = block ? 0 : step_cache__block(cache, key, walk->location, &block);
 	if (err)
 		return err;
 	*walk->link = block;
@@ -283,7 +230,7 @@ static int walk_atom(struct step_cache *cache, const struct code_key *key, struc
 		return 1;
 	walk->ranges[walk->nr_ranges++] = &block->ranges[executed];
 	walk->taken += !!block->ranges[executed].flags;
-	walk->address = block->after[executed];
+	walk->location = block->after[executed];
 	walk->link = &block->next[executed];
 	return 0;
 }
@@ -300,7 +247,7 @@ static int fill_slot(struct step_cache *cache, const struct code_key *key, struc
 	struct walk walk;
 
 	walk.nr_ranges = walk.instructions = walk.taken = 0;
-	walk.address = slot->address;
+	walk.location = slot->location;
 	walk.link = &first;
 	do {
 		int err = walk_atom(cache, key, &walk, (atoms >> atom) & 1);
@@ -319,7 +266,7 @@ static int fill_slot(struct step_cache *cache, const struct code_key *key, struc
 	step = new_step(cache, key->view, walk.ranges, walk.nr_ranges);
 	if (!step)
 		return -ENOMEM;
-	slot->next = walk.address;
+	slot->next = walk.location;
 	slot->instructions = walk.instructions;
 	slot->taken = walk.taken;
 	slot->atoms = atom;
@@ -328,23 +275,23 @@ static int fill_slot(struct step_cache *cache, const struct code_key *key, struc
 	return 0;
 }
 
-int step_cache__load_slot(struct step_cache *cache, const struct code_key *key, uint64_t address,
+int step_cache__load_slot(struct step_cache *cache, const struct code_key *key, uint64_t location,
 			  uint32_t packets)
 {
-	struct slot wanted = { .address = address, .tag = code_key__tag(key, packets) };
-	struct slot *found = probe(cache, address, wanted.tag), *home;
+	struct slot wanted = { .location = location, .tag = code_key__tag(key, packets) };
+	struct slot *found = probe(cache, location, wanted.tag), *home;
 
 	if (found->tag) {
 		wanted = *found;
 	} else {
 		int err = fill_slot(cache, key, &wanted);
 
-		found = err ? NULL : claim(cache, address, wanted.tag);
+		found = err ? NULL : claim(cache, location, wanted.tag);
 		if (!found)
 			return err ?: -ENOMEM;
 	}
 	/* What was wanted last is likely to be wanted next, so it goes where the search starts. */
-	home = &cache->slots[slot__index(address, wanted.tag, cache->shift)];
+	home = &cache->slots[slot__index(location, wanted.tag, cache->shift)];
 	if (found > home + 1 || found < home) {
 		*found = home[1];
 		found = home + 1;

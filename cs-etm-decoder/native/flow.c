@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/native/flow.h"
 
+#include "cs-etm-decoder/instruction.h"
 #include "cs-etm-decoder/native/fast.h"
+
+/* No real code passes this many branches without taking one. */
+#define MAX_SKIPPED_BRANCHES 1024
+/* Up to here a batch's total has room for more than its bytes could give as atoms. */
+#define SPARE_INSTRUCTIONS (1u << 27)
 
 static struct code_key code_key(const struct pass *pass)
 {
@@ -9,98 +15,22 @@ static struct code_key code_key(const struct pass *pass)
 				  pass->native->config.waits_are_traced };
 }
 
-int pass__close_run(struct pass *pass)
-{
-	struct run run = { pass->run_start, pass->out->log.nr };
-
-	pass->run_start = run.end;
-	if (run.first == run.end)
-		return 0;
-	return batch__add(pass->out, &(struct packet){ .type = PACKET_RUN, .run = run });
-}
-
-int pass__emit(struct pass *pass, const struct packet *packet)
-{
-	return pass__close_run(pass) ?: batch__add(pass->out, packet);
-}
-
-static void go_to(struct pass *pass, uint64_t address)
-{
-	pass->state->address = address;
-	pass->state->awaits_target = pass->state->walked = false;
-	pass->link = NULL;
-}
-
-int pass__charge_skipped(struct pass *pass)
-{
-	struct packet more = { .type = PACKET_GAP,
-			       .gap = { .address = UNKNOWN_ADDRESS,
-					.bytes = pass->input->done - pass->skipped_from,
-					.cause = pass->state->loss,
-					.continued = true } };
-
-	pass->skipped_from = pass->input->done;
-	if (!pass->state->loss || !more.gap.bytes)
-		return 0;
-	if (pass->gap == NO_GAP)
-		return pass__emit(pass, &more);
-	pass->out->packets.items[pass->gap].gap.bytes += more.gap.bytes;
-	return 0;
-}
-
-static int end_loss(struct pass *pass)
-{
-	int err = pass__charge_skipped(pass);
-
-	pass->state->loss = CS_ETM_LOSS_NONE;
-	return err;
-}
-
-int pass__open_gap(struct pass *pass, enum cs_etm_loss_cause cause, uint64_t address)
-{
-	struct gap gap = { .address = address, .cause = cause };
-	int err;
-
-	if (address != UNKNOWN_ADDRESS)
-		gap.view = pass->state->context.view;
-	err = end_loss(pass) ?:
-			       pass__emit(pass, &(struct packet){ .type = PACKET_GAP, .gap = gap });
-	pass->gap = pass->out->packets.nr - 1;
-	pass->state->loss = cause;
-	pass->state->nr_returns = 0;
-	go_to(pass, UNKNOWN_ADDRESS);
-	return err;
-}
-
-int pass__lose_sync(struct pass *pass, enum cs_etm_loss_cause cause)
-{
-	pass->state->sync = SEEKING_ASYNC;
-	pass->state->has_context = false;
-	return pass__open_gap(pass, cause, UNKNOWN_ADDRESS);
-}
-
 /*
- * The trace contradicts the code. A kernel patches itself, so there the code is the likely culprit,
- * and the next address is good. In a program it is the trace, and with it the address history.
+ * The trace contradicts the code. A kernel patches itself, and firmware, which most 32-bit code is,
+ * runs copies of itself. There the code is the likely culprit, and the next address is good. In a
+ * program it is the trace, and with it the address history.
  */
 static int contradiction(struct pass *pass)
 {
-	if (pass->state->context.level)
-		return pass__open_gap(pass, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
-	return pass__lose_sync(pass, CS_ETM_LOSS_BAD_PACKET);
+	if (!pass->state->context.level && !pass->state->aarch32)
+		pass__seek_sync(pass);
+	return pass__contradict(pass);
 }
 
 static int emit_range(struct pass *pass, struct range range)
 {
-	pass->gave_range = true;
-	return end_loss(pass) ?:
+	return pass__end_loss(pass) ?:
 		       pass__emit(pass, &(struct packet){ .type = PACKET_RANGE, .range = range });
-}
-
-static bool is_unreadable_code(enum cs_etm_loss_cause cause)
-{
-	return cause == CS_ETM_LOSS_MISSING_BINARY || cause == CS_ETM_LOSS_WRONG_BUILD_ID ||
-	       cause == CS_ETM_LOSS_UNMAPPED || cause == CS_ETM_LOSS_GUEST;
 }
 
 /* What could be read of @block did run, and then the code ends. */
@@ -113,41 +43,11 @@ static int run_off_code(struct pass *pass, const struct block *block)
 		return contradiction(pass);
 	if (range->count)
 		err = emit_range(pass, *range);
-	if (!err && !is_unreadable_code(pass->state->loss))
-		return pass__open_gap(pass, block->loss, range->end);
-	go_to(pass, UNKNOWN_ADDRESS);
+	if (!err && !pass->state->lacks_code)
+		err = pass__open_gap(pass, block->loss, range->end);
+	pass->state->lacks_code = true;
+	pass__go_to(pass, UNKNOWN_LOCATION);
 	return err;
-}
-
-static int current_block(struct pass *pass, struct block **block)
-{
-	struct code_key key = code_key(pass);
-	int err;
-
-	if (pass->link && *pass->link) {
-		*block = *pass->link;
-		return 0;
-	}
-	err = step_cache__block(pass->native->cache, &key, pass->state->address, block);
-	if (!err && pass->link)
-		*pass->link = *block;
-	return err;
-}
-
-static int log_range(struct pass *pass, struct block *block, bool executed)
-{
-	const struct range *range = &block->ranges[executed];
-	struct log_entry entry = log__before(pass->out, pass->out->log.nr);
-	struct code_key key = code_key(pass);
-
-	if (range->count > MAX_LOGGED_BLOCK)
-		return emit_range(pass, *range);
-	pass->gave_range = true;
-	entry.instructions += range->count;
-	entry.taken += !!range->flags;
-	return (pass->state->loss ? end_loss(pass) : 0) ?:
-		       step_cache__single_step(pass->native->cache, &key, block, executed, &entry.step) ?:
-		       array__push(&pass->out->log, entry);
 }
 
 /* More happened, yet no address came for the last branch: it must be on the return stack. */
@@ -158,114 +58,289 @@ static int imply_target(struct pass *pass)
 	if (!pass->native->config.return_stack)
 		return contradiction(pass);
 	/* The call may have been made before a gap. */
-	if (!state->nr_returns)
+	if (!state->returns.nr)
 		return pass__open_gap(pass, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
-	go_to(pass, state->returns[--state->nr_returns]);
+	pass__go_to(pass, return_stack__pop(&state->returns));
 	return 0;
 }
 
-static int take_atom(struct pass *pass, bool executed)
+/* Finds the block that runs next. It is NULL if there is no telling which. */
+static int next_block(struct pass *pass, struct block **block)
 {
 	struct native_state *state = pass->state;
-	int err = state->awaits_target ? imply_target(pass) : 0;
-	struct block *block;
+	struct code_key key = code_key(pass);
+	int err;
 
-	if (err || state->address == UNKNOWN_ADDRESS || !state->has_context) {
-		go_to(pass, UNKNOWN_ADDRESS);
+	*block = pass->link ? *pass->link : NULL;
+	if (*block)
+		return 0;
+	err = state->where == WHERE_AWAITED ? imply_target(pass) : 0;
+	if (err || state->where == WHERE_UNKNOWN || !state->has_context) {
+		pass__go_to(pass, UNKNOWN_LOCATION);
 		return err;
 	}
-	err = current_block(pass, &block);
-	if (err)
-		return err;
+	if (location__is_aarch32(state->location) != state->aarch32)
+		return contradiction(pass);
+	err = step_cache__block(pass->native->cache, &key, state->location, block);
+	if (!err && pass->link)
+		*pass->link = *block;
+	return err;
+}
+
+static int log_range(struct pass *pass, struct block *block, bool executed)
+{
+	const struct range *range = &block->ranges[executed];
+	struct log_entry entry = log__before(pass->out, pass->out->log.nr);
+	struct code_key key = code_key(pass);
+	int err = pass->state->loss ? pass__end_loss(pass) : 0;
+
+	entry.instructions += range->count;
+	entry.taken += !!range->flags;
+	if (!err)
+		err = step_cache__single_step(pass->native->cache, &key, block, executed,
+					      &entry.step);
+	return err ?: array__push(&pass->out->log, entry);
+}
+
+/* Runs @block, whose last instruction has this atom. */
+static int run_block(struct pass *pass, struct block *block, bool executed, bool may_log)
+{
+	const struct range *range = &block->ranges[executed];
+	struct native_state *state = pass->state;
+
 	if (block->loss)
 		return run_off_code(pass, block);
 	if (block->unconditional && !executed)
 		return contradiction(pass);
-
-	if (pass->native->config.return_stack && (block->ranges[executed].flags & CS_ETM_FLAG_CALL))
-		native_state__push_return(state, block->ranges[executed].end);
-	state->address = block->after[executed];
-	state->awaits_target = state->address == UNKNOWN_ADDRESS;
-	state->walked = true;
-	pass->link = &block->next[executed];
-	return log_range(pass, block, executed);
+	if (pass->native->config.return_stack && (range->flags & CS_ETM_FLAG_CALL))
+		return_stack__push(&state->returns, range);
+	state->location = block->after[executed];
+	state->where = state->location == UNKNOWN_LOCATION ? WHERE_AWAITED : WHERE_WALKED;
+	pass->link = state->where == WHERE_WALKED ? &block->next[executed] : NULL;
+	pass->unconfirmed = true;
+	if (may_log && range->count <= MAX_LOGGED_BLOCK)
+		return log_range(pass, block, executed);
+	return emit_range(pass, *range);
 }
 
-int pass__take_atoms(struct pass *pass, const struct etm4_packet *packet)
+int pass__take_atoms(struct pass *pass, uint32_t atoms, unsigned int nr)
 {
-	int err = 0;
+	/* Something ran, and no address says where. */
+	if (pass->state->where == WHERE_UNKNOWN && pass->state->has_context && !pass->state->loss)
+		return pass__open_gap(pass, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
+	for (; nr; nr--, atoms >>= 1) {
+		struct block *block;
+		int err = next_block(pass, &block);
 
-	for (int i = 0; i < packet->nr_atoms && !err; i++)
-		err = take_atom(pass, (packet->atoms >> i) & 1);
-	return err;
+		if (err || !block)
+			return err;
+		err = run_block(pass, block, atoms & 1, true);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
-static uint64_t expand_address(struct native_state *state, const struct etm4_packet *packet)
-{
-	uint64_t address = etm4_update__apply(packet->value, state->history[packet->history_index]);
-
-	state->history[2] = state->history[1];
-	state->history[1] = state->history[0];
-	state->history[0] = address;
-	return address;
-}
-
-int pass__take_address(struct pass *pass, const struct etm4_packet *packet)
+int pass__take_target(struct pass *pass, uint64_t location, bool with_context)
 {
 	struct native_state *state = pass->state;
-	uint64_t address = expand_address(state, packet);
-	bool confirms = state->walked && state->address == address;
 	int err = 0;
 
 	/* An address that no branch called for, as at a sync point, must say where we already are. */
-	if (state->address != UNKNOWN_ADDRESS && state->address != address && state->walked)
-		err = packet->has_context ?
-			      pass__open_gap(pass, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS) :
-			      contradiction(pass);
-	if (state->sync == IN_SYNC && !confirms)
-		go_to(pass, address);
+	if (state->where == WHERE_WALKED && state->location != location) {
+		/* Some units repeat a stale address in a sync point while trace is off. */
+		if (state->after_info && !with_context && location != UNKNOWN_LOCATION) {
+			pass__go_to(pass, location);
+			state->where = WHERE_DISPUTED;
+			return 0;
+		}
+		err = with_context ? pass__contradict(pass) : contradiction(pass);
+	}
+	pass__confirm(pass);
+	if (state->sync == IN_SYNC && state->where != WHERE_WALKED)
+		pass__go_to(pass, location);
 	return err;
 }
 
-/* Gives the instructions that ran from the current address up to an exception. */
-static int run_up_to(struct pass *pass, uint64_t resume)
+int pass__end_dispute(struct pass *pass)
 {
-	struct block *block;
-	struct range range;
-	int err = current_block(pass, &block);
+	uint64_t location = pass->state->location;
+	int err = pass__contradict(pass);
 
-	if (err)
-		return err;
-	range = block->ranges[0];
-	if (resume < range.start || (resume > range.end && !block->loss))
-		return contradiction(pass);
-	if (resume > range.end)
-		return run_off_code(pass, block);
-	range.end = resume;
-	range.count = (resume - range.start) / 4;
-	return emit_range(pass, range);
+	pass__go_to(pass, location);
+	return err;
 }
 
-int pass__take_exception(struct pass *pass, const struct etm4_packet *packet)
+/*
+ * Passes the branches before the one at @source, and takes that. Only its address counts: Arm's
+ * models write a source in A32 code as they would one in T32.
+ */
+static int walk_to_source(struct pass *pass, uint64_t source)
+{
+	bool may_log = log__before(pass->out, pass->out->log.nr).instructions < SPARE_INSTRUCTIONS;
+	uint64_t address = location__address(source);
+
+	for (int passed = 0;; passed++) {
+		const struct range *range;
+		struct block *block;
+		uint64_t last;
+		int err = next_block(pass, &block);
+
+		if (err || !block)
+			return err;
+		range = &block->ranges[0];
+		last = range->end - range->last_size;
+		if (passed == MAX_SKIPPED_BRANCHES || address < (block->loss ? range->end : last))
+			return contradiction(pass);
+		err = run_block(pass, block, address == last, may_log);
+		if (err || address == last)
+			return err;
+	}
+}
+
+int pass__take_source(struct pass *pass, uint64_t location)
+{
+	int err = 0;
+
+	/* Where the way to it is not known, the branch itself still is. */
+	if (pass->state->where == WHERE_UNKNOWN) {
+		pass__go_to(pass, location);
+		err = pass__set_checkpoint(pass);
+	}
+	if (!err)
+		err = walk_to_source(pass, location);
+	pass__confirm(pass);
+	return err;
+}
+
+/* Reads @block up to @end. The range is empty unless an instruction of it ends there. */
+static int start_of_block(struct pass *pass, const struct block *block, uint64_t end,
+			  struct range *range)
+{
+	struct code_key key = code_key(pass);
+	struct scan scan;
+	int loss;
+
+	*range = block->ranges[0];
+	if (end <= range->start || end > range->end) {
+		range->count = 0;
+	} else if (range->isa != CS_ETM_T32) {
+		range->count = end % 4 ? 0 : (end - range->start) / 4;
+	} else {
+		loss = step_cache__scan(pass->native->cache, &key, pass->state->location, end,
+					&scan);
+		if (loss < 0)
+			return loss;
+		range->count = scan.range.end == end ? scan.range.count : 0;
+		range->last_size = scan.range.last_size;
+	}
+	range->end = end;
+	return 0;
+}
+
+static int follow_q(struct pass *pass, struct block *block, uint32_t count, uint64_t next)
+{
+	struct range range;
+	int err;
+
+	if (block->loss && count > block->ranges[0].count)
+		return run_off_code(pass, block);
+	if (!block->loss && count == block->ranges[0].count && next != UNKNOWN_LOCATION) {
+		if (next == block->after[0] && !block->unconditional &&
+		    (next != block->after[1] || (block->ranges[1].flags & CS_ETM_FLAG_CONDITIONAL)))
+			return run_block(pass, block, false, false);
+		if (next == block->after[1] || block->after[1] == UNKNOWN_LOCATION)
+			return run_block(pass, block, true, false);
+	}
+	err = start_of_block(pass, block, location__address(next), &range);
+	if (err)
+		return err;
+	if (count && count == range.count && (block->loss || range.end < block->ranges[0].end))
+		return emit_range(pass, range);
+	return pass__open_gap(pass, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
+}
+
+int pass__take_q(struct pass *pass, uint32_t count, uint64_t next)
+{
+	struct block *block;
+	int err = next_block(pass, &block);
+
+	if (!err && block)
+		err = follow_q(pass, block, count, next);
+	else if (!err && !pass->state->loss)
+		err = pass__open_gap(pass, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
+	pass__confirm(pass);
+	if (pass->state->sync == IN_SYNC)
+		pass__go_to(pass, next);
+	return err;
+}
+
+/* Gives the instructions that ran from the current location up to an exception. */
+static int run_up_to(struct pass *pass, uint64_t resume)
 {
 	struct native_state *state = pass->state;
-	struct exception exception = { .resume = expand_address(state, packet),
+	int err = state->where == WHERE_AWAITED ? imply_target(pass) : 0;
+	struct block *block;
+	struct range range;
+
+	if (err || state->where == WHERE_RESUMED || location__address(state->location) == resume)
+		return err;
+	err = next_block(pass, &block);
+	if (err || !block)
+		return err;
+	if (block->loss && resume > block->ranges[0].end)
+		return run_off_code(pass, block);
+	err = start_of_block(pass, block, resume, &range);
+	if (err)
+		return err;
+	return range.count ? emit_range(pass, range) : contradiction(pass);
+}
+
+int pass__take_exception(struct pass *pass, const struct etm4_packet *packet, uint64_t resume)
+{
+	struct native_state *state = pass->state;
+	struct exception exception = { .resume = location__address(resume),
 				       .number = packet->exception,
 				       .class = etm4__exception_class(packet->exception) };
 	int err = 0;
 
+	if (pass->native->config.m_profile)
+		exception.class = etm4__m_exception_class(packet->exception);
 	if (state->has_context)
 		pass->interrupted_at = exception.class == EXCEPTION_SYSCALL ? 0 : exception.resume;
-	if (!packet->at_target && state->awaits_target)
-		err = imply_target(pass);
-	if (!err && !packet->at_target && state->has_context && state->address != UNKNOWN_ADDRESS &&
-	    state->address != exception.resume)
+	if (state->aarch32 && (exception.resume | 2) == ETM4_TAIL_CHAIN_ADDRESS)
+		exception.resume = UNKNOWN_ADDRESS;
+	else if (!packet->at_target)
 		err = run_up_to(pass, exception.resume);
-	go_to(pass, UNKNOWN_ADDRESS);
+	pass__confirm(pass);
+	pass__go_to(pass, UNKNOWN_LOCATION);
 	if (err || state->sync != IN_SYNC)
 		return err;
+	if (exception.resume != UNKNOWN_ADDRESS && !state->loss) {
+		state->location = resume;
+		state->where = WHERE_RESUMED;
+	}
 	return pass__emit(pass,
 			  &(struct packet){ .type = PACKET_EXCEPTION, .exception = exception });
+}
+
+/* An M-profile handler returns as any function does, so only this packet tells. */
+int pass__take_exception_return(struct pass *pass)
+{
+	int err = 0;
+
+	if (!pass->native->config.m_profile)
+		return 0;
+	if (pass->state->where == WHERE_WALKED)
+		return contradiction(pass);
+	if (pass->state->where == WHERE_AWAITED && pass->unconfirmed) {
+		err = pass__close_run(pass) ?:
+			      batch__set_last_flags(pass->out, EXCEPTION_RETURN_FLAGS);
+		pass->run_start = pass->out->log.nr;
+	}
+	pass__confirm(pass);
+	pass__go_to(pass, UNKNOWN_LOCATION);
+	return err;
 }
 
 bool pass__may_go_fast(const struct pass *pass)
@@ -273,34 +348,29 @@ bool pass__may_go_fast(const struct pass *pass)
 	const struct native_state *state = pass->state;
 	const struct native_input *input = pass->input;
 
-	return state->address != UNKNOWN_ADDRESS && state->has_context && !state->loss &&
-	       input->bytes[input->done] >= ETM4_FIRST_ATOM_HEADER &&
+	return input->bytes[input->done] >= ETM4_FIRST_ATOM_HEADER &&
+	       (state->where == WHERE_GIVEN || state->where == WHERE_WALKED) &&
+	       state->has_context && !state->loss && !state->after_info &&
+	       location__is_aarch32(state->location) == state->aarch32 &&
 	       input->stop - input->done > NATIVE_FAST_MARGIN && input->until != UNTIL_RANGE &&
-	       !pass->native->plain;
+	       !pass->native->config.max_speculation && !pass->native->plain;
 }
 
 int pass__go_fast(struct pass *pass)
 {
 	struct code_key key = code_key(pass);
-	struct native_state *state = pass->state;
-	size_t logged = pass->out->log.nr;
-	int spent = native__decode_fast(pass->native, &key, pass->input, pass->out), err;
-	struct etm4_packet rest;
-	const struct step *step;
+	int err = pass__set_checkpoint(pass), spent;
+	unsigned int nr_atoms;
+	uint32_t atoms;
 
+	if (err)
+		return err;
+	spent = pass__decode_fast(pass, &key);
 	pass->link = NULL;
-	if (spent < 0 || pass->out->log.nr == logged)
+	if (spent <= 0)
 		return spent;
-	step = array__last(&pass->out->log)->step;
-	state->awaits_target = state->address == UNKNOWN_ADDRESS;
-	/* Unless it has taken the target of an indirect branch. */
-	state->walked = state->awaits_target ||
-			!(step->ranges[step->nr_ranges - 1]->flags & CS_ETM_FLAG_INDIRECT);
-	if (!spent)
-		return 0;
-	rest.nr_atoms = etm4__atoms(pass->input->bytes[pass->input->done], &rest.atoms) - spent;
-	rest.atoms >>= spent;
-	err = pass__take_atoms(pass, &rest);
+	nr_atoms = etm4__atoms(pass->input->bytes[pass->input->done], &atoms);
+	err = pass__take_atoms(pass, atoms >> spent, nr_atoms - spent);
 	pass->input->done++;
 	return err;
 }

@@ -1,43 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/native/trial.h"
 
+#include "cs-etm-decoder/native/packets.h"
 #include "cs-etm-decoder/run.h"
 
 #define FITS SIZE_MAX
 
-bool trial__is_needed(struct code_source *code, const struct context *context)
+/* Decodes @rest from @start into @out. Sets @score to the bytes that made sense, or to FITS. */
+static int try_view(const struct native *engine, const struct native_state *start,
+		    const struct native_input *rest, size_t enough, struct batch *out,
+		    size_t *score)
 {
-	struct candidate candidate;
-
-	return code->candidate && code->candidate(code, context->view, 1, &candidate);
-}
-
-/* Decodes @sequel in @view into @out. Sets @score to the bytes that made sense, or to FITS. */
-static int try_view(const struct native *engine, const struct sequel *sequel, struct context in,
-		    size_t enough, struct batch *out, size_t *score)
-{
-	struct native_input input = { .bytes = sequel->bytes,
-				      .size = min_u64(sequel->size, ETM4_LOOKAHEAD),
+	struct native_input input = { .bytes = rest->bytes,
+				      .size = min_u64(rest->size, ETM4_LOOKAHEAD),
 				      .until = UNTIL_VIEW_ENDS };
 	struct native native = *engine;
 	int result;
 
-	native.state = (struct native_state){ .address = sequel->address,
-					      .history = { sequel->address },
-					      .context = in,
-					      .sync = IN_SYNC,
-					      .has_context = true };
+	native.state = *start;
 	input.stop = min_u64(input.size, enough);
 	batch__clear(out);
-	result = native__decode(&native, &input, out);
+	result = native__decode_packets(&native, &input, NULL, out);
 	if (result < 0)
 		return result;
 	if (native.state.loss == CS_ETM_LOSS_BAD_PACKET ||
 	    native.state.loss == CS_ETM_LOSS_UNMAPPED)
 		*score = input.done;
-	else if (result == NATIVE_DONE && input.stop == sequel->size &&
-		 input.stop < ETM4_LOOKAHEAD && !sequel->last)
-		return 1;
+	else if (result == NATIVE_DONE && input.stop == rest->size && input.stop < ETM4_LOOKAHEAD &&
+		 !rest->last)
+		return NEEDS_MORE_BYTES;
 	else
 		*score = FITS;
 	return 0;
@@ -79,9 +70,20 @@ static bool agree_on_all(struct comparison c, const struct batch *batch)
 	return true;
 }
 
-int trial__choose_view(const struct native *engine, const struct sequel *sequel,
-		       struct context *context)
+int trial__narrow_view(const struct native *engine, struct native_state *after,
+		       const struct native_input *rest)
 {
+	struct native_state start = { .location = after->location,
+				      .history = { after->history[0], after->history[1],
+						   after->history[2] },
+				      .returns = after->returns,
+				      .context.level = after->context.level,
+				      .uncommitted = after->uncommitted,
+				      .sync = IN_SYNC,
+				      .where = WHERE_GIVEN,
+				      .has_context = true,
+				      .aarch32 = after->aarch32 };
+	struct context *context = &after->context;
 	struct code_source *code = engine->code;
 	struct candidate next, best = {};
 	size_t best_score = 0, score;
@@ -95,8 +97,8 @@ int trial__choose_view(const struct native *engine, const struct sequel *sequel,
 	/* The latest goes last: it is most often right, and need only outlast the others. */
 	for (age++; age-- && !err;) {
 		code->candidate(code, context->view, age, &next);
-		err = try_view(engine, sequel,
-			       (struct context){ .level = context->level, .view = next.view },
+		start.context.view = next.view;
+		err = try_view(engine, &start, rest,
 			       age || best_score == FITS ? SIZE_MAX : best_score + 1, &batch,
 			       &score);
 		if (err || score < best_score)
@@ -112,5 +114,23 @@ int trial__choose_view(const struct native *engine, const struct sequel *sequel,
 	batch__free(&batch);
 	if (!err)
 		context->view = in_doubt ? best.doubtful_view : best.view;
+	return err;
+}
+
+bool trial__is_needed(struct code_source *code, const struct context *context)
+{
+	return code__has_candidates(code, context->view);
+}
+
+int trial__choose_view(const struct native *engine, const struct sequel *sequel,
+		       struct context *context)
+{
+	struct native_input rest = { .bytes = sequel->bytes, .size = sequel->size, .last = true };
+	struct native_state after = { .location = sequel->address,
+				      .history = { sequel->address },
+				      .context = *context };
+	int err = trial__narrow_view(engine, &after, &rest);
+
+	context->view = after.context.view;
 	return err;
 }

@@ -8,6 +8,14 @@
 
 #include "cs-etm-decoder/native/native.h"
 
+/*
+ * Narrows the view of @after, the state that an address with a context leads to, to the candidate
+ * that fits @rest best. @native lends its configuration, code and cache. Returns 0, a negative
+ * errno, or NEEDS_MORE_BYTES: at most ETM4_LOOKAHEAD.
+ */
+int trial__narrow_view(const struct native *native, struct native_state *after,
+		       const struct native_input *rest);
+
 /* What follows a packet that gave an A64 address and a context. */
 struct sequel {
 	uint64_t address;

@@ -2,7 +2,6 @@
 """Two of OpenCSD's snapshots for which trc_pkt_lister counts instructions that never ran."""
 import json
 import re
-import shutil
 
 from support import harness
 
@@ -31,16 +30,10 @@ class WrongSnapshots(harness.TestCase):
                          if re.match(r"N i?BR +b\+link", end)]
         self.assertGreater(len(skipped_calls), 100, "a call is always taken")
 
-    def test_ete_ip_does_not_declare_its_return_stack(self):
+    def test_ete_ip_lacks_the_targets_of_two_branches(self):
         snapshot = harness.shared("traces/opencsd/ete_ip")
         self.assert_decodes(snapshot, 6_611, damaged=True)
         listed = self.listed_ranges(snapshot)
         invented = listed.index(max(listed))
         self.assertRegex(listed[invented - 1][1], "^E iBR .* ret", "it goes on after a return")
         self.assertEqual(sum(count for count, _ in listed) - listed[invented][0], 6_611)
-
-        mended = shutil.copytree(snapshot, self.tmp / "mended", copy_function=shutil.copyfile)
-        unit = mended / "ETE_0_s1.ini"
-        unit.write_text(unit.read_text().replace("TRCCONFIGR=0x1", "TRCCONFIGR=0x1001"))
-        self.assert_decodes(mended, 15_780, damaged=False)
-        self.assertEqual(sum(count for count, _ in self.listed_ranges(mended)), 15_780)

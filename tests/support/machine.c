@@ -99,7 +99,8 @@ void packet__print(const struct packet *packet, FILE *file)
 	case PACKET_GAP:
 		if (!packet->gap.continued)
 			fprintf(file, "gap %u at %" PRIx64 " view %x\n", packet->gap.cause,
-				packet->gap.address, packet->gap.view);
+				packet->gap.address,
+				packet->gap.address == UNKNOWN_ADDRESS ? 0 : packet->gap.view);
 		break;
 	case PACKET_RUN:
 		abort();
@@ -197,7 +198,7 @@ static bool feed_native(struct machine *machine, bool plain, struct feed *feed)
 		struct native_input input = { bytes, to - from, to - from, .last = to == size };
 
 		result = native__decode(&native, &input, &feed->batch);
-		REQUIRE(result == NATIVE_DONE || result == NATIVE_FOREIGN);
+		REQUIRE(result == NATIVE_DONE);
 		from += input.done;
 		feed->lost += print_batch(&feed->batch, feed->file);
 		free(bytes);

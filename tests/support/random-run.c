@@ -69,6 +69,7 @@ struct walk {
 	uint64_t address, ticks;
 	uint64_t returns[NR_RETURNS];
 	unsigned int nr_returns;
+	bool after_info;   /* which forgets the IDs */
 	unsigned int calm; /* one block in so many has something other than atoms happen */
 };
 
@@ -154,7 +155,7 @@ static void put_context(struct walk *walk, bool change)
 	struct context *context = &walk->context;
 	struct traced_context traced = { .level = change ? below(walk, 3) : context->level };
 
-	if (!context->has_context_id || one_in(walk, 2)) {
+	if (walk->after_info || one_in(walk, 2)) {
 		context->context_id = change ? 1 + below(walk, 2) : context->context_id;
 		context->has_context_id = true;
 		traced.context_id = context->view = context->context_id;
@@ -163,6 +164,9 @@ static void put_context(struct walk *walk, bool change)
 		traced.vmid = context->vmid = 1 + below(walk, UINT32_MAX);
 		context->has_vmid = true;
 	}
+	if (walk->after_info)
+		traced.vmid = context->vmid;
+	walk->after_info = false;
 	if (traced.level != context->level)
 		context->previous_level = context->level;
 	context->level = traced.level;
@@ -186,6 +190,7 @@ static void put_sync(struct walk *walk)
 {
 	encoder__async(flushed(walk));
 	encoder__info(flushed(walk), walk->options & UNIT_CYCLE_COUNTS ? 1 + below(walk, 300) : 0);
+	walk->after_info = true;
 	walk->nr_returns = 0;
 }
 

@@ -175,6 +175,8 @@ static void compile_line(struct script *script, char *text, char section[8], FIL
 		(opens ? start_code : add_code)(script, text);
 	else if (!strcmp(section, "unit"))
 		set_unit(script, text);
+	else if (!strcmp(section, "engine") && !strcmp(take_word(&text), "native"))
+		script->native_only = true;
 	else if (!strcmp(section, "sample"))
 		set_sampling(script, text);
 	else if (!strcmp(section, "trace"))

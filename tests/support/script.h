@@ -22,6 +22,7 @@ struct script {
 	ARRAY(size_t) aux_ends; /* where each AUX record ends in the trace */
 	struct cs_etm_session_opts opts;
 	char *expected;
+	bool native_only;
 
 	/* While compiling: */
 	const char *line;

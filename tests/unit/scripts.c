@@ -27,14 +27,16 @@ static void check_samples(const struct script *script, enum cs_etm_engine engine
 static void check_packets(struct script *script)
 {
 	const byte_array *trace = &script->encoder.bytes;
-	char *whole = machine__decode(&script->machine, ENGINE_OPENCSD_PLAIN, trace, 0, trace->nr);
+	enum engine plain = script->native_only ? ENGINE_NATIVE_PLAIN : ENGINE_OPENCSD_PLAIN;
+	enum engine last = script->native_only ? ENGINE_NATIVE : ENGINE_OPENCSD;
+	char *whole = machine__decode(&script->machine, plain, trace, 0, trace->nr);
 
 	for (size_t cut = 0; cut <= trace->nr; cut++) {
-		for (enum engine engine = ENGINE_NATIVE; engine <= ENGINE_OPENCSD; engine++) {
+		for (enum engine engine = ENGINE_NATIVE; engine <= last; engine++) {
 			char *text =
 				machine__decode(&script->machine, engine, trace, cut, trace->nr);
 
-			if (text && !texts_agree("OpenCSD", whole, "in two pieces", text))
+			if (text && !texts_agree("whole", whole, "in two pieces", text))
 				fail_msg("engine %d differs, with a cut at %zu", engine, cut);
 			free(text);
 		}
@@ -49,7 +51,8 @@ static void run_case(void **state)
 	script__compile(&script, *state);
 	for (unsigned int jobs = 1; jobs <= 3; jobs += 2) {
 		check_samples(&script, CS_ETM_ENGINE_NATIVE, jobs);
-		check_samples(&script, CS_ETM_ENGINE_OPENCSD, jobs);
+		if (!script.native_only)
+			check_samples(&script, CS_ETM_ENGINE_OPENCSD, jobs);
 	}
 	if (script.encoder.bytes.nr <= SHORT_TRACE && script.aux_ends.nr == 1)
 		check_packets(&script);
