@@ -4,6 +4,7 @@
 #define CS_ETM_BASE_PERF_FORMAT_H
 
 #include <linux/perf_event.h>
+#include <sys/mman.h>
 
 #include "cs-etm-base/base.h"
 
@@ -68,6 +69,16 @@ struct perf_build_id {
 
 #define PERF_BUILD_ID_HAS_SIZE (1 << 15)
 
+/* simpleperf, and perf before 5.11, pad a build ID to 20 bytes with zeros. */
+static inline size_t unpadded_build_id_size(const uint8_t id[20])
+{
+	size_t size = 20;
+
+	while (size && !load_le32(id + size - sizeof(uint32_t)))
+		size -= sizeof(uint32_t);
+	return size;
+}
+
 /* The format in an AUX record's flags. The kernel has only frames, which are 0, and RAW. */
 #define AUX_FORMAT_MASK 0xff00
 #define AUX_FORMAT_RAW 0x0100
@@ -84,6 +95,22 @@ static inline size_t align_to_8(size_t size)
 static inline uint64_t perf_record_header(uint32_t type, uint16_t misc, size_t size)
 {
 	return type | (uint64_t)misc << 32 | (uint64_t)size << 48;
+}
+
+/* Whether @record maps memory that is not executable. */
+static inline bool is_data_mapping(const void *record)
+{
+	const size_t protection_at = 64;
+	struct perf_event_header header;
+	uint32_t protection = 0; /* perf leaves it so in the records that it makes up itself */
+
+	memcpy(&header, record, sizeof(header));
+	if (header.type == PERF_RECORD_MMAP2 && header.size >= protection_at + sizeof(protection))
+		protection = load_le32((const uint8_t *)record + protection_at);
+	if (header.type != PERF_RECORD_MMAP && header.type != PERF_RECORD_MMAP2)
+		return false;
+	return (header.misc & PERF_RECORD_MISC_MMAP_DATA) ||
+	       (protection && !(protection & PROT_EXEC));
 }
 
 #endif

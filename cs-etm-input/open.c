@@ -7,21 +7,30 @@
 #include <unistd.h>
 
 #include "cs-etm-base/perf-format.h"
+#include "cs-etm-input/foreign/branch-list.h"
 #include "cs-etm-input/foreign/foreign.h"
 #include "cs-etm-input/images/finder.h"
 #include "cs-etm-input/perf-data/header.h"
 #include "cs-etm-input/perf-data/spool.h"
 #include "cs-etm-input/perf-data/walker.h"
 
+static bool is_known(const uint8_t *start)
+{
+	return !memcmp(start, PERF_MAGIC, PERF_MAGIC_SIZE) || branch_list__may_start(start);
+}
+
 /* Reads @fd, which it takes over, or with -1 the caller's source. */
 static int read_perf_data(struct cs_etm_recording *recording, int fd)
 {
 	const struct cs_etm_recording_opts *opts = &recording->opts;
 	struct byte_range *file = &recording->file;
-	int error = fd < 0 ? spool__fill(recording, opts->read, opts->source, PERF_MAGIC, file) :
-			     spool__take(recording, fd, PERF_MAGIC, file);
+	int error = fd < 0 ? spool__fill(recording, opts->read, opts->source, is_known, file) :
+			     spool__take(recording, fd, is_known, file);
 
-	error = error ?: perf_header__read(recording);
+	error = error ?: branch_list__load(recording);
+	if (error || recording->branch_list.bytes)
+		return error;
+	error = perf_header__read(recording);
 	if (error)
 		return error;
 	if (simpleperf__detect(recording))
@@ -56,18 +65,25 @@ static int read_directory(struct cs_etm_recording *recording, const char *path, 
 		"it is a directory, but has neither perf's `data` nor a snapshot.ini");
 }
 
+/* The directory is the first @length bytes of @path. */
+static bool has_kcore_dir(const char *path, size_t length)
+{
+	char kcore_dir[PATH_MAX];
+
+	snprintf(kcore_dir, sizeof(kcore_dir), "%.*s/kcore_dir", (int)length, path);
+	return !access(kcore_dir, F_OK);
+}
+
 /* People often name the file inside a --kcore directory. */
 static int find_kcore_directory(struct cs_etm_recording *recording, const char *path)
 {
-	const char *name = basename(path);
-	char kcore_dir[PATH_MAX];
-	int length = (int)(name - path);
+	const char *name = basename(path), *directory = name == path ? "." : path;
+	size_t length = name == path ? 1 : name - path - 1;
 
-	snprintf(kcore_dir, sizeof(kcore_dir), "%.*skcore_dir", length, path);
 	if ((strcmp(name, "data") != 0 && strcmp(name, "perf.data") != 0) ||
-	    access(kcore_dir, F_OK))
+	    !has_kcore_dir(directory, length))
 		return 0;
-	recording->directory = length ? strndup(path, length) : strdup(".");
+	recording->directory = strndup(directory, length);
 	return recording->directory ? 0 : -ENOMEM;
 }
 
@@ -111,11 +127,27 @@ static int new_recording(const struct cs_etm_recording_opts *opts, struct cs_etm
 	return *result ? copy_opts(&(*result)->opts, sizeof((*result)->opts), opts) : -ENOMEM;
 }
 
+static uint64_t describe_search(const struct cs_etm_recording *recording)
+{
+	const struct cs_etm_recording_opts *opts = &recording->opts;
+	const char *directory = recording->directory;
+	uint64_t search = 0;
+
+	if (opts->symfs && *opts->symfs)
+		search |= CS_ETM_SEARCH_SYMFS;
+	if (opts->vmlinux)
+		search |= CS_ETM_SEARCH_VMLINUX;
+	if (directory && has_kcore_dir(directory, strlen(directory)))
+		search |= CS_ETM_SEARCH_KCORE;
+	return search;
+}
+
 static int finish_opening(struct cs_etm_recording *recording, int error)
 {
 	if (!recording)
 		return error;
 	error = error ?: make_finder(recording);
+	recording->search = describe_search(recording);
 	recording->opts = (struct cs_etm_recording_opts){};
 	return explain(recording, error);
 }
@@ -196,6 +228,7 @@ void cs_etm_recording__close(struct cs_etm_recording *recording)
 	array__free(&recording->added_records);
 	array__free(&recording->warnings);
 	map__free(&recording->events_by_id);
+	free(recording->branch_list.bytes);
 	free(recording->directory);
 	free(recording);
 }
@@ -235,12 +268,17 @@ int cs_etm_recording__new_session(struct cs_etm_recording *recording,
 
 	*session = NULL;
 	recording->error[0] = '\0';
+	if (recording->branch_list.bytes && !ours.count)
+		recording__warn(
+			recording, false,
+			"simpleperf kept only counts of branches, which `cs-etm profile` reads; anything else needs the trace itself");
 	ours.size = sizeof(ours);
 	ours.format = recording->format;
 	ours.no_guests |= recording->no_guests;
 	if (!ours.open_image) {
 		ours.open_image = image_finder__open;
 		ours.image_context = recording->finder;
+		ours.search = recording->search;
 	}
 	error = error ?: cs_etm_session__new(&ours, session);
 	if (error)

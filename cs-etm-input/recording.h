@@ -44,6 +44,7 @@ struct cs_etm_recording {
 	enum cs_etm_format format;
 	struct cs_etm_recording_opts opts; /* the caller's; valid only while it is opened */
 	char *directory;		   /* that holds the input: --kcore's, or a snapshot */
+	uint64_t search;		   /* enum cs_etm_search */
 	bool no_guests;			   /* for the session's options */
 
 	struct byte_range file; /* perf.data, or the copy of a pipe */
@@ -55,6 +56,7 @@ struct cs_etm_recording {
 	ARRAY(struct recorded_build_id) build_ids;
 	struct key_map build_id_by_path; /* to 1 + the index of the latest */
 	struct feature features[CS_ETM_MAX_FEATURES];
+	struct feature branch_list; /* simpleperf's, in place of trace */
 	ARRAY(struct cs_etm_record) added_records;
 	ARRAY(int) fds;
 

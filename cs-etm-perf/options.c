@@ -9,6 +9,8 @@
 #include "perf.h"
 #include "util/callchain.h"
 #include "util/config.h"
+#include "util/data.h"
+#include "util/symbol.h"
 
 #define MAX_ITRACE 256 /* every letter, number and flag at once */
 
@@ -182,6 +184,17 @@ static bool wants_cpu(void *context, int32_t pid __maybe_unused, int32_t tid __m
 	return cpu >= 0 && cpu < MAX_NR_CPUS && test_bit(cpu, etm->synth.cpu_bitmap);
 }
 
+static uint64_t describe_search(struct perf_data *data)
+{
+	char *kallsyms = perf_data__kallsyms_name(data);
+	uint64_t search = kallsyms ? CS_ETM_SEARCH_KCORE : 0;
+
+	free(kallsyms);
+	if (symbol_conf.symfs && *symbol_conf.symfs)
+		search |= CS_ETM_SEARCH_SYMFS;
+	return search | (symbol_conf.vmlinux_name ? CS_ETM_SEARCH_VMLINUX : 0);
+}
+
 int etm_module__configure(struct etm_module *etm)
 {
 	struct cs_etm_session_opts *opts = &etm->opts;
@@ -195,6 +208,7 @@ int etm_module__configure(struct etm_module *etm)
 		.on_sample = etm_module__deliver,
 		.image_context = etm,
 		.open_image = etm_module__open_image,
+		.search = describe_search(etm->perf->data),
 	};
 	if (perf_config(read_config, opts) < 0)
 		return -EINVAL;

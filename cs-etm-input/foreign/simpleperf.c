@@ -208,10 +208,8 @@ int simpleperf__translate(struct cs_etm_recording *recording)
 
 	recording->format = CS_ETM_FORMAT_SIMPLEPERF;
 	name_events(recording);
-	if (recording->features[FEATURE_BRANCH_LIST].bytes)
-		recording__warn(
-			recording, false,
-			"simpleperf kept only a list of branches; record without --decode-etm");
+	recording->branch_list = recording->features[FEATURE_BRANCH_LIST];
+	recording->features[FEATURE_BRANCH_LIST] = (struct feature){};
 	err = err ?: perf_header__read_build_ids(recording);
 	err = err ?: translate_records(recording);
 	recording__set_feature(recording, PERF_FEATURE_AUXTRACE, NULL, 0);

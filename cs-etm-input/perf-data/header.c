@@ -262,14 +262,8 @@ int perf_header__read(struct cs_etm_recording *recording)
 
 static size_t build_id_size(const struct perf_build_id *entry)
 {
-	size_t size = sizeof(entry->id);
-
-	if (entry->header.misc & PERF_BUILD_ID_HAS_SIZE)
-		return entry->size;
-	/* Before perf 5.11 a shorter ID was padded with zeros. */
-	while (size && !load_le32(entry->id + size - sizeof(uint32_t)))
-		size -= sizeof(uint32_t);
-	return size;
+	return entry->header.misc & PERF_BUILD_ID_HAS_SIZE ? entry->size :
+							     unpadded_build_id_size(entry->id);
 }
 
 int perf_header__read_build_ids(struct cs_etm_recording *recording)

@@ -15,7 +15,7 @@ static bool can_repeat(const void *record)
 
 	/* perf inject --jit would take in a jitdump file again. */
 	return (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2) &&
-	       size >= MIN_MAPPING_WORDS * sizeof(uint64_t) &&
+	       size >= MIN_MAPPING_WORDS * sizeof(uint64_t) && !is_data_mapping(record) &&
 	       !memmem(record, size, ".dump", sizeof(".dump"));
 }
 

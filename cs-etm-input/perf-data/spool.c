@@ -78,23 +78,22 @@ int spool__append(struct cs_etm_recording *recording, struct byte_range *spool, 
 }
 
 int spool__fill(struct cs_etm_recording *recording, cs_etm_read_fn read, void *context,
-		const char *magic, struct byte_range *spool)
+		spool_filter_fn worth_reading, struct byte_range *spool)
 {
-	size_t magic_size = magic ? strlen(magic) : 0;
 	uint8_t *buffer = malloc(COPY_SIZE);
 	int error = buffer ? spool__open(recording, spool) : -ENOMEM;
-	bool foreign = false;
+	uint8_t start[8];
 
-	while (!error && (!foreign || spool->end < magic_size)) {
+	while (!error && (!worth_reading || spool->end < sizeof(start) || worth_reading(start))) {
 		int64_t got = read(context, buffer, COPY_SIZE);
 
 		if (got <= 0) {
 			error = got ? fail_to_read(recording, (int)-got) : 0;
 			break;
 		}
-		if (spool->end < magic_size)
-			foreign |= memcmp(buffer, magic + spool->end,
-					  min_u64(got, magic_size - spool->end)) != 0;
+		if (spool->end < sizeof(start))
+			memcpy(start + spool->end, buffer,
+			       min_u64(got, sizeof(start) - spool->end));
 		error = spool__append(recording, spool, buffer, got);
 	}
 	free(buffer);
@@ -108,7 +107,7 @@ static int64_t read_descriptor(void *fd, void *buffer, size_t size)
 	return got < 0 ? -errno : got;
 }
 
-int spool__take(struct cs_etm_recording *recording, int fd, const char *magic,
+int spool__take(struct cs_etm_recording *recording, int fd, spool_filter_fn worth_reading,
 		struct byte_range *file)
 {
 	struct stat status;
@@ -124,5 +123,5 @@ int spool__take(struct cs_etm_recording *recording, int fd, const char *magic,
 	}
 	if (isatty(fd))
 		return recording__fail(recording, -EINVAL, "it is a terminal, not a recording");
-	return spool__fill(recording, read_descriptor, &fd, magic, file);
+	return spool__fill(recording, read_descriptor, &fd, worth_reading, file);
 }

@@ -10,15 +10,18 @@ int spool__open(struct cs_etm_recording *recording, struct byte_range *spool);
 int spool__append(struct cs_etm_recording *recording, struct byte_range *spool, const void *bytes,
 		  size_t size);
 
+/* Judges input by its first 8 bytes. */
+typedef bool (*spool_filter_fn)(const uint8_t *start);
+
 /*
- * Copies all that @read gives to a new @spool. Unless @magic is NULL, it stops early on input that
- * starts with anything else, which might never end.
+ * Copies all that @read gives to a new @spool. Unless @worth_reading is NULL, it stops early on
+ * input that this rejects, which might never end.
  */
 int spool__fill(struct cs_etm_recording *recording, cs_etm_read_fn read, void *context,
-		const char *magic, struct byte_range *spool);
+		spool_filter_fn worth_reading, struct byte_range *spool);
 
 /* Takes @fd over, and sets @file to its bytes. A pipe or a device is copied, as above. */
-int spool__take(struct cs_etm_recording *recording, int fd, const char *magic,
+int spool__take(struct cs_etm_recording *recording, int fd, spool_filter_fn worth_reading,
 		struct byte_range *file);
 
 /* Reads exactly @size bytes. */

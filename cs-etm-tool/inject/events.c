@@ -58,6 +58,7 @@ static void header__add_recorded(struct header *header, const struct cs_etm_even
 		event->ids = &event->spare_id;
 		event->nr_ids = 1;
 	}
+	header->has_data_addresses |= !!(event->attr.sample_type & PERF_SAMPLE_ADDR);
 	header->adds_identifiers |= !(event->attr.sample_type & PERF_SAMPLE_IDENTIFIER);
 	event->attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
 }

@@ -25,6 +25,7 @@ struct header {
 	size_t nr_events;
 	/* The recorded events lack PERF_SAMPLE_IDENTIFIER, so it must be added to their records. */
 	bool adds_identifiers;
+	bool has_data_addresses; /* some recorded event samples them */
 	bool piped;
 	struct perf_file_header file;
 };

@@ -51,6 +51,9 @@ void sideband__copy(const struct cs_etm_record *record, bool strip, const struct
 
 	if (!is_kept(record->type, strip))
 		return;
+	/* llvm-profgen takes a program's first mapping for its code. */
+	if (is_data_mapping(old) && (strip || !header->has_data_addresses))
+		return;
 	/* The kernel's records end in their IDs, so an odd length is damage that padding cannot mend. */
 	if (body % WORD && record->type < PERF_RECORD_HEADER_ATTR)
 		return;

@@ -191,6 +191,16 @@ class Readers(Case):
                          "--perfscript=script.txt", "--output=out.prof")
             self.assertRegex((self.tmp / "out.prof").read_text(), r"(?m)^main:[1-9]")
 
+    def test_strip_drops_mappings_of_data(self):
+        source = perf_file.PerfFile(self.made.path)
+        code = source.of_kind(perfdata.MMAP2)[0]
+        data = code[:16] + struct.pack("<QQ", 0x1000, 0x1000) + code[32:64] + b"\1" + code[65:]
+        source.records.insert(source.records.index(code), data)
+        source.save(self.tmp / "data.data")
+        self.inject("data.data")
+        kept = perf_file.PerfFile(self.tmp / "out.data").of_kind(perfdata.MMAP2)
+        self.assertEqual((code in kept, data in kept), (True, False))
+
     def test_create_gcov(self):
         program = harness.compile_program(COUNTER, "-O1", "-gdwarf-4", "-no-pie")
         self.inject(harness.record(harness.run_program(program)).path)
@@ -227,6 +237,12 @@ class Binaries(Case):
     def test_symfs(self):
         periods = self.script_with_symfs(self.program).stdout
         self.assertEqual(sum(map(int, periods.split())), self.made.runs[0].truth.instructions)
+
+    def test_inject_can_follow_the_advice(self):
+        self.assertIn("--symfs", self.inject(self.path, status="failure").stderr)
+        self.script_with_symfs(self.program)
+        self.inject(self.path, "--symfs", "root")
+        self.assert_samples(self.made, "out.data")
 
     def test_build_id_cache(self):
         self.perf("buildid-cache", "--add", self.program)

@@ -4,10 +4,12 @@ import struct
 
 from support import handmade, harness
 from support.handmade import TURNS, Recording, elf, loop, trace, zstd
-from tracelab.perfdata import record
+from support.perf_file import PerfFile
+from tracelab.perfdata import MMAP2, padded, record
 
 ID, APP, START = bytes(range(1, 17)), "/data/local/tmp/app", 0x400000
 TEXT = 0xFFFFFFC012340000
+PROT_READ = 1
 META_INFO, INIT_MAP, COMPRESSED = 129, 134, 81
 
 
@@ -65,6 +67,15 @@ class Made(handmade.TestCase):
         done = self.execute(harness.tool("perf"), "script", "-i", "out.data", "-F", "ip")
         self.assertEqual([int(ip, 16) for ip in done.stdout.split()],
                          [START, START + 4, START + 8] * TURNS)
+
+    def test_mappings_of_data_are_not_injected(self):
+        made = simpleperf()
+        made.emit(MMAP2, struct.pack("<IIQQQ24xII", handmade.PID, handmade.PID, START - 0x1000,
+                                     0x1000, 0, PROT_READ, 2) + padded(APP), misc=2)
+        made.map(APP, START, ID).run(trace(START)).save(self.tmp / "perf.data")
+        self.cs_etm("inject", "-o", "out.data", "--itrace=i1il", "--symfs", "root")
+        mappings = PerfFile(self.tmp / "out.data").of_kind(MMAP2)
+        self.assertEqual({struct.unpack_from("<Q", each, 16)[0] for each in mappings}, {START})
 
 
 class Real(handmade.TestCase):
