@@ -41,6 +41,7 @@ struct exception {
 	uint64_t resume; /* the preferred return address, or UNKNOWN_ADDRESS */
 	uint16_t number; /* as the protocol has it */
 	uint8_t class;	 /* enum exception_class */
+	bool chained;	 /* Cortex-M: it was taken in place of a return, so @resume is unknown */
 };
 
 #define UNKNOWN_LEVEL 0xff

@@ -27,7 +27,6 @@ struct etm_module {
 
 	struct itrace_synth_opts synth;
 	struct cs_etm_session_opts opts;
-	uint32_t branch_filter; /* as asked for; the session's may be wider */
 
 	struct cs_etm_recording *recording; /* only its records: perf has read the rest */
 	struct cs_etm_session *session;
@@ -39,7 +38,7 @@ struct etm_module {
 	bool perf_failed;	  /* the error in hand is perf's, not the session's */
 };
 
-/* Sets @synth, @opts and @branch_filter from --itrace and perf's config. Says what is wrong. */
+/* Sets @synth and @opts from --itrace and perf's config. Says what is wrong. */
 int etm_module__configure(struct etm_module *etm);
 
 /*

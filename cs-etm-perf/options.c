@@ -14,9 +14,6 @@
 
 #define MAX_ITRACE 256 /* every letter, number and flag at once */
 
-#define THREAD_STACK_FLAGS \
-	(CS_ETM_FLAG_CALL | CS_ETM_FLAG_RETURN | CS_ETM_FLAG_TRACE_BEGIN | CS_ETM_FLAG_TRACE_END)
-
 static const char *const engines[] = {
 	[CS_ETM_ENGINE_NATIVE] = "native",
 	[CS_ETM_ENGINE_OPENCSD] = "opencsd",
@@ -216,11 +213,8 @@ int etm_module__configure(struct etm_module *etm)
 	if (err)
 		return err;
 
-	/* perf's thread stack must see every call and return, whichever of them are shown. */
-	etm->branch_filter = opts->branch_filter;
-	if (etm->synth.thread_stack && opts->branch_filter)
-		opts->branch_filter |= THREAD_STACK_FLAGS;
-	if (etm->synth.cpu_bitmap && !etm->synth.thread_stack)
+	opts->follow_calls = etm->synth.thread_stack;
+	if (etm->synth.cpu_bitmap)
 		opts->wants = wants_cpu;
 	return 0;
 }

@@ -84,25 +84,33 @@ int etm_module__add_events(struct etm_module *etm)
 	return err ?: announce_stacks(etm);
 }
 
-/* For -F +callindent. The trace number stays, since a stack outlives the gaps in a trace. */
-static int feed_thread_stack(struct etm_module *etm, const struct cs_etm_sample *s)
+/*
+ * -F +callindent reads the depth of perf's thread stack, which is made as deep as ours. Its frame N
+ * returns to address N.
+ */
+static int mirror_stack(struct etm_module *etm, const struct cs_etm_sample *s)
 {
 	struct thread *thread = machine__findnew_thread(&etm->perf->machines.host, s->pid, s->tid);
-	int err;
+	size_t depth = s->depth;
+	int err = 0;
 
 	if (!thread)
 		return -ENOMEM;
-	err = thread_stack__event(thread, s->cpu, s->flags & CS_ETM_PERF_FLAGS, s->ip, s->addr,
-				  s->insn_size, 1, true, 0, false);
+	if ((s->flags & CS_ETM_FLAG_CALL) && !(s->flags & CS_ETM_FLAG_TRACE_END))
+		depth++;
+	else if ((s->flags & CS_ETM_FLAG_RETURN) && depth)
+		depth--;
+	err = thread_stack__event(thread, s->cpu, PERF_IP_FLAG_RETURN, 1, depth + 1, 0, 1, true, 0,
+				  false);
+	for (size_t n = thread_stack__depth(thread, s->cpu); !err && n < depth; n++)
+		err = thread_stack__event(thread, s->cpu, PERF_IP_FLAG_CALL, n + 1, UINT64_MAX, 0,
+					  1, true, 0, false);
 	thread__put(thread);
 	return err;
 }
 
 static bool is_wanted(const struct etm_module *etm, const struct cs_etm_sample *s)
 {
-	if (s->type == CS_ETM_SAMPLE_BRANCH && etm->branch_filter &&
-	    !(s->flags & etm->branch_filter))
-		return false;
 	return !etm->synth.range_num ||
 	       !perf_time__ranges_skip_sample(etm->synth.ptime_range, etm->synth.range_num,
 					      s->time);
@@ -168,8 +176,10 @@ int etm_module__deliver(void *context, const struct cs_etm_sample *sample)
 
 	if (session_done())
 		return -EINTR;
-	if (sample->type == CS_ETM_SAMPLE_BRANCH && etm->synth.thread_stack)
-		err = feed_thread_stack(etm, sample);
+	/* Where trace resumes, the stack is shown as it was where trace stopped. */
+	if (sample->type == CS_ETM_SAMPLE_BRANCH && etm->synth.thread_stack &&
+	    !(sample->flags & CS_ETM_FLAG_TRACE_BEGIN))
+		err = mirror_stack(etm, sample);
 	if (err || !is_wanted(etm, sample) ||
 	    !cs_etm_events__encode(etm->events, sample, etm->record))
 		return err;

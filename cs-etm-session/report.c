@@ -66,6 +66,11 @@ const struct cs_etm_thread *cs_etm_session__thread(struct cs_etm_session *sessio
 	if (!task)
 		return NULL;
 	task->info.instructions = task->synth.instructions;
+	if (task->info.tid <= 0)
+		array_for_each(unit, &session->machine.units.all)
+			task->info.instructions += task->info.tid ?
+							   unit->synth.unknown.instructions :
+							   unit->synth.idle.instructions;
 	return &task->info;
 }
 
@@ -88,13 +93,21 @@ uint64_t cs_etm_session__progress(const struct cs_etm_session *session)
 	return atomic_load_explicit(&session->merge.dispatch.bytes_done, memory_order_relaxed);
 }
 
-static int visit_table(struct cs_etm_session *session, const struct tally_table *table,
+const struct cs_etm_call_node *cs_etm_session__call_node(struct cs_etm_session *session,
+							 size_t index)
+{
+	const struct call_tree *tree = &session->plant.calls.tree;
+
+	return index < tree->nodes.nr ? &tree->nodes.items[index].info : NULL;
+}
+
+static int visit_table(struct cs_etm_session *session, const struct count_table *table,
 		       enum cs_etm_count_type type, cs_etm_count_fn visit, void *context)
 {
 	int err = 0;
 
 	for (size_t i = 0; i < table->room && !err; i++) {
-		const struct tally_entry *entry = &table->entries[i];
+		const struct count_entry *entry = &table->entries[i];
 		struct cs_etm_count count = { .type = type, .count = entry->count };
 
 		if (!entry->count)
@@ -111,12 +124,13 @@ static int visit_table(struct cs_etm_session *session, const struct tally_table 
 
 int cs_etm_session__counts(struct cs_etm_session *session, cs_etm_count_fn visit, void *context)
 {
-	struct tally *tally = session->plant.synth.tally;
-	int err = tally && !session->decoding ? session->stopped : -EINVAL;
+	struct counts *counts = &session->plant.bench->counts;
+	int err =
+		session->plant.synth.opts.count && !session->decoding ? session->stopped : -EINVAL;
 
 	for (unsigned int i = 0; i < session->workers.nr && !err; i++)
-		err = tally__merge(tally, &session->workers.each[i].bench.tally);
-	return err									    ?:
-		       visit_table(session, &tally->runs, CS_ETM_COUNT_RUN, visit, context) ?:
-		       visit_table(session, &tally->branches, CS_ETM_COUNT_BRANCH, visit, context);
+		err = counts__merge(counts, &session->workers.each[i].bench.counts);
+	return err									     ?:
+		       visit_table(session, &counts->runs, CS_ETM_COUNT_RUN, visit, context) ?:
+		       visit_table(session, &counts->branches, CS_ETM_COUNT_BRANCH, visit, context);
 }

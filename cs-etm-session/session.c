@@ -12,7 +12,9 @@ const char *cs_etm_version(void)
 
 static bool valid(const struct cs_etm_session_opts *opts)
 {
-	return opts->branch_depth <= CS_ETM_MAX_BRANCHES &&
+	if ((opts->count_calls || (opts->samples & CS_ETM_SAMPLE_CALL)) && !opts->list_functions)
+		return false;
+	return !opts->reserved && opts->branch_depth <= CS_ETM_MAX_BRANCHES &&
 	       opts->callchain_depth <= CS_ETM_MAX_CALLCHAIN && opts->jobs <= CS_ETM_MAX_JOBS &&
 	       opts->period_unit <= CS_ETM_PERIOD_TICKS && opts->window <= CS_ETM_WINDOW_BRS &&
 	       opts->engine <= CS_ETM_ENGINE_OPENCSD && opts->format <= CS_ETM_FORMAT_RAW;
@@ -21,10 +23,12 @@ static bool valid(const struct cs_etm_session_opts *opts)
 static int init(struct cs_etm_session *session, const struct cs_etm_session_opts *opts)
 {
 	struct machine *machine = &session->machine;
+	struct plant *plant = &session->plant;
 	struct workbench bench = { .machine = machine,
-				   .native = opts->engine == CS_ETM_ENGINE_NATIVE,
-				   .counting = opts->count };
+				   .opts = &plant->synth.opts,
+				   .finder.locate = workbench__locate_functions };
 
+	synth__init(&plant->synth, opts);
 	machine->binaries.open_image = opts->open_image;
 	machine->binaries.context = opts->image_context;
 	machine->tasks.spaces = &machine->spaces;
@@ -36,8 +40,14 @@ static int init(struct cs_etm_session *session, const struct cs_etm_session_opts
 	if (spaces__init(&machine->spaces) || workers__init(&session->workers, opts->jobs, &bench))
 		return -ENOMEM;
 	session->plant.bench = &session->workers.each->bench;
-	synth__init(&session->plant.synth, opts, &session->plant.bench->tally);
-	return 0;
+	plant->calls.synth = &plant->synth;
+	if (!plant->synth.opts.list_functions)
+		return 0;
+	plant->calls.finder = &plant->bench->finder;
+	machine->binaries.list_functions = opts->list_functions;
+	machine->binaries.functions_context = opts->functions_context;
+	machine->binaries.unmapped = function_list__new(NULL);
+	return machine->binaries.unmapped ? 0 : -ENOMEM;
 }
 
 int cs_etm_session__new(const struct cs_etm_session_opts *opts, struct cs_etm_session **session)
@@ -73,6 +83,7 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 	workers__stop(&session->workers);
 	merge__free(&session->merge);
 	plant__free_batches(&session->plant);
+	calls__free(&session->plant.calls);
 	workers__free(&session->workers);
 	records__free(&session->records);
 	machine__free(&session->machine);

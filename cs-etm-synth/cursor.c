@@ -18,8 +18,9 @@ struct batch *cursor__drop(struct cursor *cursor)
 {
 	struct batch *batch = cursor->kept;
 
-	/* The ring may yet want the newest branches of the oldest, but most often never does. */
-	branch_ring__release(&cursor->queue->ring, batch);
+	/* A reader may yet want the end of the oldest, but most often never does. */
+	if (batch)
+		queue__release(cursor->queue, batch);
 	cursor->kept = cursor->oldest;
 	if (cursor->oldest)
 		cursor->oldest = cursor->oldest->next;
@@ -104,6 +105,31 @@ static bool needs_date(const struct cursor *cursor, const struct packet *packet)
 	return packet->type == PACKET_RANGE || packet->type == PACKET_RUN || !cursor->queue->ticks;
 }
 
+/* The entries that share the date of the current one. */
+static uint32_t end_of_date(struct cursor *cursor, uint32_t end)
+{
+	const struct batch *batch = cursor->oldest;
+
+	pass_stamps(cursor, cursor->entry);
+	if (cursor->stamp == batch->stamps.nr)
+		return end;
+	return max_u64(min_u64(batch->stamps.items[cursor->stamp].steps, end), cursor->entry + 1);
+}
+
+/* Plans how far to go in a run. Returns the entry whose date is the move's. */
+static uint32_t plan_in_run(struct cursor *cursor, uint32_t end)
+{
+	struct run rest = { cursor->entry, end };
+
+	if (cursor->dated && (cursor->queue->synth->opts.samples & CS_ETM_SAMPLE_CALL) &&
+	    !cursor->queue->synth->opts.skip_instructions)
+		rest.end = end_of_date(cursor, end);
+	rest.end = queue__reach(cursor->queue, cursor->oldest, rest);
+	cursor->reach =
+		min_u64(queue__next_entry(cursor->queue, cursor->oldest, rest) + 1, rest.end);
+	return cursor->reach - 1;
+}
+
 enum cursor_state cursor__plan(struct cursor *cursor)
 {
 	const struct batch *batch = cursor->oldest;
@@ -118,12 +144,8 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 		return CURSOR_SPENT;
 	}
 	packet = &batch->packets.items[cursor->packet];
-	if (packet->type == PACKET_RUN) {
-		struct run rest = { cursor->entry, packet->run.end };
-
-		cursor->sampled_entry = queue__find_sample(cursor->queue, batch, rest);
-		entry = min_u64(cursor->sampled_entry, rest.end - 1);
-	}
+	if (packet->type == PACKET_RUN)
+		entry = plan_in_run(cursor, packet->run.end);
 	if (cursor->dated) {
 		pass_stamps(cursor, entry);
 		if (needs_date(cursor, packet)) {
@@ -140,20 +162,16 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 
 static int move_in_run(struct cursor *cursor, uint32_t end)
 {
-	struct run skipped = { cursor->entry, cursor->sampled_entry };
+	struct run passed = { cursor->entry, cursor->reach };
 	int err = 0;
 
-	/* Another queue of the same CPU may have counted since the move was planned. */
-	skipped.end = queue__find_sample(cursor->queue, cursor->oldest, skipped);
-	if (unlikely(cursor->queue->synth->opts.skip_instructions) && skipped.end < end)
-		skipped.end = queue__find_unskipped(cursor->queue, cursor->oldest,
-						    (struct run){ skipped.first, end });
-	if (skipped.first < skipped.end)
-		err = queue__skip(cursor->queue, cursor->oldest, skipped);
-	cursor->entry = skipped.end;
-	if (!err && cursor->entry < end)
-		err = queue__take_step(cursor->queue,
-				       cursor->oldest->log.items[cursor->entry++].step);
+	/* Other queues may have drawn on a count since the move was planned. */
+	passed.end = queue__next_entry(cursor->queue, cursor->oldest, passed);
+	if (passed.first < passed.end)
+		err = queue__pass(cursor->queue, cursor->oldest, passed);
+	cursor->entry = passed.end;
+	if (!err && cursor->entry < cursor->reach)
+		err = queue__take_entry(cursor->queue, cursor->oldest, cursor->entry++);
 	cursor->packet += cursor->entry == end;
 	return err;
 }

@@ -1,10 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-synth/queue.h"
 
-#include "cs-etm-synth/queue-samples.h"
+#include "cs-etm-decoder/instruction.h"
+#include "cs-etm-synth/loss.h"
 
-/* So many that all CPUs together do not get past the end of what is to be skipped. */
-#define SKIP_SHARES CS_ETM_MAX_CPUS
+#define for_each_reader(each, queue) \
+	for (struct reader *const *link_ = (queue)->readers, *each; ((each) = *link_); link_++)
+
+/* Calls @op of each reader that has it, until one fails. */
+#define tell_readers(queue, op, ...)                                              \
+	({                                                                        \
+		int err_ = 0;                                                     \
+		for_each_reader(each_, queue) if (!err_ && each_->ops->op) err_ = \
+			each_->ops->op(each_, ##__VA_ARGS__);                     \
+		err_;                                                             \
+	})
 
 static const uint32_t exception_flags[] = {
 	[EXCEPTION_SYSCALL] = CS_ETM_FLAG_SYSCALL,
@@ -12,18 +22,19 @@ static const uint32_t exception_flags[] = {
 	[EXCEPTION_FAULT] = CS_ETM_FLAG_INTERRUPT,
 };
 
-int queue__init(struct queue *queue, struct synth *synth, const struct queue_ops *ops,
-		struct period_count *count)
+void queue__init(struct queue *queue, struct synth *synth, const struct queue_ops *ops)
 {
-	*queue = (struct queue){
-		.synth = synth, .ops = ops, .unsampled = count, .context.level = UNKNOWN_LEVEL
-	};
-	return branch_ring__init(&queue->ring, synth->opts.branch_depth);
+	*queue = (struct queue){ .synth = synth, .ops = ops, .context.level = UNKNOWN_LEVEL };
 }
 
-void queue__exit(struct queue *queue)
+void queue__add_reader(struct queue *queue, struct reader *reader, const struct reader_ops *ops)
 {
-	branch_ring__exit(&queue->ring);
+	struct reader **link = queue->readers;
+
+	while (*link)
+		link++;
+	*link = reader;
+	*reader = (struct reader){ ops, queue };
 }
 
 /* Done late, at the first range of a context, because only then is its date known. */
@@ -40,197 +51,268 @@ static int identify(struct queue *queue, uint64_t address)
 	return err;
 }
 
-static int end_straight_run(struct queue *queue)
+static bool is_exception_return(const struct branch *branch)
 {
-	const struct range *last = &queue->previous;
-	uint32_t view = queue->previous_owner.view, count = queue->straight_count;
-
-	queue->straight_count = 0;
-	if (!count)
-		return 0;
-	return tally_table__add(
-		&queue->synth->tally->runs,
-		tally_key(queue->straight_start, view, last->end - last->last_size, view), count,
-		1);
+	return (branch->flags & CS_ETM_FLAG_RETURN) && (branch->flags & CS_ETM_FLAG_INTERRUPT);
 }
 
-static int count_leap(struct queue *queue, const struct leap *leap)
+static int give_branch(struct queue *queue, const struct owner *owner, struct branch *branch)
 {
-	if (!queue->synth->tally || leap->to == UNKNOWN_ADDRESS ||
-	    (leap->flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)))
-		return 0;
-	return tally_table__add(&queue->synth->tally->branches,
-				tally_key(leap->from, leap->view, leap->to, leap->to_view),
-				leap->flags, 1);
-}
+	struct synth_thread *thread = owner->thread;
 
-static void aim_newest_leap(struct queue *queue, uint64_t to, uint32_t view)
-{
-	if (queue->nr_leaps) {
-		queue->leaps[queue->nr_leaps - 1].to = to;
-		queue->leaps[queue->nr_leaps - 1].to_view = view;
+	if (unlikely(is_exception_return(branch)) && !(branch->flags & CS_ETM_FLAG_TRACE_END) &&
+	    branch->to == thread->syscall_return) {
+		branch->flags ^= CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_SYSCALL;
+		thread->syscall_return = 0;
 	}
+	branch->flags |= thread->next_flags;
+	thread->next_flags = 0;
+	return tell_readers(queue, branch, owner, branch);
 }
 
-/* Gives out the leaps. They enter the history only if the stretch goes on. */
-static int flush_leaps(struct queue *queue, bool goes_on)
+static int give_pending(struct queue *queue, bool joins)
 {
-	unsigned int nr = queue->nr_leaps;
+	unsigned int nr = queue->nr_pending;
 	int err = 0;
 
-	queue->nr_leaps = 0;
-	queue->previous_owner.thread->brs_taken += nr;
-	for (const struct leap *leap = queue->leaps; leap < queue->leaps + nr && !err; leap++) {
-		if (goes_on)
-			branch_ring__push(&queue->ring, leap->from, leap->to, leap->flags);
-		err = queue->synth->follows_branches ? queue__sample_leap(queue, leap) :
-						       count_leap(queue, leap);
+	queue->nr_pending = 0;
+	for (unsigned int i = 0; i < nr && !err; i++) {
+		queue->pending[i].joins = joins;
+		err = give_branch(queue, &queue->previous_owner, &queue->pending[i]);
 	}
 	return err;
+}
+
+static void aim_newest(struct queue *queue, uint64_t to, uint32_t view)
+{
+	if (queue->nr_pending) {
+		queue->pending[queue->nr_pending - 1].to = to;
+		queue->pending[queue->nr_pending - 1].to_view = view;
+	}
 }
 
 static int end_stretch(struct queue *queue)
 {
-	int err = end_straight_run(queue) ?: queue__sample_remainder(queue);
+	bool in_stretch = queue->in_stretch;
 
-	branch_ring__clear(&queue->ring);
-	return err;
+	queue->in_stretch = false;
+	return in_stretch ? tell_readers(queue, end_stretch) : 0;
+}
+
+/* Where the previous range's direct branch leads, or 0 if its code cannot be read. */
+static uint64_t coded_target(struct queue *queue)
+{
+	const struct branch *branch = queue->pending;
+	uint8_t code[4] = {};
+	uint64_t target;
+
+	if (queue->ops->read_code(queue, branch->view, branch->from, code, branch->size) <
+	    branch->size)
+		return 0;
+	target = instruction__classify(location__make(branch->from, branch->isa), load_le32(code),
+				       false)
+			 .target;
+	return target == UNKNOWN_LOCATION ? 0 : location__address(target);
 }
 
 /* @address is where trace was heading, if that is known. */
 static int stop(struct queue *queue, uint64_t address, uint32_t view)
 {
-	struct leap *newest = &queue->leaps[queue->nr_leaps - !!queue->nr_leaps];
-	struct leap counted = *newest;
 	int err;
 
 	if (!queue->previous.count)
 		return 0;
-	counted.to = queue->nr_leaps ? address : UNKNOWN_ADDRESS;
-	counted.to_view = view;
-	if (!queue->nr_leaps) {
-		newest->flags = CS_ETM_FLAG_BRANCH;
-		queue->nr_leaps = queue->synth->follows_branches;
+	if (!queue->nr_pending) {
+		queue->pending[0].flags = CS_ETM_FLAG_BRANCH;
+		queue->nr_pending = 1;
+	} else if (queue->nr_pending == 1 && address == UNKNOWN_ADDRESS && queue->previous.flags &&
+		   !(queue->previous.flags & CS_ETM_FLAG_INDIRECT)) {
+		queue->pending[0].coded_target = coded_target(queue);
 	}
-	err = end_stretch(queue) ?: flush_leaps(queue, false) ?: count_leap(queue, &counted);
+	queue->pending[queue->nr_pending - 1].flags |= CS_ETM_FLAG_TRACE_END;
+	aim_newest(queue, address, view);
+	err = end_stretch(queue);
+	if (!err)
+		err = give_pending(queue, false);
 	queue->previous.count = 0;
 	queue->identified = false;
 	return err;
 }
 
-/* Joins what came before to the range that starts with @first. */
-static int arrive(struct queue *queue, const struct range *first)
+static void note_program(const struct owner *owner)
 {
-	bool same_thread;
-	int err = 0;
+	struct synth_thread *thread = owner->thread;
 
-	/* No branch leads here, as when the engines part ways on damaged trace. */
-	if (unlikely(!queue->nr_leaps && first->start != queue->previous.end))
-		err = stop(queue, UNKNOWN_ADDRESS, 0);
-	if (unlikely(!queue->identified)) {
-		err = err ?: identify(queue, first->start);
-		if (err)
-			return err;
-		queue->identified = true;
-		queue->doubt = queue->ops->in_doubt(queue, queue->owner.view, first->start);
-	}
-	if (!queue->previous.count)
-		return queue->synth->follows_branches ? queue__sample_begin(queue, first) : 0;
-	same_thread = queue->owner.thread == queue->previous_owner.thread;
-	if (unlikely(!same_thread))
-		err = end_stretch(queue);
-	if (err || !queue->nr_leaps)
-		return err;
-	aim_newest_leap(queue, first->start, queue->owner.view);
-	return flush_leaps(queue, same_thread);
+	if (owner->program && thread->program && owner->program != thread->program)
+		thread->next_flags |= CS_ETM_FLAG_EXEC;
+	thread->program = owner->program ?: thread->program;
 }
 
-static void add_instructions(struct queue *queue, uint64_t instructions, uint64_t taken)
+/* The return from execve() already belongs to the new program, which may fault at once. */
+static void note_return(const struct queue *queue)
+{
+	if (queue->nr_pending && is_exception_return(queue->pending))
+		note_program(&queue->owner);
+}
+
+/* A thread that comes back into view may have run in trace that was lost meanwhile. */
+static void note_resumption(const struct queue *queue)
+{
+	struct synth_thread *thread = queue->owner.thread;
+
+	if (thread->losses != queue->synth->losses)
+		thread->next_flags |= CS_ETM_FLAG_AFTER_LOSS;
+	thread->losses = queue->synth->losses;
+}
+
+static int begin(struct queue *queue, const struct range *first)
+{
+	const struct owner *owner = &queue->owner;
+	struct branch branch = { .to = first->start,
+				 .flags = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_TRACE_BEGIN,
+				 .view = owner->view,
+				 .to_view = owner->view,
+				 .cpumode = owner->cpumode,
+				 .isa = first->isa };
+
+	note_program(owner);
+	note_resumption(queue);
+	return give_branch(queue, owner, &branch);
+}
+
+static int arrive_in_context(struct queue *queue, const struct range *first)
+{
+	int err = identify(queue, first->start);
+
+	if (err)
+		return err;
+	queue->identified = true;
+	queue->doubt = queue->ops->in_doubt(queue, queue->owner.view, first->start);
+	if (!queue->previous.count)
+		return begin(queue, first);
+	aim_newest(queue, first->start, queue->owner.view);
+	if (queue->owner.thread == queue->previous_owner.thread) {
+		note_return(queue);
+		err = give_pending(queue, true);
+	} else {
+		note_resumption(queue);
+		err = end_stretch(queue);
+		if (!err)
+			err = give_pending(queue, false);
+	}
+	note_program(&queue->owner);
+	return err;
+}
+
+/* Joins what came before to the range that starts with @first. */
+static inline int arrive(struct queue *queue, const struct range *first)
+{
+	/* No branch leads here, as when the engines part ways on damaged trace. */
+	if (unlikely(!queue->nr_pending && first->start != queue->previous.end)) {
+		int err = stop(queue, UNKNOWN_ADDRESS, 0);
+
+		if (err)
+			return err;
+	}
+	if (unlikely(!queue->identified))
+		return arrive_in_context(queue, first);
+	aim_newest(queue, first->start, queue->owner.view);
+	return give_pending(queue, true);
+}
+
+/* Counts what ran, and makes its @last range the previous one. */
+static void depart(struct queue *queue, const struct range *last, uint64_t instructions,
+		   uint64_t taken)
 {
 	queue->instructions += instructions;
 	queue->owner.thread->instructions += instructions;
 	queue->doubtful_instructions += queue->doubt ? instructions : 0;
 	queue->synth->taken_branches += taken;
-}
-
-/* Makes @range the previous one. */
-static void depart(struct queue *queue, const struct range *range)
-{
-	queue->previous = *range;
+	queue->previous = *last;
 	queue->previous_owner = queue->owner;
 	queue->previous_ticks = queue->ticks;
-	queue->nr_leaps = !!range->flags;
-	queue->leaps[0] = (struct leap){ .from = range->end - range->last_size,
-					 .to = UNKNOWN_ADDRESS,
-					 .flags = range->flags,
-					 .view = queue->owner.view,
-					 .cpumode = queue->owner.cpumode,
-					 .size = range->last_size };
+	queue->in_stretch = true;
+	queue->nr_pending = !!last->flags;
+	queue->pending[0] = (struct branch){ .from = last->end - last->last_size,
+					     .flags = last->flags,
+					     .view = queue->owner.view,
+					     .size = last->last_size,
+					     .cpumode = queue->owner.cpumode,
+					     .isa = last->isa,
+					     .taken = last->flags };
 }
 
 static int take_range(struct queue *queue, const struct range *range)
 {
-	int err = arrive(queue, range) ?: queue__sample_range(queue, range);
+	int err = arrive(queue, range);
 
-	if (err)
-		return err;
-	add_instructions(queue, range->count, !!range->flags);
-	depart(queue, range);
-	if (!queue->synth->tally)
-		return 0;
-	if (!queue->straight_count)
-		queue->straight_start = range->start;
-	queue->straight_count += range->count;
-	return range->flags ? end_straight_run(queue) : 0;
+	if (!err)
+		err = tell_readers(queue, range, range);
+	if (!err)
+		depart(queue, range, range->count, !!range->flags);
+	return err;
 }
 
 static int take_gap(struct queue *queue, struct gap gap)
 {
-	bool ends_stretch = queue->previous.count;
+	bool of_previous = queue->previous.count && gap.address == UNKNOWN_ADDRESS;
 	int err;
 
 	queue->ops->gap(queue, &gap);
 	if (gap.continued)
 		return 0;
 	err = stop(queue, gap.address, gap.view);
+	if (!err && gap.cause && !of_previous)
+		err = identify(queue, gap.address);
 	if (err || !gap.cause)
 		return err;
-	if (ends_stretch && gap.address == UNKNOWN_ADDRESS)
-		return queue__sample_loss(queue, &queue->previous_owner, &gap);
-	return identify(queue, gap.address) ?: queue__sample_loss(queue, &queue->owner, &gap);
+	queue->synth->losses += loss__hides_calls(gap.cause);
+	return tell_readers(queue, loss, of_previous ? &queue->previous_owner : &queue->owner,
+			    &gap);
 }
 
 static int take_exception(struct queue *queue, const struct exception *exception)
 {
-	struct leap leap = { .from = exception->resume,
-			     .to = UNKNOWN_ADDRESS,
-			     .flags = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_CALL |
-				      exception_flags[exception->class],
-			     .view = queue->context.view };
-	int err = end_straight_run(queue);
+	struct synth_thread *thread = queue->previous_owner.thread;
+	struct branch branch = { .from = exception->resume,
+				 .flags = CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_CALL |
+					  exception_flags[exception->class],
+				 .view = queue->context.view,
+				 .isa = queue->previous.isa,
+				 .taken = true };
+	int err = 0;
 
-	if (err || !queue->previous.count)
-		return err;
-	if (!queue->nr_leaps && exception->class == EXCEPTION_SYSCALL) {
-		leap.size = queue->previous.last_size;
-		leap.from = queue->previous.end - leap.size;
-		if (!queue->previous_owner.thread->syscall_return || !queue->context.level)
-			queue->previous_owner.thread->syscall_return = queue->previous.end;
+	if (!queue->previous.count)
+		return 0;
+	if (!queue->nr_pending && exception->class == EXCEPTION_SYSCALL) {
+		branch.size = queue->previous.last_size;
+		branch.from = queue->previous.end - branch.size;
+		if (!thread->syscall_return || !queue->context.level)
+			thread->syscall_return = queue->previous.end;
 	} else if (exception->resume == UNKNOWN_ADDRESS) {
+		/* Cortex-M goes straight from one handler's return to the next handler. */
+		if (exception->chained && queue->nr_pending == 1 &&
+		    is_exception_return(queue->pending)) {
+			queue->pending[0].flags |= CS_ETM_FLAG_TAIL_CHAIN;
+			return 0;
+		}
 		/* Without its target, the branch before cannot be joined to anything. */
-		if (queue->nr_leaps)
+		if (queue->nr_pending)
 			return stop(queue, UNKNOWN_ADDRESS, 0);
-		leap.from = queue->previous.end;
+		branch.from = queue->previous.end;
 	}
 	/* It may come straight after a return, before anything has run in the new context. */
-	err = queue->identified ? 0 : identify(queue, leap.from);
-	if (err)
-		return err;
-	leap.cpumode = queue->owner.cpumode;
-	aim_newest_leap(queue, leap.from, leap.view);
-	if (queue->nr_leaps == ARRAY_SIZE(queue->leaps))
-		err = flush_leaps(queue, true);
-	queue->leaps[queue->nr_leaps++] = leap;
+	if (!queue->identified) {
+		err = identify(queue, branch.from);
+		if (err)
+			return err;
+		note_return(queue);
+	}
+	branch.cpumode = queue->owner.cpumode;
+	aim_newest(queue, branch.from, branch.view);
+	if (queue->nr_pending == ARRAY_SIZE(queue->pending))
+		err = give_pending(queue, queue->in_stretch);
+	queue->pending[queue->nr_pending++] = branch;
 	queue->identified = false;
 	return err;
 }
@@ -245,14 +327,12 @@ static int take_context(struct queue *queue, const struct context *context)
 		return 0;
 	queue->context = *context;
 	queue->identified = false;
-	if (!queue->previous.count)
+	if (!queue->previous.count || !other_ids)
 		return 0;
-	if (!other_ids)
-		return context->view == queue->previous_owner.view ? 0 : end_straight_run(queue);
-	/* The thread's last sample cannot wait for the next range: it may run elsewhere by then. */
+	/* The end of the stretch cannot wait for the next range: the thread may run elsewhere by then. */
 	err = identify(queue, queue->previous.start);
 	if (err || queue->owner.thread == queue->previous_owner.thread)
-		return err ?: end_straight_run(queue);
+		return err;
 	return end_stretch(queue);
 }
 
@@ -266,9 +346,10 @@ int queue__take(struct queue *queue, const struct packet *packet)
 	case PACKET_CONTEXT:
 		return take_context(queue, &packet->context);
 	case PACKET_CYCLES:
-		return queue__sample_cycles(queue, packet->cycles);
+		return tell_readers(queue, cycles, packet->cycles);
 	case PACKET_TRANSACTION:
-		return queue__sample_transaction(queue, packet->transaction);
+		queue->owner.in_transaction = packet->transaction & CS_ETM_FLAG_IN_TX;
+		return tell_readers(queue, transaction, packet->transaction);
 	case PACKET_GAP:
 		return take_gap(queue, packet->gap);
 	default:
@@ -276,103 +357,45 @@ int queue__take(struct queue *queue, const struct packet *packet)
 	}
 }
 
-uint32_t queue__find_sample(struct queue *queue, const struct batch *batch, struct run run)
+int queue__take_entry(struct queue *queue, const struct batch *batch, uint32_t entry)
 {
-	if (queue->synth->tally)
-		return run.end;
-	/* Until its first range has been taken, nothing is known of a context. */
-	return queue->identified ? queue__next_sampled_entry(queue, batch, run) : run.first;
-}
-
-uint32_t queue__find_unskipped(const struct queue *queue, const struct batch *batch, struct run run)
-{
-	uint64_t share = queue->synth->opts.skip_instructions / SKIP_SHARES;
-
-	return queue->identified ? run__find_instruction(batch, run, share + 1) : run.first;
-}
-
-/* Takes the ranges of @step from @first up to, but without, @end. */
-static int take_ranges(struct queue *queue, const struct step *step, uint32_t first, uint32_t end)
-{
+	const struct step *step = batch->log.items[entry].step;
 	int err = 0;
 
-	for (uint32_t i = first; i < end && !err; i++)
+	for (uint32_t i = 0; i < step->nr_ranges && !err; i++)
 		err = take_range(queue, step->ranges[i]);
 	return err;
 }
 
-int queue__take_step(struct queue *queue, const struct step *step)
+uint32_t queue__next_entry(struct queue *queue, const struct batch *batch, struct run run)
 {
-	return take_ranges(queue, step, 0, step->nr_ranges);
+	for_each_reader(reader, queue) if (reader->ops->next_entry && run.first < run.end) run.end =
+		reader->ops->next_entry(reader, batch, run);
+	return run.end;
 }
 
-static int take_entries(struct queue *queue, const struct batch *batch, struct run run)
+uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct run run)
 {
-	int err = 0;
-
-	for (uint32_t i = run.first; i < run.end && !err; i++)
-		err = queue__take_step(queue, batch->log.items[i].step);
-	return err;
+	for_each_reader(reader, queue) if (reader->ops->reach) run.end =
+		reader->ops->reach(reader, batch, run);
+	return run.end;
 }
 
-static uint32_t ranges_through_last_taken(const struct step *step)
+int queue__pass(struct queue *queue, const struct batch *batch, struct run run)
 {
-	uint32_t nr = step->nr_ranges;
-
-	while (!step->ranges[nr - 1]->flags)
-		nr--;
-	return nr;
-}
-
-/* Counts the ends of a run. tally__add_batch() has counted its middle. */
-static int count_run(struct queue *queue, const struct batch *batch, struct run run)
-{
-	uint64_t instructions = queue->instructions + run__instructions(batch, run);
-	uint64_t taken = queue->synth->taken_branches + run__taken(batch, run);
-	uint32_t first = run__find_taken(batch, run, 1), last;
-	const struct step *head, *tail;
-	int err = take_entries(queue, batch, (struct run){ run.first, first });
-
-	if (err || first == run.end)
-		return err;
-	last = run__find_taken(batch, run, run__taken(batch, run));
-	head = batch->log.items[first].step;
-	tail = batch->log.items[last].step;
-	err = take_ranges(queue, head, 0, ranges_through_last_taken(head));
-	if (err)
-		return err;
-	depart(queue, tail->last_taken);
-	err = take_ranges(queue, tail, ranges_through_last_taken(tail), tail->nr_ranges) ?:
-		      take_entries(queue, batch, (struct run){ last + 1, run.end });
-	add_instructions(queue, instructions - queue->instructions,
-			 taken - queue->synth->taken_branches);
-	return err;
-}
-
-int queue__skip(struct queue *queue, const struct batch *batch, struct run run)
-{
-	uint32_t instructions = run__instructions(batch, run), taken = run__taken(batch, run);
 	const struct step *last = batch->log.items[run.end - 1].step;
-	struct cs_etm_session_opts *opts = &queue->synth->opts;
-	struct synth_thread *thread = queue->owner.thread;
-	int err;
+	int err = arrive(queue, batch->log.items[run.first].step->ranges[0]);
 
-	if (queue->synth->tally)
-		return count_run(queue, batch, run);
-	err = arrive(queue, batch->log.items[run.first].step->ranges[0]);
-	if (err)
-		return err;
-	branch_ring__push_run(&queue->ring, batch, run);
-	add_instructions(queue, instructions, taken);
-	depart(queue, last->ranges[last->nr_ranges - 1]);
-	if (opts->skip_instructions) {
-		if (queue->owner.wanted)
-			opts->skip_instructions -= min_u64(instructions, opts->skip_instructions);
-	} else if (opts->window == CS_ETM_WINDOW_BRS) {
-		thread->brs_instructions += instructions;
-		thread->brs_taken += taken - queue->nr_leaps;
-	} else if (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) {
-		queue->unsampled->instructions += instructions;
-	}
-	return 0;
+	if (!err)
+		err = tell_readers(queue, pass, batch, run);
+	if (!err)
+		depart(queue, last->ranges[last->nr_ranges - 1], run__instructions(batch, run),
+		       run__taken(batch, run));
+	return err;
+}
+
+void queue__release(struct queue *queue, const struct batch *batch)
+{
+	for_each_reader(reader, queue) if (reader->ops->release)
+		reader->ops->release(reader, batch);
 }

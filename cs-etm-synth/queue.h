@@ -1,20 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The queue of one trace ID turns pairs of packets into samples. It holds the previous range and
- * that range's owner. A branch runs from the previous range to the current one, and belongs to the
- * previous owner; only a branch out of a gap belongs to the current one.
+ * The queue of one trace ID pairs its packets. It holds the previous range and that range's owner.
+ * A branch runs from the previous range to the current one, and belongs to the previous owner; only
+ * a branch out of a gap belongs to the current one. What to make of them is up to its readers.
  *
  * Functions return 0, a negative errno, or what the sample callback did.
  */
 #ifndef CS_ETM_SYNTH_QUEUE_H
 #define CS_ETM_SYNTH_QUEUE_H
 
-#include "cs-etm-synth/branch-ring.h"
+#include "cs-etm-decoder/run.h"
 #include "cs-etm-synth/synth.h"
 
-struct queue;
+#define MAX_READERS 3
 
-/* What a queue asks of the session. */
+struct queue;
+struct reader;
+
+/* What a queue and its readers ask of the session. */
 struct queue_ops {
 	/* Says who runs at @address, in the queue's context and at its date. */
 	int (*identify)(struct queue *queue, uint64_t address, struct owner *owner);
@@ -28,20 +31,49 @@ struct queue_ops {
 			    size_t size);
 };
 
-/* A taken branch or an exception that no range has followed yet. */
-struct leap {
-	uint64_t from, to; /* @to is UNKNOWN_ADDRESS in the newest */
-	uint32_t flags, view, to_view;
-	uint8_t size, cpumode;
+/* A taken branch, an exception, or the way into or out of a gap. */
+struct branch {
+	uint64_t from;
+	uint64_t to;	       /* into a gap: where trace was heading, or UNKNOWN_ADDRESS */
+	uint64_t coded_target; /* of a direct branch whose @to is unknown; or 0 */
+	uint32_t flags;	       /* enum cs_etm_flag */
+	uint32_t view, to_view;
+	uint8_t size, cpumode, isa;
+	bool taken; /* if not, trace just stopped or started there */
+	bool joins; /* the stretch goes on after it */
 };
 
-struct ipc {
-	uint64_t instructions, cycles;
+/* The first two are needed, and the rest may be NULL. */
+struct reader_ops {
+	int (*branch)(struct reader *reader, const struct owner *owner,
+		      const struct branch *branch);
+	/* A range of the queue's owner. The branch that led to it has been given. */
+	int (*range)(struct reader *reader, const struct range *range);
+	/* The previous range was the last of its stretch. The branches after it are still to come. */
+	int (*end_stretch)(struct reader *reader);
+	int (*loss)(struct reader *reader, const struct owner *owner, const struct gap *gap);
+	int (*cycles)(struct reader *reader, uint64_t cycles);
+	int (*transaction)(struct reader *reader, uint32_t flags);
+
+	/* The first entry of @run that it must be given range by range, or @run.end. */
+	uint32_t (*next_entry)(struct reader *reader, const struct batch *batch, struct run run);
+	/* How far into @run it can pass at once: at least one entry. */
+	uint32_t (*reach)(struct reader *reader, const struct batch *batch, struct run run);
+	/* In place of the ranges of @run, and the branches between them. Also needed. */
+	int (*pass)(struct reader *reader, const struct batch *batch, struct run run);
+	/* @batch is about to go away. */
+	void (*release)(struct reader *reader, const struct batch *batch);
+};
+
+struct reader {
+	const struct reader_ops *ops;
+	struct queue *queue;
 };
 
 struct queue {
 	struct synth *synth;
 	const struct queue_ops *ops;
+	struct reader *readers[MAX_READERS + 1]; /* up to a NULL */
 	struct context context;
 	uint64_t ticks; /* the date of the current packet; the caller keeps it */
 	uint64_t instructions, doubtful_instructions;
@@ -52,36 +84,60 @@ struct queue {
 	struct range previous; /* none if its count is 0: after a gap */
 	struct owner previous_owner;
 	uint64_t previous_ticks;
-	struct leap leaps[4];
-	unsigned int nr_leaps;
+	bool in_stretch; /* the readers have not been told that it has ended */
 
-	struct branch_ring ring;
-	struct period_count *unsampled; /* the CPU's */
-	struct ipc counted, given[2]; /* up to the latest cycle count; and to each type of sample */
-
-	uint64_t straight_start; /* when counting: the run that no taken branch has ended yet */
-	uint32_t straight_count;
+	/* Those that no range has followed yet. The newest has no target. */
+	struct branch pending[4];
+	unsigned int nr_pending;
 };
 
-int queue__init(struct queue *queue, struct synth *synth, const struct queue_ops *ops,
-		struct period_count *count);
-void queue__exit(struct queue *queue);
+void queue__init(struct queue *queue, struct synth *synth, const struct queue_ops *ops);
+
+/* Readers are told of everything in the order in which they were added. */
+void queue__add_reader(struct queue *queue, struct reader *reader, const struct reader_ops *ops);
 
 /* Takes any packet but a run. */
 int queue__take(struct queue *queue, const struct packet *packet);
-int queue__take_step(struct queue *queue, const struct step *step);
 
-/* The first entry of @run that could give a sample; @run.end if none could. */
-uint32_t queue__find_sample(struct queue *queue, const struct batch *batch, struct run run);
+/* Takes one entry of a run, range by range. */
+int queue__take_entry(struct queue *queue, const struct batch *batch, uint32_t entry);
 
-/*
- * The first entry of @run that skip_instructions does not cover yet. Other queues draw on that count
- * too, so this is asked when the move is made, and takes only a small share of what is left.
- */
-uint32_t queue__find_unskipped(const struct queue *queue, const struct batch *batch,
-			       struct run run);
+/* The least that any reader says. */
+uint32_t queue__next_entry(struct queue *queue, const struct batch *batch, struct run run);
+uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct run run);
 
-/* Passes over entries that give no sample. The ring may go on using @batch. */
-int queue__skip(struct queue *queue, const struct batch *batch, struct run run);
+/* Takes entries that those two allow, all at once. Readers may use @batch until it is released. */
+int queue__pass(struct queue *queue, const struct batch *batch, struct run run);
+void queue__release(struct queue *queue, const struct batch *batch);
+
+/* What a BRANCH sample says of @branch itself. */
+static inline struct cs_etm_sample branch__sample(const struct branch *branch)
+{
+	bool ends = branch->flags & CS_ETM_FLAG_TRACE_END;
+
+	return (struct cs_etm_sample){
+		.type = CS_ETM_SAMPLE_BRANCH,
+		.flags = branch->flags,
+		.cpumode = branch->cpumode,
+		.isa = branch->isa,
+		.insn_size = branch->size,
+		.space = branch->view,
+		.addr_space = branch->to_view,
+		.ip = branch->from,
+		.addr = ends ? 0 : branch->to,
+		.target = branch->taken && branch->to != UNKNOWN_ADDRESS ? branch->to :
+									   branch->coded_target,
+		.period = 1,
+	};
+}
+
+/* And a LOSS sample of @gap. */
+static inline struct cs_etm_sample gap__sample(const struct gap *gap)
+{
+	return (struct cs_etm_sample){ .type = CS_ETM_SAMPLE_LOSS,
+				       .loss = gap->cause,
+				       .period = gap->withdrawn,
+				       .ip = gap->address == UNKNOWN_ADDRESS ? 0 : gap->address };
+}
 
 #endif

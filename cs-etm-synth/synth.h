@@ -1,26 +1,46 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the queues of all trace IDs share: the options, the threads, and the way out for samples. */
+/*
+ * The synthesizer. Each trace ID has a queue, which pairs its packets for up to three readers:
+ *
+ *   cursor ──▶ queue ──▶ sampler   samples, with the branch ring
+ *                    ├─▶ counter   counts for profiles
+ *                    └─▶ calls/    call stacks, which the sampler's call chains are read from
+ *
+ * This file has what all queues share: the options, the threads, and the way out for samples.
+ */
 #ifndef CS_ETM_SYNTH_SYNTH_H
 #define CS_ETM_SYNTH_SYNTH_H
 
 #include <cs-etm/session.h>
 
-#include "cs-etm-synth/tally.h"
+#include "cs-etm-base/base.h"
+
+#define PERIODIC_SAMPLES (CS_ETM_SAMPLE_INSTRUCTIONS | CS_ETM_SAMPLE_CYCLES)
 
 /* What follows a thread from one CPU to the next. A zeroed one is new. */
 struct synth_thread {
-	struct call_stack *calls;
+	struct cs_etm_call_stack *stack; /* once calls are followed */
 	uint64_t instructions;
 	uint64_t time;			      /* of its latest sample */
 	uint64_t syscall_return;	      /* where its latest system call returns to */
 	uint64_t brs_instructions, brs_taken; /* since its latest sample in that window */
 	uint32_t losses;		      /* the synthesizer's, when the thread last resumed */
-	uint32_t program; /* that its latest branch ran in; 0 before the first */
+	uint32_t program;		      /* that it last ran in; 0 before the first */
+	uint32_t next_flags;		      /* for its next branch */
+};
+
+/* What stays with a CPU. A zeroed one is new. */
+struct synth_cpu {
+	/* How far it has got towards its next samples. It counts on through gaps, as a PMU does. */
+	uint64_t instructions, ticks, cycles;
+	/* Every CPU has these threads of its own, though their IDs are the same. */
+	struct synth_thread idle, unknown;
 };
 
 /* Who ran a packet. */
 struct owner {
 	struct synth_thread *thread;
+	const char *comm;
 	uint64_t latest_time; /* no sample of it can be later than this */
 	int32_t pid, tid, cpu;
 	uint32_t view;
@@ -29,44 +49,31 @@ struct owner {
 	bool wanted, in_transaction;
 };
 
-/* How far one CPU has got towards its next samples. It counts on through gaps, as a PMU does. */
-struct period_count {
-	uint64_t instructions, ticks, cycles;
-};
-
-/* The sample that would be given if the trace ended with the latest stretch. */
-struct last_sample {
-	struct cs_etm_sample sample;
-	struct owner owner;
-	struct cs_etm_branch branches[CS_ETM_MAX_BRANCHES];
-	uint64_t callchain[2 * CS_ETM_MAX_CALLCHAIN];
-};
-
 struct synth {
 	struct cs_etm_session_opts opts; /* the skips count down */
+	bool each_range;		 /* a sample may fall in any range */
 	uint64_t taken_branches;
-	uint32_t losses;       /* so far, of those that any thread may have run in */
-	struct tally *tally;   /* if counting */
-	bool follows_branches; /* every branch is needed, as a sample or for call stacks */
+	uint32_t losses; /* so far, of those that any thread may have run in */
 	uint64_t instruction_samples, traced_ticks;
-	uint64_t callchain[2 * CS_ETM_MAX_CALLCHAIN];
-	struct last_sample last;
 };
 
-void synth__init(struct synth *synth, const struct cs_etm_session_opts *opts, struct tally *tally);
+void synth__init(struct synth *synth, const struct cs_etm_session_opts *opts);
 
-/*
- * Completes @sample with what @owner says, lets the thread's call stack see it, and delivers it if
- * it is wanted. Returns 0, -ENOMEM, or what the caller's callback did.
- */
-int synth__emit(struct synth *synth, const struct owner *owner, struct cs_etm_sample *sample);
+/* Fills in what @owner says of @sample, whose time it may move. */
+static inline void owner__describe(const struct owner *owner, struct cs_etm_sample *sample)
+{
+	sample->pid = owner->pid;
+	sample->tid = owner->tid;
+	sample->cpu = owner->cpu;
+	sample->cpumode = owner->cpumode;
+	sample->space = owner->view;
+	sample->position = owner->thread->instructions;
+	sample->time = max_u64(min_u64(sample->time, owner->latest_time), owner->thread->time);
+	owner->thread->time = sample->time;
+}
 
-/* Keeps @sample, in place of any earlier one, until synth__finish(). Returns 0 or -ENOMEM. */
-int synth__hold(struct synth *synth, const struct owner *owner, struct cs_etm_sample *sample);
-
-/* The trace has ended for good. Returns as synth__emit() does. */
-int synth__finish(struct synth *synth);
-
-void synth_thread__exit(struct synth_thread *thread);
+/* Delivers @sample if it is wanted. Returns 0, or what the caller's callback did. */
+int synth__deliver(struct synth *synth, const struct owner *owner,
+		   const struct cs_etm_sample *sample);
 
 #endif

@@ -308,7 +308,8 @@ int pass__take_exception(struct pass *pass, const struct etm4_packet *packet, ui
 		exception.class = etm4__m_exception_class(packet->exception);
 	if (state->has_context)
 		pass->interrupted_at = exception.class == EXCEPTION_SYSCALL ? 0 : exception.resume;
-	if (state->aarch32 && (exception.resume | 2) == ETM4_TAIL_CHAIN_ADDRESS)
+	exception.chained = state->aarch32 && (exception.resume | 2) == ETM4_TAIL_CHAIN_ADDRESS;
+	if (exception.chained)
 		exception.resume = UNKNOWN_ADDRESS;
 	else if (!packet->at_target)
 		err = run_up_to(pass, exception.resume);

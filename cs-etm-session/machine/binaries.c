@@ -137,6 +137,18 @@ static void image__tidy(struct cs_etm_image *image)
 	image->spans.nr = kept;
 }
 
+/* Leaves none if it fails. */
+static void list_functions(const struct binaries *binaries, struct binary *binary)
+{
+	struct cs_etm_function_list *list = function_list__new(&binary->info);
+
+	if (list && !binaries->list_functions(binaries->functions_context, &binary->info, list) &&
+	    !function_list__seal(list))
+		binary->functions = list;
+	else
+		function_list__delete(list);
+}
+
 void binaries__open(const struct binaries *binaries, struct binary *binary)
 {
 	int err = -ENOENT;
@@ -150,6 +162,8 @@ void binaries__open(const struct binaries *binaries, struct binary *binary)
 	binary->info.state = !err	    ? CS_ETM_BINARY_FOUND :
 			     err == -ESTALE ? CS_ETM_BINARY_WRONG_BUILD_ID :
 					      CS_ETM_BINARY_MISSING;
+	if (binaries->list_functions)
+		list_functions(binaries, binary);
 	atomic_store_explicit(&binary->opened, true, memory_order_release);
 }
 
@@ -174,8 +188,10 @@ void binaries__free(struct binaries *binaries)
 	array_for_each(binary, &binaries->all) {
 		array__free(&(*binary)->image.spans);
 		free((*binary)->image.path);
+		function_list__delete((*binary)->functions);
 		free(*binary);
 	}
+	function_list__delete(binaries->unmapped);
 	array__free(&binaries->all);
 	key_map__free(&binaries->build_ids, free);
 	key_map__free(&binaries->by_identity, NULL);

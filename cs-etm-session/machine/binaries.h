@@ -10,6 +10,7 @@
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
 #include "cs-etm-decoder/code.h"
+#include "cs-etm-synth/calls/functions.h"
 
 /* Its spans count in offsets, not in addresses. */
 struct cs_etm_image {
@@ -20,6 +21,7 @@ struct cs_etm_image {
 struct binary {
 	struct cs_etm_binary info;
 	struct cs_etm_image image;
+	struct cs_etm_function_list *functions; /* if the session lists them */
 	atomic_bool opened; /* once it is, any thread may read the image and the state */
 	bool anonymous;	    /* memory with no file behind it */
 };
@@ -29,6 +31,9 @@ struct binaries {
 	struct key_map by_identity, build_ids;
 	cs_etm_open_image_fn open_image;
 	void *context;
+	cs_etm_list_functions_fn list_functions; /* may be NULL */
+	void *functions_context;
+	struct cs_etm_function_list *unmapped; /* with it, the empty list of code in no binary */
 };
 
 int binaries__add_build_id(struct binaries *binaries, const char *path, const uint8_t *id,

@@ -151,7 +151,6 @@ const struct life *task__life(const struct task *task, uint64_t time)
 void tasks__free(struct tasks *tasks)
 {
 	array_for_each(task, &tasks->all) {
-		synth_thread__exit(&(*task)->synth);
 		array__free(&(*task)->lives);
 		free(*task);
 	}

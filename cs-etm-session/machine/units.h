@@ -26,7 +26,7 @@ struct unit {
 	bool announced;	 /* its trace ID and sink are sure */
 	bool id_in_vmid; /* the kernel runs at EL2, and the thread ID travels as a VMID */
 	start_array starts;
-	struct period_count unsampled;
+	struct synth_cpu synth;
 	struct opencsd *spare_opencsd;
 };
 

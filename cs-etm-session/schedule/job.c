@@ -7,6 +7,7 @@ void workbench__forget_code(struct workbench *bench)
 {
 	step_cache__put(bench->cache);
 	bench->cache = NULL;
+	function_finder__clear(&bench->finder);
 }
 
 struct step_cache *workbench__cache(struct workbench *bench)
@@ -23,15 +24,60 @@ struct engine_setup workbench__engine_setup(const struct workbench *bench, struc
 	return (struct engine_setup){
 		.unit = &source->unit->info,
 		.code = &source->code,
-		.choice = bench->native ? CS_ETM_ENGINE_NATIVE : CS_ETM_ENGINE_OPENCSD,
+		.choice = bench->opts->engine,
 		.spare = &source->unit->spare_opencsd,
 	};
 }
 
+int workbench__locate_functions(struct function_finder *finder, uint32_t view, uint64_t address,
+				struct mapped_functions *mapped)
+{
+	const struct workbench *bench = container_of(finder, struct workbench, finder);
+	const struct machine *machine = bench->machine;
+	struct code_span span = { address, address + 1, NULL };
+	const struct mapping *mapping = spaces__find(&machine->spaces, view, address, &span);
+
+	/* A patch to the kernel belongs to the function under it. */
+	if (mapping && !mapping->binary)
+		mapping = spaces__find(&machine->spaces, view, address, NULL);
+	*mapped = (struct mapped_functions){ span.start, span.end, span.start,
+					     machine->binaries.unmapped };
+	if (!mapping)
+		return 0;
+	if (bench->may_open)
+		binaries__open(&machine->binaries, mapping->binary);
+	mapped->offset = span.start - mapping->start + mapping->offset;
+	/* Only a patch can have run in a binary that no worker has asked for. */
+	if (atomic_load_explicit(&mapping->binary->opened, memory_order_acquire))
+		mapped->list = mapping->binary->functions;
+	if (!mapped->list)
+		mapped->end = 0;
+	return mapped->list ? 0 : -ENOMEM;
+}
+
+int workbench__prepare_batch(struct workbench *bench, struct batch *batch)
+{
+	const struct cs_etm_session_opts *opts = bench->opts;
+	struct digester *digester = &bench->digester;
+
+	if (opts->count && counts__add_batch(&bench->counts, batch))
+		return -ENOMEM;
+	if (!opts->follow_calls)
+		return 0;
+	digester->finder = opts->list_functions ? &bench->finder : NULL;
+	digester->counts = opts->count_calls;
+	/* Timestamps cut a section into many moves, which could end in a call that was left out. */
+	digester->shortest = bench->machine->clock.kind == CS_ETM_CLOCK_NONE || opts->count_calls ?
+				     opts->shortest_call :
+				     0;
+	return digester__digest(digester, batch);
+}
+
 void workbench__free(struct workbench *bench)
 {
+	digester__free(&bench->digester);
 	workbench__forget_code(bench);
-	tally__free(&bench->tally);
+	counts__free(&bench->counts);
 	deframer__free(&bench->deframer);
 	array__free(&bench->frames);
 }
@@ -41,11 +87,11 @@ static struct part *add_part(struct job *job, uint8_t id)
 	struct part *part;
 
 	if (job->nr_parts == job->parts.nr) {
-		struct batch *batch = calloc(1, sizeof(*batch));
+		struct batch *batch = digested_batch__new();
 
 		if (!batch ||
 		    array__push(&job->parts, (struct part){ .piece.draft.batch = batch })) {
-			free(batch);
+			digested_batch__delete(batch);
 			return NULL;
 		}
 	}
@@ -152,7 +198,8 @@ static int draft_part(struct job *job, struct part *part, struct workbench *benc
 	struct source source;
 	int err;
 
-	if (part->barrier || part->id == INHERITED_ID ||
+	if (bench->opts->engine != CS_ETM_ENGINE_NATIVE || part->barrier ||
+	    part->id == INHERITED_ID ||
 	    (part->id == NULL_TRACE_ID && job->fragment->framing != FRAMING_NONE) ||
 	    !source__init(&source, bench->machine, job->fragment, part->id, bench->may_open))
 		return 0;
@@ -177,13 +224,13 @@ static int run(struct job *job, struct workbench *bench)
 	} else {
 		err = split(job, bench);
 	}
-	for (size_t i = 0; i < job->nr_parts && bench->native && !err; i++)
+	for (size_t i = 0; i < job->nr_parts && !err; i++)
 		err = draft_part(job, &job->parts.items[i], bench);
 	/* Last, because a job that lacks an image is run again. */
-	for (size_t i = 0; i < job->nr_parts && bench->counting && !err; i++)
+	for (size_t i = 0; i < job->nr_parts && !err; i++)
 		if (job->parts.items[i].piece.draft.exists)
-			err = tally__add_batch(&bench->tally,
-					       job->parts.items[i].piece.draft.batch);
+			err = workbench__prepare_batch(bench,
+						       job->parts.items[i].piece.draft.batch);
 	return err;
 }
 
@@ -197,8 +244,7 @@ void job__delete(struct job *job)
 {
 	array_for_each(part, &job->parts) {
 		array__free(&part->piece.bytes);
-		batch__free(part->piece.draft.batch);
-		free(part->piece.draft.batch);
+		digested_batch__delete(part->piece.draft.batch);
 	}
 	array__free(&job->parts);
 	array__free(&job->port_frames);

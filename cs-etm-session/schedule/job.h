@@ -9,6 +9,8 @@
 #include "cs-etm-decoder/engine.h"
 #include "cs-etm-decoder/port.h"
 #include "cs-etm-session/machine/source.h"
+#include "cs-etm-synth/calls/digest.h"
+#include "cs-etm-synth/counts.h"
 
 /* Small enough that a piece and its packets stay in a core's own cache. */
 #define JOB_SIZE MAX_PIECE_SIZE
@@ -46,9 +48,12 @@ struct job {
 /* What a thread needs to decode. It is zeroed but for the first three. */
 struct workbench {
 	const struct machine *machine;
-	bool native, counting, may_open;
+	const struct cs_etm_session_opts *opts; /* its skips are not for workers to read */
+	bool may_open;
 	struct step_cache *cache;
-	struct tally tally;
+	struct counts counts;
+	struct digester digester;
+	struct function_finder finder;
 	struct deframer deframer;
 	byte_array frames;
 };
@@ -62,6 +67,13 @@ struct engine_setup workbench__engine_setup(const struct workbench *bench, struc
 
 /* The bench's cache, or a new one if that is full. NULL if memory ran out. */
 struct step_cache *workbench__cache(struct workbench *bench);
+/* Does for the synthesizer what any thread can. Returns 0 or a negative errno. */
+int workbench__prepare_batch(struct workbench *bench, struct batch *batch);
+
+/* As function_finder.locate, for the finder of a bench. */
+int workbench__locate_functions(struct function_finder *finder, uint32_t view, uint64_t address,
+				struct mapped_functions *mapped);
+
 void workbench__forget_code(struct workbench *bench);
 void workbench__free(struct workbench *bench);
 

@@ -286,6 +286,7 @@ static int move(struct merge *merge, struct stream *stream)
 
 int merge__run(struct merge *merge, uint64_t time)
 {
+	struct plant *plant = merge->dispatch.plant;
 	bool timed = machine_of(merge)->timed;
 	int err = 0;
 
@@ -305,7 +306,8 @@ int merge__run(struct merge *merge, uint64_t time)
 			break;
 	}
 	if (!err && merge->last && !merge->ready.nr && merge->nr_opened == merge->plan.nr)
-		err = synth__finish(&merge->dispatch.plant->synth);
+		err = sampling__finish(&plant->sampling, &plant->synth) ?:
+			      calls__finish(&plant->calls);
 	return err;
 }
 

@@ -26,6 +26,13 @@ static uint8_t cpumode(const struct machine *machine, const struct context *cont
 	return kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
+static struct synth_thread *thread_of(const struct source *source, struct task *task, int32_t tid)
+{
+	if (tid > 0)
+		return &task->synth;
+	return tid ? &source->unit->synth.unknown : &source->unit->synth.idle;
+}
+
 static int identify(struct queue *queue, uint64_t address, struct owner *owner)
 {
 	const struct context *context = &queue->context;
@@ -39,7 +46,8 @@ static int identify(struct queue *queue, uint64_t address, struct owner *owner)
 		return -ENOMEM;
 	stream_of(queue)->plant->totals.guessed_threads |= source__guesses_thread(source, context);
 	life = task__life(task, source__time(source, queue->ticks));
-	*owner = (struct owner){ .thread = &task->synth,
+	*owner = (struct owner){ .thread = thread_of(source, task, tid),
+				 .comm = task->comm,
 				 .latest_time = UINT64_MAX,
 				 .pid = life->pid,
 				 .tid = tid,
@@ -99,7 +107,8 @@ static void note_gap(struct queue *queue, struct gap *gap)
 static bool in_doubt(struct queue *queue, uint32_t view, uint64_t address)
 {
 	const struct spaces *spaces = &stream_of(queue)->plant->machine->spaces;
-	struct task *task = container_of(queue->owner.thread, struct task, synth);
+	struct task *task =
+		tasks__find_or_admit(&stream_of(queue)->plant->machine->tasks, queue->owner.tid);
 
 	if (!spaces__in_doubt(spaces, view, address)) {
 		task->sure_program = queue->owner.program ?: task->sure_program;

@@ -25,19 +25,15 @@ static struct batch *spare_batch(struct plant *plant, bool large)
 	struct batch *batch = *spares;
 
 	if (!batch)
-		return calloc(1, sizeof(*batch));
+		return digested_batch__new();
 	*spares = batch->next;
 	return batch;
 }
 
 void plant__free_batches(struct plant *plant)
 {
-	while (plant->spare_batches[0] || plant->spare_batches[1]) {
-		struct batch *batch = spare_batch(plant, false);
-
-		batch__free(batch);
-		free(batch);
-	}
+	while (plant->spare_batches[0] || plant->spare_batches[1])
+		digested_batch__delete(spare_batch(plant, false));
 }
 
 /* An empty batch that the cursor already has, or NULL. */
@@ -48,6 +44,22 @@ static struct batch *next_batch(struct stream *stream)
 	if (batch)
 		cursor__add(&stream->cursor, batch);
 	return batch;
+}
+
+/* The sampler comes first, so that it sees a thread's stack as it was before each branch. */
+static int add_readers(struct stream *stream)
+{
+	struct plant *plant = stream->plant;
+	const struct cs_etm_session_opts *opts = &plant->synth.opts;
+
+	if (opts->samples && sampler__init(&stream->sampler, &stream->queue, &plant->sampling,
+					   &stream->source.unit->synth))
+		return -ENOMEM;
+	if (opts->count)
+		counter__init(&stream->counter, &stream->queue, &plant->bench->counts);
+	if (opts->follow_calls)
+		calls_reader__init(&stream->calls, &stream->queue, &plant->calls);
+	return 0;
 }
 
 int stream__init(struct stream *stream, struct plant *plant, const struct source *source)
@@ -61,8 +73,8 @@ int stream__init(struct stream *stream, struct plant *plant, const struct source
 				 .dated = plant->machine->clock.kind != CS_ETM_CLOCK_NONE };
 	setup = workbench__engine_setup(plant->bench, &stream->source);
 	engine__init(&stream->engine, &setup);
-	return queue__init(&stream->queue, &plant->synth, &stream_queue_ops,
-			   &source->unit->unsampled);
+	queue__init(&stream->queue, &plant->synth, &stream_queue_ops);
+	return add_readers(stream);
 }
 
 void stream__exit(struct stream *stream)
@@ -73,7 +85,8 @@ void stream__exit(struct stream *stream)
 	while (stream->cursor.kept || stream->cursor.oldest)
 		plant__recycle(stream->plant, cursor__drop(&stream->cursor));
 	engine__exit(&stream->engine);
-	queue__exit(&stream->queue);
+	sampler__exit(&stream->sampler);
+	calls_reader__exit(&stream->calls);
 }
 
 /* The driver pads the start of each buffer on cores whose TRBE may overwrite it. */
@@ -102,9 +115,7 @@ static int decode(struct stream *stream, const struct piece *piece)
 			 engine__finish(&stream->engine, cache, batch);
 	if (result == -EOPNOTSUPP)
 		stream->plant->why = "a trace unit was set up in a way that cannot be decoded";
-	if (result >= 0 && bench->counting && tally__add_batch(&bench->tally, batch))
-		return -ENOMEM;
-	return result;
+	return result < 0 ? result : workbench__prepare_batch(bench, batch) ?: result;
 }
 
 static int take_draft(struct stream *stream, struct draft *draft)
@@ -140,8 +151,8 @@ int stream__take(struct stream *stream, struct part *part)
 	result = decode(stream, piece);
 	if (result == ENGINE_ADOPTED)
 		return take_draft(stream, &piece->draft);
-	if (!result && piece->draft.exists && bench->counting)
-		return tally__subtract_batch(&bench->tally, piece->draft.batch);
+	if (!result && piece->draft.exists && bench->opts->count)
+		return counts__subtract_batch(&bench->counts, piece->draft.batch);
 	return result;
 }
 

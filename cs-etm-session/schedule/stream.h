@@ -5,13 +5,18 @@
 
 #include "cs-etm-session/loss-text.h"
 #include "cs-etm-session/schedule/job.h"
+#include "cs-etm-synth/calls/reader.h"
+#include "cs-etm-synth/counter.h"
 #include "cs-etm-synth/cursor.h"
+#include "cs-etm-synth/sampler.h"
 
 /* What the streams of a session share. */
 struct plant {
 	struct machine *machine;
 	struct workbench *bench;
 	struct synth synth;
+	struct sampling sampling;
+	struct calls calls;
 	struct batch *spare_batches[2]; /* small and large, or in time all would grow large */
 	struct cs_etm_totals totals;
 	struct cs_etm_loss losses[NR_LOSS_CAUSES];
@@ -23,6 +28,9 @@ struct stream {
 	struct plant *plant;
 	struct source source;
 	struct queue queue;
+	struct sampler sampler;
+	struct counter counter;
+	struct calls_reader calls;
 	struct cursor cursor;
 	struct engine engine;
 

@@ -4,15 +4,9 @@
 
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/format.h"
-#include "cs-etm-tool/views/calls.h"
+#include "cs-etm-tool/views/functions.h"
 #include "cs-etm-tool/printable.h"
 
-/*
- * Recursion makes the text grow with the square of its depth, and can make a new stack at every
- * call. Past these limits the callers of a function are left out.
- */
-#define MAX_DEPTH 1024
-#define MAX_STACKS (1u << 21)
 #define LEFT_OUT "[...]"
 
 /* Stacks and names are numbered from 1, so that 0 can be a tag that is not yet set. */
@@ -23,16 +17,11 @@ struct stack {
 
 struct folded {
 	struct format_job *job;
-	struct cs_etm_session *session;
-	struct calls calls;
+	struct functions *functions; /* of the input that is being decoded */
 	ARRAY(char *) names;
 	ARRAY(struct stack) stacks;
 	struct key_map name_index;
 	struct map stack_index; /* (outer, name) */
-	uint32_t left_out;	/* the name */
-	/* Whether --binary wants the code that ran last. */
-	const struct cs_etm_binary *last_binary;
-	bool last_wanted;
 };
 
 /* The functions that return a number return 0 if memory ran out. */
@@ -62,80 +51,61 @@ static uint32_t intern_stack(struct folded *folded, uint32_t outer, uint32_t nam
 	return entry ? entry->value : 0;
 }
 
-static uint32_t root_stack(struct folded *folded, const struct call_thread *thread)
+static uint32_t node_name(struct folded *folded, const struct cs_etm_call_node *node)
 {
-	const char *comm = cs_etm_session__comm(folded->session, thread->tid);
+	struct function *function;
 
-	return intern_stack(folded, 0, intern_name(folded, *comm ? comm : "[unknown]"));
-}
-
-/* The stack of level @index, whose outer levels have theirs. */
-static uint32_t level_stack(struct folded *folded, const struct call_thread *thread, size_t index)
-{
-	const struct level *levels = thread->levels.items;
-	struct function *function = levels[index].extent.function;
-	uint32_t outer =
-		index ? levels[min_u64(index, MAX_DEPTH) - 1].tag : root_stack(folded, thread);
-
-	if (!function->tag)
+	if (node->comm)
+		return intern_name(folded, *node->comm ? node->comm : "[unknown]");
+	if (!node->function)
+		return intern_name(folded, LEFT_OUT);
+	function = functions__describe(folded->functions, node->function);
+	if (function && !function->tag)
 		function->tag = intern_name(folded, function->name);
-	if (outer && index >= MAX_DEPTH)
-		outer = intern_stack(folded, outer, folded->left_out);
-	if (folded->stacks.nr >= MAX_STACKS && index &&
-	    !map__find(&folded->stack_index, outer, function->tag))
-		outer = intern_stack(folded, folded->stacks.items[levels[0].tag - 1].outer,
-				     folded->left_out);
-	return outer ? intern_stack(folded, outer, function->tag) : 0;
+	return function ? function->tag : 0;
 }
 
-static int count(void *context, struct call_thread *thread, uint64_t instructions)
+/* Stacks with the same names are one, whichever input or binary they come from. */
+static int add_tree(struct folded *folded, struct cs_etm_session *session)
 {
-	struct folded *folded = context;
-	struct level *levels = thread->levels.items, *top = array__last(&thread->levels);
-	const struct cs_etm_binary *binary = top->extent.function->binary;
-	size_t nr = thread->levels.nr;
+	const struct cs_etm_binary *binary = NULL;
+	const struct cs_etm_call_node *node;
+	ARRAY(uint32_t) stack_of = {};
+	bool wanted = true;
 
-	while (nr && !levels[nr - 1].tag)
-		nr--;
-	for (; nr < thread->levels.nr; nr++)
-		if (!(levels[nr].tag = level_stack(folded, thread, nr)))
-			return -ENOMEM;
-	if (unlikely(binary != folded->last_binary) && binary) {
-		folded->last_binary = binary;
-		folded->last_wanted = format_job__wants(folded->job, binary);
+	while ((node = cs_etm_session__call_node(session, stack_of.nr))) {
+		uint32_t outer = node->outer < stack_of.nr ? stack_of.items[node->outer] : 0;
+		uint32_t stack = intern_stack(folded, outer, node_name(folded, node));
+
+		if (!stack || array__push(&stack_of, stack))
+			break;
+		if (node->function && node->function->binary && node->function->binary != binary) {
+			binary = node->function->binary;
+			wanted = format_job__wants(folded->job, binary);
+		}
+		if (wanted)
+			folded->stacks.items[stack - 1].instructions += node->instructions;
 	}
-	if (folded->last_wanted)
-		folded->stacks.items[top->tag - 1].instructions += instructions;
-	return 0;
-}
-
-static int on_sample(void *context, const struct cs_etm_sample *sample)
-{
-	struct folded *folded = context;
-
-	return calls__follow(&folded->calls, sample);
+	array__free(&stack_of);
+	return node ? -ENOMEM : 0;
 }
 
 static int end(void *context, struct cs_etm_session *session)
 {
 	struct folded *folded = context;
+	int error = add_tree(folded, session);
 
-	(void)session;
-	calls__clear(&folded->calls);
-	functions__delete(folded->calls.functions);
-	folded->calls.functions = NULL;
-	return 0;
+	functions__delete(folded->functions);
+	folded->functions = NULL;
+	return error;
 }
 
 static int begin(void *context, struct cs_etm_session *session)
 {
+	static const struct selection everything;
 	struct folded *folded = context;
 
-	folded->session = session;
-	folded->last_binary = NULL;
-	folded->last_wanted = true;
-	return functions__new(session, folded->job->paths, folded->calls.selection,
-			      &folded->calls.functions);
+	return functions__new(session, folded->job->paths, &everything, &folded->functions);
 }
 
 static void print_stack(const struct folded *folded, const struct stack *stack)
@@ -171,24 +141,18 @@ static int print_stacks(const struct folded *folded)
 
 static int write_folded(struct format_job *job)
 {
-	static const struct calls_ops ops = { .run = count };
-	struct selection everything = {};
-	struct folded folded = {
-		.job = job,
-		.calls = { .ops = &ops, .context = &folded, .selection = &everything },
-	};
+	struct folded folded = { .job = job };
 	struct format_decoder decoder = {
-		.opts = { .context = &folded, .on_sample = on_sample, .samples = CALLS_SAMPLES },
+		.opts = { .context = &folded,
+			  .count_calls = true,
+			  .functions_context = (void *)&folded.functions,
+			  .list_functions = functions__list },
 		.begin = begin,
 		.end = end,
 	};
-	int error;
+	int error = format_job__decode(job, &decoder) ?: print_stacks(&folded);
 
-	folded.left_out = intern_name(&folded, LEFT_OUT);
-	error = !folded.left_out ? -ENOMEM : format_job__decode(job, &decoder);
-	error = error ?: print_stacks(&folded);
-
-	end(&folded, NULL);
+	functions__delete(folded.functions);
 	array_for_each(name, &folded.names)
 		free(*name);
 	array__free(&folded.names);

@@ -21,7 +21,6 @@ struct functions {
 	const struct selection *selection;
 	ARRAY(struct function *) all;
 	struct map by_place; /* (binary, address of a symbol or an entry, or ANYWHERE) */
-	struct map by_name;  /* (binary, hash of the linkage name), to join cold parts */
 	struct cached_extent cache[1 << CACHE_BITS];
 };
 
@@ -46,7 +45,6 @@ void functions__delete(struct functions *functions)
 	}
 	array__free(&functions->all);
 	map__free(&functions->by_place);
-	map__free(&functions->by_name);
 	if (functions->symbolizer)
 		symbolizer__delete(functions->symbolizer);
 	free(functions);
@@ -91,46 +89,40 @@ static struct function *add_unnamed(struct functions *functions, const struct cs
 	return add_function(functions, binary, name);
 }
 
-static struct function *add_named(struct functions *functions, const struct place *place,
-				  const char *linkage_name)
-{
-	char *demangled = demangle(linkage_name);
-	struct function *function =
-		add_function(functions, place->binary, demangled ?: linkage_name);
-
-	free(demangled);
-	if (function) {
-		function->has_symbol = true;
-		function->is_stub = place->symbol->is_plt;
-		function->selected |= selection__has_symbol(functions->selection, linkage_name);
-	}
-	return function;
-}
-
-static struct function *find_named(struct functions *functions, const struct place *place)
+/* "f.cold" goes by the name of "f". */
+static struct function *add_named(struct functions *functions, const struct place *place)
 {
 	const char *name = place->symbol->name, *cold = strstr(name, ".cold");
 	char *hot_name = strndup(name, cold && cold > name ? (size_t)(cold - name) : strlen(name));
-	struct map_entry *entry = NULL;
+	char *demangled = hot_name ? demangle(hot_name) : NULL;
+	struct function *function =
+		hot_name ? add_function(functions, place->binary, demangled ?: hot_name) : NULL;
 
-	if (hot_name)
-		entry = map__insert(&functions->by_name, (uintptr_t)place->binary,
-				    hash_bytes(hot_name, strlen(hot_name)));
-	if (entry && !entry->pointer)
-		entry->pointer = add_named(functions, place, hot_name);
+	if (function) {
+		function->has_symbol = true;
+		function->is_stub = place->symbol->is_plt;
+		function->selected |= selection__has_symbol(functions->selection, hot_name);
+	}
+	free(demangled);
 	free(hot_name);
-	return entry ? entry->pointer : NULL;
+	return function;
 }
 
 static struct function *find_function(struct functions *functions, const struct place *place,
 				      uint64_t key)
 {
 	struct map_entry *entry = map__insert(&functions->by_place, (uintptr_t)place->binary, key);
+	struct function *function;
 
-	if (entry && !entry->pointer)
-		entry->pointer = place->symbol ? find_named(functions, place) :
-						 add_unnamed(functions, place->binary, key);
-	return entry ? entry->pointer : NULL;
+	if (!entry || entry->pointer)
+		return entry ? entry->pointer : NULL;
+	function = place->symbol ? add_named(functions, place) :
+				   add_unnamed(functions, place->binary, key);
+	if (function && key != ANYWHERE) {
+		function->program = place->program;
+		function->address = key;
+	}
+	return entry->pointer = function;
 }
 
 const struct extent *functions__find(struct functions *functions, uint32_t space, uint64_t address)
@@ -153,11 +145,40 @@ const struct extent *functions__find(struct functions *functions, uint32_t space
 	return extent->function ? extent : NULL;
 }
 
-struct function *functions__name_entry(struct functions *functions, uint32_t space,
-				       uint64_t address)
+int functions__list(void *context, const struct cs_etm_binary *binary,
+		    struct cs_etm_function_list *list)
 {
-	struct place place = symbolizer__find(functions->symbolizer, space, address);
+	struct functions *functions = *(struct functions **)context;
+	struct program *program = symbolizer__program(functions->symbolizer, binary);
+	const struct symbol *symbols;
+	size_t nr = program ? program__symbols(program, &symbols) : 0;
 
-	place.symbol = NULL;
-	return find_function(functions, &place, place.address);
+	for (size_t i = 0; i < nr; i++) {
+		enum cs_etm_function_kind kind =
+			symbols[i].is_plt ? CS_ETM_FUNCTION_STUB : CS_ETM_FUNCTION_NAMED;
+		uint64_t offset;
+
+		if (program__offset(program, symbols[i].address, &offset) &&
+		    cs_etm_function_list__add(list, offset, symbols[i].size, symbols[i].name,
+					      kind) == -ENOMEM)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+struct function *functions__describe(struct functions *functions, struct cs_etm_function *function)
+{
+	struct place place = { .binary = function->binary, .address = function->offset };
+
+	if (likely(function->data))
+		return function->data;
+	if (function->binary)
+		place.program = symbolizer__program(functions->symbolizer, function->binary);
+	if (place.program && program__address(place.program, function->offset, &place.address) &&
+	    function->name)
+		place.symbol = program__symbol(place.program, place.address);
+	if (function->kind == CS_ETM_FUNCTION_UNKNOWN)
+		place.address = ANYWHERE;
+	function->data = find_function(functions, &place, place.address);
+	return function->data;
 }

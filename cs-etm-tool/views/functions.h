@@ -8,7 +8,6 @@
 
 struct functions;
 
-/* There is one for each function, so pointers can be compared. "f.cold" is part of "f". */
 struct function {
 	char *name;			    /* demangled, and made printable() */
 	char *file;			    /* the last part of its binary's path, likewise */
@@ -16,6 +15,8 @@ struct function {
 	bool has_symbol;		    /* if not, it is "[FILE]" or "FILE+0xADDRESS" */
 	bool is_stub;			    /* in the PLT */
 	bool selected;			    /* --symbol names it, or was not given */
+	struct program *program;	    /* NULL if its file cannot be read */
+	uint64_t address;		    /* of its entry there */
 	uint32_t tag;			    /* for the view's own use; starts as 0 */
 };
 
@@ -39,9 +40,12 @@ struct symbolizer *functions__symbolizer(struct functions *functions);
  */
 const struct extent *functions__find(struct functions *functions, uint32_t space, uint64_t address);
 
-/* A function of its own for code without a symbol that is entered at @address. NULL: no memory. */
-struct function *functions__name_entry(struct functions *functions, uint32_t space,
-				       uint64_t address);
+/* As cs_etm_list_functions_fn. @context points to where the session's functions are kept. */
+int functions__list(void *context, const struct cs_etm_binary *binary,
+		    struct cs_etm_function_list *list);
+
+/* What a function of a CALL sample or of the call tree stands for. NULL if memory ran out. */
+struct function *functions__describe(struct functions *functions, struct cs_etm_function *function);
 
 static inline struct debug_paths debug_paths_of(const struct options *options)
 {

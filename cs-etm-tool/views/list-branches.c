@@ -26,7 +26,7 @@ static bool is_taken_branch(const struct cs_etm_sample *sample)
 	if (sample->type != CS_ETM_SAMPLE_BRANCH || (sample->flags & CS_ETM_FLAG_TRACE_BEGIN))
 		return false;
 	return !(sample->flags & CS_ETM_FLAG_TRACE_END) ||
-	       ((sample->flags & TAKEN_FLAGS) && !is_exception(sample));
+	       ((sample->target || (sample->flags & TAKEN_FLAGS)) && !is_exception(sample));
 }
 
 static int print_branch(struct listing *listing, const struct cs_etm_sample *sample)
@@ -37,14 +37,14 @@ static int print_branch(struct listing *listing, const struct cs_etm_sample *sam
 	fprintf(file, "%-7s ", branch_kind(sample->flags));
 	error = listing__place(listing, file, sample->space, sample->ip) ?:
 			listing__source(listing, file, sample->space, sample->ip);
-	if (sample->flags & CS_ETM_FLAG_TRACE_END) {
+	if ((sample->flags & CS_ETM_FLAG_TRACE_END) && !sample->target) {
 		fputs(" => ?\n", file);
 		return error;
 	}
 	fputs(" => ", file);
-	error = error									?:
-			listing__place(listing, file, sample->addr_space, sample->addr) ?:
-			listing__source(listing, file, sample->addr_space, sample->addr);
+	error = error									  ?:
+			listing__place(listing, file, sample->addr_space, sample->target) ?:
+			listing__source(listing, file, sample->addr_space, sample->target);
 	fputc('\n', file);
 	return error;
 }
@@ -87,7 +87,7 @@ static int end(void *context, int error)
 
 int list_branches(struct listing *listing, struct decoding *decoding)
 {
-	struct view view = { CS_ETM_SAMPLE_BRANCH | CS_ETM_SAMPLE_LOSS,
+	struct view view = { { .samples = CS_ETM_SAMPLE_BRANCH | CS_ETM_SAMPLE_LOSS },
 			     listing,
 			     begin,
 			     on_sample,

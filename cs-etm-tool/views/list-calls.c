@@ -14,7 +14,7 @@ static int enter(void *context, struct call_thread *thread, const struct level *
 	struct call_listing *view = context;
 	struct listing *listing = view->listing;
 	const struct palette *colour = listing->colour;
-	const struct function *function = level->extent.function;
+	const struct function *function = level->function;
 	const char *note = arrival_note(level->arrival);
 	FILE *file;
 	int error;
@@ -31,7 +31,7 @@ static int enter(void *context, struct call_thread *thread, const struct level *
 	if (note)
 		fprintf(file, " [%s]", note);
 	fputs(colour->plain, file);
-	error = listing__source(listing, file, level->extent.space, level->extent.start);
+	error = listing__source_in(listing, file, function->program, function->address);
 	fputc('\n', file);
 	return error ?: listing__check(listing);
 }
@@ -57,9 +57,10 @@ static int begin(void *context, struct cs_etm_session *session)
 static int on_sample(void *context, const struct cs_etm_sample *sample)
 {
 	struct call_listing *view = context;
+	struct call_thread *thread = calls__thread(&view->calls, sample);
 
 	view->sample = sample;
-	return calls__follow(&view->calls, sample);
+	return thread ? calls__follow(&view->calls, thread, sample) : -ENOMEM;
 }
 
 static int end(void *context, int error)
@@ -77,7 +78,9 @@ int list_calls(struct listing *listing, struct decoding *decoding)
 		.listing = listing,
 		.calls = { .ops = &ops, .context = &context, .selection = listing->selection },
 	};
-	struct view view = { CALLS_SAMPLES, &context, begin, on_sample, end, .nested = true };
+	struct view view = {
+		calls__session_opts(&context.calls), &context, begin, on_sample, end, .nested = true
+	};
 
 	return selection__decode(listing->selection, decoding, &view);
 }

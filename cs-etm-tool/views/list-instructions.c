@@ -142,7 +142,8 @@ static int end(void *context, int error)
 int list_instructions(struct listing *listing, struct decoding *decoding)
 {
 	struct instruction_listing context = { .listing = listing };
-	struct view view = { CS_ETM_SAMPLE_RANGE | CS_ETM_SAMPLE_BRANCH | CS_ETM_SAMPLE_LOSS,
+	struct view view = { { .samples = CS_ETM_SAMPLE_RANGE | CS_ETM_SAMPLE_BRANCH |
+					  CS_ETM_SAMPLE_LOSS },
 			     &context,
 			     begin,
 			     on_sample,

@@ -169,14 +169,21 @@ int listing__place(struct listing *listing, FILE *file, uint32_t space, uint64_t
 
 int listing__source(struct listing *listing, FILE *file, uint32_t space, uint64_t address)
 {
-	const struct source_span *span;
 	struct place place;
-	char *name;
 
 	if (!listing->source)
 		return 0;
 	place = symbolizer__find(functions__symbolizer(listing->functions), space, address);
-	span = place.program ? program__source(place.program, place.address) : NULL;
+	return listing__source_in(listing, file, place.program, place.address);
+}
+
+int listing__source_in(struct listing *listing, FILE *file, struct program *program,
+		       uint64_t address)
+{
+	const struct source_span *span =
+		listing->source && program ? program__source(program, address) : NULL;
+	char *name;
+
 	if (!span)
 		return 0;
 	name = printable(basename(span->position.file));

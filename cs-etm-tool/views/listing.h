@@ -52,6 +52,8 @@ void listing__mark(struct listing *listing, const struct cs_etm_sample *sample,
 int listing__name(struct listing *listing, FILE *file, uint32_t space, uint64_t address);
 int listing__place(struct listing *listing, FILE *file, uint32_t space, uint64_t address);
 int listing__source(struct listing *listing, FILE *file, uint32_t space, uint64_t address);
+int listing__source_in(struct listing *listing, FILE *file, struct program *program,
+		       uint64_t address);
 
 /* The three views. Each decodes the recording, and reports its own failure. */
 int list_calls(struct listing *listing, struct decoding *decoding);

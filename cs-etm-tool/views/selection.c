@@ -171,16 +171,15 @@ static int on_sample(void *context, const struct cs_etm_sample *sample)
 static int run_pass(struct pass *pass, uint64_t skip_instructions, uint64_t nr_hidden)
 {
 	const struct view *view = pass->view;
-	struct cs_etm_session_opts opts = {
-		.context = pass,
-		.on_sample = on_sample,
-		.wants = pass->selection->tids.all.nr ? wants_thread : NULL,
-		.samples = view->samples,
-		.skip_instructions = skip_instructions,
-	};
+	struct cs_etm_session_opts opts = view->opts;
 	struct decoding *decoding = pass->decoding;
-	int error = decoding__start(decoding, &opts) ?: decoding__need_trace(decoding);
+	int error;
 
+	opts.context = pass;
+	opts.on_sample = on_sample;
+	opts.wants = pass->selection->tids.all.nr ? wants_thread : NULL;
+	opts.skip_instructions = skip_instructions;
+	error = decoding__start(decoding, &opts) ?: decoding__need_trace(decoding);
 	if (error)
 		return error;
 	pass->selection->nr_items = 0;

@@ -42,7 +42,7 @@ struct selection {
 
 /* What selection__decode() runs, perhaps several times over. */
 struct view {
-	uint32_t samples; /* enum cs_etm_sample_type bits */
+	struct cs_etm_session_opts opts; /* what samples it needs */
 	void *context;
 	int (*begin)(void *context, struct cs_etm_session *session);
 	cs_etm_sample_fn on_sample; /* gets only the chosen threads, but all their samples */

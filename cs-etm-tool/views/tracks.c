@@ -173,9 +173,8 @@ static int enter(void *context, struct call_thread *thread, const struct level *
 	/* Not as an argument, which speedscope would make part of the name. */
 	const char *category = arrival_note(level->arrival) ?: "call";
 
-	return add_step(
-		context, thread,
-		(struct step){ 0, level->extent.function->name, category, NULL, STEP_ENTER });
+	return add_step(context, thread,
+			(struct step){ 0, level->function->name, category, NULL, STEP_ENTER });
 }
 
 static int leave(void *context, struct call_thread *thread, const struct level *level)
@@ -235,7 +234,8 @@ static int on_sample(void *context, const struct cs_etm_sample *sample)
 	if (!thread || (!thread->data && add_track(tracks, thread)))
 		return -ENOMEM;
 	track = thread->data;
-	if (sample->type == CS_ETM_SAMPLE_RANGE) {
+	if (sample->type == CS_ETM_SAMPLE_CALL &&
+	    (sample->function || sample->depth >= thread->levels.nr)) {
 		stamp = axis__stamp(&tracks->axis, sample);
 		if (stamp != track->segment.stamp)
 			error = next_segment(tracks, thread, stamp, true);
@@ -243,7 +243,7 @@ static int on_sample(void *context, const struct cs_etm_sample *sample)
 	} else if (sample->flags & CS_ETM_FLAG_TRACE_BEGIN) {
 		track->resumed = true;
 	}
-	return error ?: calls__follow(&tracks->calls, sample);
+	return error ?: calls__follow(&tracks->calls, thread, sample);
 }
 
 static int begin(void *context, struct cs_etm_session *session)
@@ -259,7 +259,6 @@ static int end(void *context, int error)
 {
 	struct tracks *tracks = context;
 
-	error = error ?: calls__finish(&tracks->calls);
 	array_for_each(thread, &tracks->calls.threads) {
 		struct track *track = (*thread)->data;
 
@@ -285,7 +284,11 @@ int write_tracks(struct tracks_job *job, struct decoding *decoding)
 		.calls = { .ops = &ops, .context = &tracks, .selection = job->selection },
 		.next_size_check = SIZE_CHECK_INTERVAL,
 	};
-	struct view view = { CALLS_SAMPLES, &tracks, begin, on_sample, end, .nested = true };
+	struct view view = {
+		calls__session_opts(&tracks.calls), &tracks, begin, on_sample, end, .nested = true
+	};
 
+	/* On an axis of instructions, a call is as long as it has instructions. */
+	view.opts.shortest_call = min_u64(job->min_duration / AXIS_UNIT, UINT32_MAX);
 	return selection__decode(job->selection, decoding, &view);
 }

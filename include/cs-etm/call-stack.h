@@ -18,6 +18,8 @@ enum cs_etm_frame_type {
 	CS_ETM_FRAME_EXCEPTION, /* an interrupt or a fault */
 	CS_ETM_FRAME_SIGNAL,	/* an exception came back elsewhere, as to a signal handler */
 	CS_ETM_FRAME_CALLBACK,	/* entered from code that could not be read; no return address */
+	/* Trace came back on in the kernel under calls that were not seen. No return address. */
+	CS_ETM_FRAME_RESUMED,
 };
 
 struct cs_etm_frame {

@@ -6,6 +6,7 @@
 #include <cs-etm/call-stack.h>
 #include <cs-etm/dump.h>
 #include <cs-etm/events.h>
+#include <cs-etm/function.h>
 #include <cs-etm/loader.h>
 #include <cs-etm/machine.h>
 #include <cs-etm/recording.h>

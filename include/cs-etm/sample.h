@@ -16,12 +16,22 @@ enum cs_etm_sample_type {
 	CS_ETM_SAMPLE_BRANCH = 1 << 1,
 	/* The @period instructions from @ip up to, but without, @addr. Only the last can branch. */
 	CS_ETM_SAMPLE_RANGE = 1 << 2,
-	/* Trace was lost or could not be decoded, for the reason in @loss; at @ip, if known. */
+	/*
+	 * Trace was lost or could not be decoded, for the reason in @loss; at @ip, if known. The
+	 * @period instructions before it were in doubt, and have been left out.
+	 */
 	CS_ETM_SAMPLE_LOSS = 1 << 3,
 	/* Every Nth cycle, where cycle counts were traced. @period counts cycles. */
 	CS_ETM_SAMPLE_CYCLES = 1 << 4,
 	/* A transaction started (IN_TX), committed (no flag) or failed (TX_ABORT). */
 	CS_ETM_SAMPLE_TRANSACTION = 1 << 5,
+	/*
+	 * The thread stays in the outer @depth of the functions that it is in, and then enters
+	 * @function unless that is NULL. One also comes whenever it goes on at a new time or place.
+	 */
+	CS_ETM_SAMPLE_CALL = 1 << 6,
+	/* As the BRANCH sample of an interrupt or into a gap, with the stacks from just before it. */
+	CS_ETM_SAMPLE_HISTORY = 1 << 7,
 };
 
 /* Bits 0 to 10 equal perf's PERF_IP_FLAG_*, and combine as they do for Intel PT. */
@@ -40,6 +50,9 @@ enum cs_etm_flag {
 	CS_ETM_FLAG_INDIRECT = 1 << 24,
 	CS_ETM_FLAG_LINK_REGISTER = 1 << 25, /* a jump through it, as longjmp() makes */
 	CS_ETM_FLAG_EXEC = 1 << 26, /* on a BRANCH sample: the first of a thread in a new program */
+	/* On a BRANCH sample: a thread's first since trace was lost that it may have run in. */
+	CS_ETM_FLAG_AFTER_LOSS = 1 << 27,
+	CS_ETM_FLAG_TAIL_CHAIN = 1 << 28, /* an exception's return leads to another's handler */
 };
 
 #define CS_ETM_PERF_FLAGS 0x7ff
@@ -101,6 +114,12 @@ struct cs_etm_sample {
 	/* INSTRUCTIONS and CYCLES: @ip, then return addresses, with perf's PERF_CONTEXT_* marks. */
 	const uint64_t *callchain;
 	uint32_t nr_branches, nr_callchain;
+
+	uint64_t target;   /* BRANCH: where a taken one led, also into a gap; 0 if unknown */
+	uint64_t position; /* the thread's instructions before it, or before the range around it */
+	struct cs_etm_function *function; /* CALL */
+	uint32_t arrival;		  /* CALL: enum cs_etm_arrival */
+	uint32_t depth; /* but for CALL: the frames of its stack before it, if calls are followed */
 };
 
 #endif

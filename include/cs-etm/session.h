@@ -12,7 +12,7 @@
 #ifndef CS_ETM_SESSION_H
 #define CS_ETM_SESSION_H
 
-#include <cs-etm/binary.h>
+#include <cs-etm/function.h>
 #include <cs-etm/sample.h>
 
 struct cs_etm_session;
@@ -80,6 +80,15 @@ struct cs_etm_session_opts {
 	bool no_guests;		 /* every exception level runs the host's code */
 	enum cs_etm_format format; /* what the records came from, so that remedies fit it */
 	uint64_t search;	   /* enum cs_etm_search bits, for the same purpose */
+
+	/* Needed for CALL samples and for @count_calls. */
+	void *functions_context;
+	cs_etm_list_functions_fn list_functions;
+	/* Without timestamps, CALL samples may leave out calls of fewer instructions than this. */
+	uint32_t shortest_call;
+	bool count_calls;  /* keeps the tree of cs_etm_session__call_node(), and gives no samples */
+	bool follow_calls; /* sets each sample's @depth */
+	uint16_t reserved; /* 0 */
 };
 
 enum cs_etm_count_type {
@@ -145,6 +154,10 @@ CS_ETM_API int cs_etm_session__flush(struct cs_etm_session *session, bool last);
 /* After the last flush, visits what was counted. One run or branch may come several times. */
 CS_ETM_API int cs_etm_session__counts(struct cs_etm_session *session, cs_etm_count_fn visit,
 				      void *context);
+
+/* After the last flush, a node of the call tree; NULL past the last. Callers come first. */
+CS_ETM_API const struct cs_etm_call_node *cs_etm_session__call_node(struct cs_etm_session *session,
+								    size_t index);
 
 /* The address space of a thread at the record last advanced to. */
 CS_ETM_API uint32_t cs_etm_session__space(struct cs_etm_session *session, int32_t pid, int32_t tid);

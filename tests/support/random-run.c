@@ -50,8 +50,12 @@ static const struct region places[] = {
 };
 
 static const struct exception exceptions[] = {
-	{ 0, 2, EXCEPTION_SYSCALL }, { 0, 3, EXCEPTION_FAULT },	     { 0, 4, EXCEPTION_INTERRUPT },
-	{ 0, 12, EXCEPTION_FAULT },  { 0, 14, EXCEPTION_INTERRUPT }, { 0, 15, EXCEPTION_INTERRUPT },
+	{ .number = 2, .class = EXCEPTION_SYSCALL },
+	{ .number = 3, .class = EXCEPTION_FAULT },
+	{ .number = 4, .class = EXCEPTION_INTERRUPT },
+	{ .number = 12, .class = EXCEPTION_FAULT },
+	{ .number = 14, .class = EXCEPTION_INTERRUPT },
+	{ .number = 15, .class = EXCEPTION_INTERRUPT },
 };
 
 struct walk {

@@ -13,7 +13,7 @@
 #include <linux/perf_event.h>
 
 #include "cs-etm-base/base.h"
-#include "cs-etm-synth/call-stack.h"
+#include "cs-etm-synth/calls/stack.h"
 
 #define UNUSED __attribute__((unused))
 #define KERNEL 0xffff800000000000
@@ -30,7 +30,7 @@ enum {
 	END = CS_ETM_FLAG_TRACE_END,
 };
 
-static struct call_stack *stack;
+static struct cs_etm_call_stack *stack;
 
 static uint8_t mode_of(uint64_t address)
 {
@@ -53,7 +53,7 @@ static void branch(uint64_t from, uint32_t flags, uint64_t to)
 {
 	struct cs_etm_sample sample = branch_sample(from, flags, to);
 
-	assert_int_equal(call_stack__follow(stack, &sample), 0);
+	assert_true(cs_etm_call_stack__follow(stack, &sample) >= 0);
 }
 
 static void resume(uint64_t address)
@@ -65,7 +65,7 @@ static void lose(enum cs_etm_loss_cause cause)
 {
 	struct cs_etm_sample sample = { .type = CS_ETM_SAMPLE_LOSS, .loss = cause };
 
-	assert_int_equal(call_stack__follow(stack, &sample), 0);
+	assert_true(cs_etm_call_stack__follow(stack, &sample) >= 0);
 }
 
 /* @expected is a mark, the sample's address, and the rest of its chain. */
@@ -85,7 +85,7 @@ static void check_chain(const uint64_t *expected, size_t nr, size_t depth)
 /* Function 1 has called 2, which has called 3. */
 static int set_up(void **state UNUSED)
 {
-	stack = call_stack__new();
+	assert_int_equal(cs_etm_call_stack__new(&stack), 0);
 	resume(0x1000);
 	branch(0x1010, CALL, 0x2000);
 	branch(0x2010, CALL, 0x3000);
@@ -94,7 +94,7 @@ static int set_up(void **state UNUSED)
 
 static int tear_down(void **state UNUSED)
 {
-	call_stack__delete(stack);
+	cs_etm_call_stack__delete(stack);
 	return 0;
 }
 
@@ -144,7 +144,7 @@ static void an_interrupt_straight_after_an_exception_return(void **state UNUSED)
 	branch(0x3010, SYSCALL, KERNEL + 0x400);
 	branch(KERNEL + 0x410, ERET, 0x3014);
 	interrupt.cpumode = PERF_RECORD_MISC_KERNEL;
-	assert_int_equal(call_stack__follow(stack, &interrupt), 0);
+	assert_true(cs_etm_call_stack__follow(stack, &interrupt) >= 0);
 	expect_chain(KERNEL_MARK, KERNEL + 0x200, USER_MARK, 0x3014, 0x2014, 0x1014);
 }
 
@@ -262,7 +262,7 @@ static void a_missing_library_faults_on_entry(void **state UNUSED)
 
 	branch(0x3010, CALL, 0x700000);
 	branch(0x700000, INTERRUPT | END, 0);
-	assert_int_equal(call_stack__follow(stack, &loss), 0);
+	assert_true(cs_etm_call_stack__follow(stack, &loss) >= 0);
 	resume(0x5000);
 	expect_callers(0x3014, 0x2014, 0x1014);
 }
@@ -291,12 +291,10 @@ static void lost_trace_forgets_even_if_it_resumes_in_place(void **state UNUSED)
 static void another_threads_loss_forgets_unless_it_resumes_in_place(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL | END, 0);
-	call_stack__doubt(stack, 0x3014);
-	resume(0x3014);
+	branch(0, CS_ETM_FLAG_TRACE_BEGIN | CS_ETM_FLAG_AFTER_LOSS, 0x3014);
 	expect_callers(0x2014, 0x1014);
 	branch(0x3020, SYSCALL | END, 0);
-	call_stack__doubt(stack, 0x8040);
-	resume(0x8040);
+	branch(0, CS_ETM_FLAG_TRACE_BEGIN | CS_ETM_FLAG_AFTER_LOSS, 0x8040);
 	expect_callers();
 }
 

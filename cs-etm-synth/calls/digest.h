@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A digest says what a batch's runs do to a call stack. Any thread can make one, since that needs
+ * nothing of what came before.
+ *
+ * It cuts each run into sections in which all is regular: every return matches a call of the same
+ * section. What lies between two sections, such as a return to an older caller or a longjmp(), is
+ * left to the session's thread. Depths count from where the section starts, and a position is the
+ * number of the batch's instructions that have run.
+ */
+#ifndef CS_ETM_SYNTH_CALLS_DIGEST_H
+#define CS_ETM_SYNTH_CALLS_DIGEST_H
+
+#include "cs-etm-decoder/run.h"
+#include "cs-etm-synth/calls/functions.h"
+
+#define NO_CALL UINT32_MAX
+#define STILL_OPEN UINT32_MAX
+#define OUTER_NODE UINT32_MAX /* that of the caller of the function that a section starts in */
+#define NODE_CACHE_BITS 12
+
+struct call {
+	uint64_t entry, return_address;
+	uint32_t begin, end; /* positions; @end is STILL_OPEN if it outlasts its section */
+	uint32_t caller;     /* an index, or NO_CALL */
+	uint32_t depth;	     /* inside it */
+};
+
+/* From @position on @function runs at @depth. If it is NULL, the one that was there goes on. */
+struct turn {
+	struct cs_etm_function *function;
+	uint32_t position;
+	uint32_t depth : 28, arrival : 4;
+};
+
+/* Of a section's own call tree, whose first node is the function that it starts in. */
+struct section_node {
+	struct cs_etm_function *function;
+	uint32_t outer; /* an index, or OUTER_NODE */
+	uint32_t instructions;
+};
+
+/* Where a section ends in the log, and in each of the arrays below. */
+struct section {
+	uint32_t entries, calls, lasting, turns, nodes;
+};
+
+/* A zeroed one is empty. */
+struct digest {
+	ARRAY(struct section) sections;
+	ARRAY(struct call) calls; /* in the order in which they begin */
+	/* The calls that are still open at the end, and one from each site of those who made them. */
+	ARRAY(uint32_t) lasting;
+	ARRAY(struct turn) turns;
+	ARRAY(struct section_node) nodes;
+};
+
+/* Every batch of a session is one of these. */
+struct digested_batch {
+	struct batch batch;
+	struct digest digest;
+};
+
+/* What the caller of an open call was doing. */
+struct caller {
+	struct extent extent;
+	struct cs_etm_function *function;
+	uint32_t call, lasting, turns, node;
+};
+
+/* What a thread needs to make digests. Set the first three, and zero the rest. */
+struct digester {
+	struct function_finder *finder; /* NULL for neither turns nor nodes */
+	bool counts;			/* makes nodes */
+	uint32_t shortest;		/* calls of fewer instructions leave no turns */
+	ARRAY(struct caller) callers;
+	uint32_t *node_cache;
+};
+
+/* Returns 0 or a negative errno. */
+int digester__digest(struct digester *digester, struct batch *batch);
+void digester__free(struct digester *digester);
+
+static inline const struct digest *batch__digest(const struct batch *batch)
+{
+	return &container_of(batch, struct digested_batch, batch)->digest;
+}
+
+/* NULL if memory ran out. */
+struct batch *digested_batch__new(void);
+void digested_batch__delete(struct batch *batch);
+
+#endif

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-synth/counter.h"
+
+static struct counter *counter_of(struct reader *reader)
+{
+	return container_of(reader, struct counter, reader);
+}
+
+static int end_straight_run(struct reader *reader)
+{
+	struct counter *counter = counter_of(reader);
+	uint32_t instructions = counter->instructions;
+
+	counter->instructions = 0;
+	if (!instructions)
+		return 0;
+	return count_table__add(
+		&counter->counts->runs,
+		count_key(counter->first, counter->view, counter->last, counter->view),
+		instructions, 1);
+}
+
+static int count_branch(struct reader *reader, const struct owner *owner,
+			const struct branch *branch)
+{
+	(void)owner;
+	if (end_straight_run(reader))
+		return -ENOMEM;
+	if (!branch->taken || branch->to == UNKNOWN_ADDRESS ||
+	    (branch->flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)))
+		return 0;
+	return count_table__add(&counter_of(reader)->counts->branches,
+				count_key(branch->from, branch->view, branch->to, branch->to_view),
+				branch->flags & INSTRUCTION_FLAGS, 1);
+}
+
+static int count_range(struct reader *reader, const struct range *range)
+{
+	struct counter *counter = counter_of(reader);
+	uint32_t view = reader->queue->owner.view;
+
+	if (view != counter->view && end_straight_run(reader))
+		return -ENOMEM;
+	if (!counter->instructions)
+		counter->first = range->start;
+	counter->last = range->end - range->last_size;
+	counter->view = view;
+	counter->instructions += range->count;
+	return range->flags ? end_straight_run(reader) : 0;
+}
+
+/* Counts some ranges of an entry, and the branch to each. @previous is the range before, or NULL. */
+static int count_ranges(struct reader *reader, const struct step *step, uint32_t first,
+			uint32_t end, const struct range **previous)
+{
+	uint32_t view = reader->queue->owner.view;
+
+	for (uint32_t i = first; i < end; i++) {
+		const struct range *from = *previous, *range = step->ranges[i];
+
+		if (from && from->flags &&
+		    count_branch(reader, NULL,
+				 &(struct branch){ .from = from->end - from->last_size,
+						   .to = range->start,
+						   .flags = from->flags,
+						   .view = view,
+						   .to_view = view,
+						   .taken = true }))
+			return -ENOMEM;
+		if (count_range(reader, range))
+			return -ENOMEM;
+		*previous = range;
+	}
+	return 0;
+}
+
+static int count_entries(struct reader *reader, const struct batch *batch, struct run run,
+			 const struct range **previous)
+{
+	for (uint32_t i = run.first; i < run.end; i++) {
+		const struct step *step = batch->log.items[i].step;
+
+		if (count_ranges(reader, step, 0, step->nr_ranges, previous))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static uint32_t ranges_through_last_taken(const struct step *step)
+{
+	uint32_t nr = step->nr_ranges;
+
+	while (!step->ranges[nr - 1]->flags)
+		nr--;
+	return nr;
+}
+
+/* Counts the two ends of a whole run. */
+static int pass(struct reader *reader, const struct batch *batch, struct run run)
+{
+	uint32_t first = run__find_taken(batch, run, 1), last;
+	const struct range *previous = NULL;
+	const struct step *head, *tail;
+
+	if (count_entries(reader, batch, (struct run){ run.first, first }, &previous))
+		return -ENOMEM;
+	if (first == run.end)
+		return 0;
+	last = run__find_taken(batch, run, run__taken(batch, run));
+	head = batch->log.items[first].step;
+	tail = batch->log.items[last].step;
+	if (count_ranges(reader, head, 0, ranges_through_last_taken(head), &previous))
+		return -ENOMEM;
+	previous = tail->last_taken;
+	if (count_ranges(reader, tail, ranges_through_last_taken(tail), tail->nr_ranges, &previous))
+		return -ENOMEM;
+	return count_entries(reader, batch, (struct run){ last + 1, run.end }, &previous);
+}
+
+void counter__init(struct counter *counter, struct queue *queue, struct counts *counts)
+{
+	static const struct reader_ops ops = { .branch = count_branch,
+					       .range = count_range,
+					       .end_stretch = end_straight_run,
+					       .pass = pass };
+
+	*counter = (struct counter){ .counts = counts };
+	queue__add_reader(queue, &counter->reader, &ops);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The reader that counts for profiles. Workers have counted the middle of each run (counts.h). */
+#ifndef CS_ETM_SYNTH_COUNTER_H
+#define CS_ETM_SYNTH_COUNTER_H
+
+#include "cs-etm-synth/counts.h"
+#include "cs-etm-synth/queue.h"
+
+struct counter {
+	struct reader reader;
+	struct counts *counts;
+	/* The straight run that no taken branch has ended yet; none if it has no instructions. */
+	uint64_t first, last;
+	uint32_t view, instructions;
+};
+
+/* Adds @counter to @queue. */
+void counter__init(struct counter *counter, struct queue *queue, struct counts *counts);
+
+#endif

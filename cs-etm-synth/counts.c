@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Each step of a run is counted whole, together with its joint: the way from the last taken branch
+ * before it to its own first. That is one increment, and reads nothing but the log. Only at the end
+ * are steps and joints broken up into the branches and runs that they hold.
+ */
+#include "cs-etm-synth/counts.h"
+
+#include "cs-etm-decoder/step-cache.h"
+
+/* Steps, by their offsets in the cache's arena. */
+struct joint {
+	uint32_t source; /* the latest that took a branch */
+	uint32_t target; /* the one after that: @step itself, unless some took none */
+	uint32_t step;
+	uint32_t count;	       /* 0 in a free entry */
+	uint32_t instructions; /* from the one taken branch to the other */
+};
+
+#define MAX_STEPS (UINT32_MAX / 2) /* before the joints' counts must be settled */
+
+static inline struct count_entry *probe(const struct count_table *table, struct count_key key)
+{
+	size_t i = hash_pair(key.from ^ key.views << 24 ^ key.views >> 40, key.to) >>
+		   (64 - __builtin_ctzll(table->room));
+
+	for (;; i = (i + 1) & (table->room - 1)) {
+		struct count_entry *entry = &table->entries[i];
+
+		if (likely(!((entry->key.from ^ key.from) | (entry->key.to ^ key.to) |
+			     (entry->key.views ^ key.views))) ||
+		    !entry->detail)
+			return entry;
+	}
+}
+
+static int grow(struct count_table *table)
+{
+	struct count_table bigger = { .nr = table->nr, .room = max_u64(4 * table->room, 1024) };
+
+	bigger.entries = calloc(bigger.room, sizeof(*bigger.entries));
+	if (!bigger.entries)
+		return -ENOMEM;
+	for (size_t i = 0; i < table->room; i++)
+		if (table->entries[i].detail)
+			*probe(&bigger, table->entries[i].key) = table->entries[i];
+	free(table->entries);
+	*table = bigger;
+	return 0;
+}
+
+static inline int add(struct count_table *table, struct count_key key, uint32_t detail,
+		      uint64_t count)
+{
+	struct count_entry *entry;
+
+	if (unlikely(2 * table->nr >= table->room) && grow(table))
+		return -ENOMEM;
+	entry = probe(table, key);
+	if (unlikely(!entry->detail)) {
+		*entry = (struct count_entry){ key, 0, detail };
+		table->nr++;
+	}
+	entry->count += count;
+	return 0;
+}
+
+int count_table__add(struct count_table *table, struct count_key key, uint32_t detail,
+		     uint64_t count)
+{
+	return add(table, key, detail, count);
+}
+
+static void count_table__free(struct count_table *table)
+{
+	free(table->entries);
+	*table = (struct count_table){};
+}
+
+/* Counts the branch that ends @source, and the straight run from its @target to the end of @last. */
+static int add_joint(struct counts *counts, const struct range *source, uint64_t target,
+		     const struct range *last, uint32_t view, uint32_t instructions, uint64_t count)
+{
+	struct count_key branch = count_key(source->end - source->last_size, view, target, view);
+	struct count_key run = count_key(target, view, last->end - last->last_size, view);
+
+	if (!(source->flags & CS_ETM_FLAG_INTERRUPT) &&
+	    count_table__add(&counts->branches, branch, source->flags, count))
+		return -ENOMEM;
+	return count_table__add(&counts->runs, run, instructions, count);
+}
+
+/* Counts what lies between a step's first and last taken branch. */
+static int add_step(struct counts *counts, const struct step *step, uint64_t count)
+{
+	uint32_t source = step->nr_ranges, instructions = 0;
+
+	for (uint32_t i = 0; i < step->nr_ranges; i++) {
+		instructions += step->ranges[i]->count;
+		if (!step->ranges[i]->flags)
+			continue;
+		if (source < i &&
+		    add_joint(counts, step->ranges[source], step->ranges[source + 1]->start,
+			      step->ranges[i], step->view, instructions, count))
+			return -ENOMEM;
+		source = i;
+		instructions = 0;
+	}
+	return 0;
+}
+
+/* The instructions up to the first taken branch of @entry, since the one before, which there is. */
+static uint32_t joint_length(const struct log_entry *entry)
+{
+	const struct step *step = entry->step;
+	uint32_t instructions = 0;
+
+	for (uint32_t i = 0; i < step->nr_ranges; i++) {
+		instructions += step->ranges[i]->count;
+		if (step->ranges[i]->flags)
+			break;
+	}
+	for (;;) {
+		step = (--entry)->step;
+		for (uint32_t i = step->nr_ranges; i--; instructions += step->ranges[i]->count)
+			if (step->ranges[i]->flags)
+				return instructions;
+	}
+}
+
+static struct step *step_at(const struct step_cache *cache, uint32_t offset)
+{
+	return (struct step *)(cache->arena + offset);
+}
+
+static int add_steps_joint(struct counts *counts, const struct step_cache *cache,
+			   struct joint joint, uint64_t count)
+{
+	const struct step *source = step_at(cache, joint.source),
+			  *step = step_at(cache, joint.step);
+	uint64_t target = source->last_target;
+
+	if (target == UNKNOWN_ADDRESS)
+		target = step_at(cache, joint.target)->start;
+	return add_joint(counts, source->last_taken, target, step->first_taken, step->view,
+			 joint.instructions, count);
+}
+
+/* Breaks up the steps and joints that @owner has counted, into @counts. */
+static int settle(struct counts *counts, struct counts *owner)
+{
+	struct joint *joints = owner->joints;
+	size_t nr = 0;
+	int err = 0;
+
+	for (size_t i = 0; i < owner->joint_room; i++) {
+		joints[nr] = joints[i];
+		nr += !!joints[i].count;
+	}
+	for (size_t i = 0; i < nr; i++)
+		step_at(owner->cache, joints[i].step)->uses += joints[i].count;
+	for (size_t i = 0; i < nr; i++) {
+		struct step *step = step_at(owner->cache, joints[i].step);
+
+		if (step->first_taken && !err)
+			err = add_steps_joint(counts, owner->cache, joints[i], joints[i].count) ?:
+				      step->uses ? add_step(counts, step, step->uses) :
+						   0;
+		step->uses = 0;
+	}
+	free(joints);
+	step_cache__put(owner->cache);
+	*owner = (struct counts){ .branches = owner->branches, .runs = owner->runs };
+	return err;
+}
+
+static inline struct joint *find_joint(struct joint *joints, size_t room, struct joint key)
+{
+	uint64_t hash = ((uint64_t)key.source << 32 | key.step) * 0x9e3779b97f4a7c15ull;
+
+	for (size_t i = hash >> (64 - __builtin_ctzll(room));; i = (i + 1) & (room - 1))
+		if (likely(!((joints[i].source ^ key.source) | (joints[i].target ^ key.target) |
+			     (joints[i].step ^ key.step))) ||
+		    !joints[i].count)
+			return &joints[i];
+}
+
+/* Keeps the table sparse, because a second probe is a mispredicted branch. */
+static int make_room(struct counts *counts)
+{
+	size_t room = max_u64(4 * counts->joint_room, 4096);
+	struct joint *joints;
+
+	if (4 * counts->nr_joints < counts->joint_room)
+		return 0;
+	joints = calloc(room, sizeof(*joints));
+	if (!joints)
+		return -ENOMEM;
+	for (size_t i = 0; i < counts->joint_room; i++)
+		if (counts->joints[i].count)
+			*find_joint(joints, room, counts->joints[i]) = counts->joints[i];
+	free(counts->joints);
+	counts->joints = joints;
+	counts->joint_room = room;
+	return 0;
+}
+
+static int add_run(struct counts *counts, const struct batch *batch, struct run run)
+{
+	const struct log_entry *entry = batch->log.items + run__find_taken(batch, run, 1);
+	const struct log_entry *end = batch->log.items + run.end;
+	const char *arena = batch->cache->arena;
+	struct joint key = {};
+	bool took = true;
+
+	if (make_room(counts))
+		return -ENOMEM;
+	for (key.step = entry < end ? (const char *)entry->step - arena : 0; ++entry < end;) {
+		uint32_t step = (const char *)entry->step - arena;
+		struct joint *joint;
+
+		key.source = took ? key.step : key.source;
+		key.target = took ? step : key.target;
+		key.step = step;
+		took = entry->taken != entry[-1].taken;
+		joint = find_joint(counts->joints, counts->joint_room, key);
+		if (likely(joint->count++))
+			continue;
+		*joint = (struct joint){ key.source, key.target, key.step, 1,
+					 took ? joint_length(entry) : 0 };
+		counts->nr_joints++;
+		if (make_room(counts))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int counts__add_batch(struct counts *counts, const struct batch *batch)
+{
+	if (batch->log.nr && (batch->cache != counts->cache || counts->nr_steps > MAX_STEPS)) {
+		if (settle(counts, counts))
+			return -ENOMEM;
+		counts->cache = step_cache__get(batch->cache);
+	}
+	counts->nr_steps += batch->log.nr;
+	array_for_each(packet, &batch->packets)
+		if (packet->type == PACKET_RUN && add_run(counts, batch, packet->run))
+			return -ENOMEM;
+	return 0;
+}
+
+/* The plain way, which writes to no step, and so suits another thread's batch. */
+static int subtract_run(struct counts *counts, const struct batch *batch, struct run run)
+{
+	const struct range *source = NULL;
+	uint64_t target = 0;
+
+	for (uint32_t i = run.first; i < run.end; i++) {
+		const struct step *step = batch->log.items[i].step;
+
+		target = target == UNKNOWN_ADDRESS ? step->start : target;
+		if (!step->first_taken)
+			continue;
+		if (source && (add_joint(counts, source, target, step->first_taken, step->view,
+					 joint_length(&batch->log.items[i]), -1ull) ||
+			       add_step(counts, step, -1ull)))
+			return -ENOMEM;
+		source = step->last_taken;
+		target = step->last_target;
+	}
+	return 0;
+}
+
+int counts__subtract_batch(struct counts *counts, const struct batch *batch)
+{
+	array_for_each(packet, &batch->packets)
+		if (packet->type == PACKET_RUN && subtract_run(counts, batch, packet->run))
+			return -ENOMEM;
+	return 0;
+}
+
+static int move_table(struct count_table *to, struct count_table *from)
+{
+	int err = 0;
+
+	for (const struct count_entry *e = from->entries; e && e < from->entries + from->room; e++)
+		if (e->detail && !err)
+			err = count_table__add(to, e->key, e->detail, e->count);
+	count_table__free(from);
+	return err;
+}
+
+int counts__merge(struct counts *counts, struct counts *other)
+{
+	int err = settle(counts, other);
+
+	if (err || counts == other)
+		return err;
+	return move_table(&counts->branches, &other->branches) ?:
+		       move_table(&counts->runs, &other->runs);
+}
+
+void counts__free(struct counts *counts)
+{
+	count_table__free(&counts->branches);
+	count_table__free(&counts->runs);
+	free(counts->joints);
+	step_cache__put(counts->cache);
+}

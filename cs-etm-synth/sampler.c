@@ -1,0 +1,461 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-synth/sampler.h"
+
+#include "cs-etm-decoder/instruction.h"
+#include "cs-etm-synth/calls/stack.h"
+
+/* So many that all CPUs together do not get past the end of what is to be skipped. */
+#define SKIP_SHARES CS_ETM_MAX_CPUS
+
+/* An instruction of a range. T32 has two sizes, so there the code is read to move on. */
+struct place {
+	const struct range *range;
+	const struct owner *owner;
+	uint64_t ticks, address;
+	uint32_t index;
+};
+
+static struct sampler *sampler_of(struct reader *reader)
+{
+	return container_of(reader, struct sampler, reader);
+}
+
+static struct cs_etm_session_opts *opts_of(const struct sampler *sampler)
+{
+	return &sampler->reader.queue->synth->opts;
+}
+
+static unsigned int size_at(struct queue *queue, const struct place *place)
+{
+	uint8_t halfword[2];
+
+	if (place->index + 1 == place->range->count)
+		return place->range->last_size;
+	if (place->range->isa != CS_ETM_T32)
+		return 4;
+	if (queue->ops->read_code(queue, place->owner->view, place->address, halfword, 2) != 2)
+		return 2;
+	return t32__size(load_le16(halfword));
+}
+
+static void move_to(struct queue *queue, struct place *place, uint32_t index)
+{
+	if (index + 1 == place->range->count)
+		place->address = place->range->end - place->range->last_size;
+	else if (place->range->isa != CS_ETM_T32)
+		place->address = place->range->start + 4ull * index;
+	else
+		for (; place->index < index; place->index++)
+			place->address += size_at(queue, place);
+	place->index = index;
+}
+
+static struct place first_place(const struct queue *queue, const struct range *range)
+{
+	return (struct place){ range, &queue->owner, queue->ticks, range->start, 0 };
+}
+
+static struct place last_place(const struct queue *queue)
+{
+	const struct range *range = &queue->previous;
+
+	return (struct place){ range, &queue->previous_owner, queue->previous_ticks,
+			       range->end - range->last_size, range->count - 1 };
+}
+
+/* Adds whose @sample is, and when. */
+static void describe(struct sampler *sampler, const struct owner *owner, uint64_t ticks,
+		     struct cs_etm_sample *sample)
+{
+	struct queue *queue = sampler->reader.queue;
+
+	if (sample->type & (CS_ETM_SAMPLE_INSTRUCTIONS | CS_ETM_SAMPLE_BRANCH)) {
+		struct ipc *given = &sampler->given[sample->type == CS_ETM_SAMPLE_BRANCH];
+
+		sample->ipc_instructions = sampler->counted.instructions - given->instructions;
+		sample->ipc_cycles = sampler->counted.cycles - given->cycles;
+		*given = sampler->counted;
+	}
+	if (owner->in_transaction && sample->type != CS_ETM_SAMPLE_TRANSACTION)
+		sample->flags |= CS_ETM_FLAG_IN_TX;
+	if (owner->thread->stack)
+		sample->depth = call_stack__depth(owner->thread->stack);
+	sample->trace_time = ticks;
+	sample->time = queue->ops->time(queue, ticks);
+	owner__describe(owner, sample);
+}
+
+static int give(struct sampler *sampler, const struct owner *owner, uint64_t ticks,
+		struct cs_etm_sample *sample)
+{
+	if (opts_of(sampler)->skip_instructions)
+		return 0;
+	describe(sampler, owner, ticks, sample);
+	return synth__deliver(sampler->reader.queue->synth, owner, sample);
+}
+
+static void add_callchain(struct sampler *sampler, const struct owner *owner,
+			  struct cs_etm_sample *sample, uint64_t *room)
+{
+	uint32_t depth = opts_of(sampler)->callchain_depth;
+
+	if (depth && owner->thread->stack) {
+		sample->callchain = room;
+		sample->nr_callchain = call_stack__chain(owner->thread->stack, sample, room, depth);
+	}
+}
+
+static int give_with_stacks(struct sampler *sampler, const struct owner *owner,
+			    struct cs_etm_sample *sample)
+{
+	sample->nr_branches = branch_ring__settle(&sampler->ring);
+	sample->branches = branch_ring__entries(&sampler->ring);
+	add_callchain(sampler, owner, sample, sampler->shared->callchain);
+	return synth__deliver(sampler->reader.queue->synth, owner, sample);
+}
+
+static void describe_place(struct sampler *sampler, const struct place *place,
+			   struct cs_etm_sample *sample)
+{
+	sample->flags = place->index + 1 == place->range->count ? place->range->flags : 0;
+	sample->isa = place->range->isa;
+	sample->insn_size = size_at(sampler->reader.queue, place);
+	sample->ip = place->address;
+	describe(sampler, place->owner, place->ticks, sample);
+}
+
+static int give_periodic(struct sampler *sampler, enum cs_etm_sample_type type,
+			 const struct place *place, uint64_t period)
+{
+	struct cs_etm_sample sample = { .type = type, .period = period };
+	int err;
+
+	if (opts_of(sampler)->skip_instructions)
+		return 0;
+	describe_place(sampler, place, &sample);
+	err = give_with_stacks(sampler, place->owner, &sample);
+	if (opts_of(sampler)->window != CS_ETM_WINDOW_LAST && type == CS_ETM_SAMPLE_INSTRUCTIONS)
+		branch_ring__clear(&sampler->ring);
+	return err;
+}
+
+static int sample_by_instructions(struct sampler *sampler, struct place *place)
+{
+	uint64_t period = opts_of(sampler)->period, left = place->range->count;
+	struct synth_cpu *cpu = sampler->cpu;
+
+	while (left >= period - cpu->instructions) {
+		int err;
+
+		left -= period - cpu->instructions;
+		cpu->instructions = 0;
+		move_to(sampler->reader.queue, place, place->range->count - left - 1);
+		err = give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, place, period);
+		if (err)
+			return err;
+	}
+	cpu->instructions += left;
+	return 0;
+}
+
+/* Only ticks that pass inside a stretch count, or every long gap would end in a sample. */
+static int sample_by_ticks(struct sampler *sampler, struct place *place)
+{
+	struct queue *queue = sampler->reader.queue;
+	struct synth_cpu *cpu = sampler->cpu;
+	uint64_t instructions = cpu->instructions += place->range->count;
+
+	if (queue->previous.count && queue->previous_ticks &&
+	    queue->ticks > queue->previous_ticks) {
+		cpu->ticks += queue->ticks - queue->previous_ticks;
+		queue->synth->traced_ticks += queue->ticks - queue->previous_ticks;
+	}
+	if (cpu->ticks < opts_of(sampler)->period)
+		return 0;
+	cpu->ticks %= opts_of(sampler)->period;
+	cpu->instructions = 0;
+	move_to(queue, place, place->range->count - 1);
+	return give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, place, instructions);
+}
+
+/* How many more taken branches end the period, with a full stack. */
+static uint64_t brs_branches_due(struct sampler *sampler)
+{
+	const struct cs_etm_session_opts *opts = opts_of(sampler);
+	uint64_t taken = sampler->reader.queue->owner.thread->brs_taken;
+
+	return max_u64(opts->period - min_u64(taken, opts->period),
+		       opts->branch_depth - branch_ring__settle(&sampler->ring));
+}
+
+/* The range has just been branched to, if anything is due. */
+static int sample_by_branches(struct sampler *sampler, const struct place *place)
+{
+	struct synth_thread *thread = place->owner->thread;
+	uint64_t instructions = thread->brs_instructions + 1;
+
+	thread->brs_instructions += place->range->count;
+	if (brs_branches_due(sampler))
+		return 0;
+	thread->brs_instructions = place->range->count - 1;
+	thread->brs_taken = 0;
+	return give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, place, instructions);
+}
+
+/* Leaves in @range what is not to be skipped. */
+static void skip_instructions(struct queue *queue, struct range *range)
+{
+	uint64_t *skip = &queue->synth->opts.skip_instructions;
+	struct place place = first_place(queue, range);
+	uint32_t count = min_u64(*skip, range->count);
+
+	if (count < range->count)
+		move_to(queue, &place, count);
+	range->start = place.address;
+	range->count -= count;
+	*skip -= count;
+}
+
+/* The ring is kept between stretches, in case the trace's last sample needs it. */
+static void go_on(struct sampler *sampler)
+{
+	if (unlikely(sampler->stale_ring))
+		branch_ring__clear(&sampler->ring);
+	sampler->stale_ring = false;
+}
+
+static int read_range(struct reader *reader, const struct range *range)
+{
+	struct sampler *sampler = sampler_of(reader);
+	const struct cs_etm_session_opts *opts = opts_of(sampler);
+	struct queue *queue = reader->queue;
+	struct place place;
+	struct range rest;
+	int err;
+
+	go_on(sampler);
+	if (unlikely(opts->skip_instructions)) {
+		if (!queue->owner.wanted)
+			return 0;
+		rest = *range;
+		skip_instructions(queue, &rest);
+		if (!rest.count)
+			return 0;
+		range = &rest;
+	}
+	place = first_place(queue, range);
+	if (!(opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
+		err = 0;
+	else if (opts->window == CS_ETM_WINDOW_BRS)
+		err = sample_by_branches(sampler, &place);
+	else if (opts->period_unit == CS_ETM_PERIOD_TICKS)
+		err = sample_by_ticks(sampler, &place);
+	else
+		err = sample_by_instructions(sampler, &place);
+	if (err || !(opts->samples & CS_ETM_SAMPLE_RANGE))
+		return err;
+	return give(sampler, &queue->owner, queue->ticks,
+		    &(struct cs_etm_sample){ .type = CS_ETM_SAMPLE_RANGE,
+					     .flags = range->flags,
+					     .isa = range->isa,
+					     .insn_size = range->last_size,
+					     .addr_space = queue->owner.view,
+					     .ip = range->start,
+					     .addr = range->end,
+					     .period = range->count });
+}
+
+/* Gives the samples of a branch, whose source may lie in another context than the last range. */
+static int sample_branch(struct sampler *sampler, struct owner owner, const struct branch *branch)
+{
+	const struct cs_etm_session_opts *opts = opts_of(sampler);
+	const struct queue *queue = sampler->reader.queue;
+	uint64_t ticks =
+		branch->flags & CS_ETM_FLAG_TRACE_BEGIN ? queue->ticks : queue->previous_ticks;
+	struct cs_etm_sample sample = branch__sample(branch);
+	int err = 0;
+
+	owner.view = branch->view;
+	owner.cpumode = branch->cpumode;
+	if ((opts->samples & CS_ETM_SAMPLE_HISTORY) && !opts->skip_instructions &&
+	    (branch->flags & (CS_ETM_FLAG_ASYNC | CS_ETM_FLAG_TRACE_END))) {
+		struct cs_etm_sample history = sample;
+
+		history.type = CS_ETM_SAMPLE_HISTORY;
+		describe(sampler, &owner, ticks, &history);
+		err = give_with_stacks(sampler, &owner, &history);
+	}
+	if (err || !(opts->samples & CS_ETM_SAMPLE_BRANCH) ||
+	    (opts->branch_filter && !(branch->flags & opts->branch_filter)))
+		return err;
+	return give(sampler, &owner, ticks, &sample);
+}
+
+static int read_branch(struct reader *reader, const struct owner *owner,
+		       const struct branch *branch)
+{
+	struct sampler *sampler = sampler_of(reader);
+	int err = 0;
+
+	if (opts_of(sampler)->samples & (CS_ETM_SAMPLE_BRANCH | CS_ETM_SAMPLE_HISTORY))
+		err = sample_branch(sampler, *owner, branch);
+	owner->thread->brs_taken += branch->taken;
+	if (branch->joins && !sampler->stale_ring)
+		branch_ring__push(&sampler->ring, branch->from, branch->to, branch->flags);
+	return err;
+}
+
+/* Readies the sample that is due if no other stretch follows. */
+static int end_stretch(struct reader *reader)
+{
+	struct sampler *sampler = sampler_of(reader);
+	struct last_sample *last = &sampler->shared->last;
+	struct place place = last_place(reader->queue);
+
+	sampler->stale_ring = true;
+	if (!(opts_of(sampler)->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
+		return 0;
+	last->sample = (struct cs_etm_sample){ .type = CS_ETM_SAMPLE_INSTRUCTIONS,
+					       .period = sampler->cpu->instructions };
+	last->owner = *place.owner;
+	last->holder = sampler;
+	describe_place(sampler, &place, &last->sample);
+	add_callchain(sampler, place.owner, &last->sample, last->callchain);
+	return 0;
+}
+
+static int read_loss(struct reader *reader, const struct owner *owner, const struct gap *gap)
+{
+	struct cs_etm_sample sample = gap__sample(gap);
+
+	return give(sampler_of(reader), owner, reader->queue->ticks, &sample);
+}
+
+static int read_cycles(struct reader *reader, uint64_t cycles)
+{
+	struct sampler *sampler = sampler_of(reader);
+	const struct cs_etm_session_opts *opts = opts_of(sampler);
+	struct place place;
+
+	sampler->counted =
+		(struct ipc){ reader->queue->instructions, sampler->counted.cycles + cycles };
+	if (!(opts->samples & CS_ETM_SAMPLE_CYCLES) || !reader->queue->previous.count)
+		return 0;
+	sampler->cpu->cycles += cycles;
+	if (sampler->cpu->cycles < opts->period)
+		return 0;
+	cycles = sampler->cpu->cycles;
+	sampler->cpu->cycles = 0;
+	place = last_place(reader->queue);
+	return give_periodic(sampler, CS_ETM_SAMPLE_CYCLES, &place, cycles);
+}
+
+static int read_transaction(struct reader *reader, uint32_t flags)
+{
+	struct place place = last_place(reader->queue);
+
+	if (!place.range->count)
+		return 0;
+	return give(sampler_of(reader), place.owner, place.ticks,
+		    &(struct cs_etm_sample){ .type = CS_ETM_SAMPLE_TRANSACTION,
+					     .flags = flags,
+					     .isa = place.range->isa,
+					     .insn_size = place.range->last_size,
+					     .ip = place.address,
+					     .period = 1 });
+}
+
+static uint32_t next_entry(struct reader *reader, const struct batch *batch, struct run run)
+{
+	struct sampler *sampler = sampler_of(reader);
+	const struct cs_etm_session_opts *opts = opts_of(sampler);
+	const struct queue *queue = reader->queue;
+	uint64_t due;
+
+	/* Until its first range has been taken, it is not known whose a context is. */
+	if (!queue->identified && (opts->skip_instructions || opts->window == CS_ETM_WINDOW_BRS))
+		return run.first;
+	if (opts->skip_instructions && !queue->owner.wanted)
+		return run.end;
+	if (opts->skip_instructions)
+		return run__find_instruction(batch, run, opts->skip_instructions / SKIP_SHARES + 1);
+	if (queue->synth->each_range)
+		return run.first;
+	if (!(opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
+		return run.end;
+	if (opts->window != CS_ETM_WINDOW_BRS)
+		return run__find_instruction(batch, run, opts->period - sampler->cpu->instructions);
+	due = brs_branches_due(sampler);
+	return due <= queue->nr_pending ? run.first :
+					  run__find_taken(batch, run, due - queue->nr_pending);
+}
+
+static int pass(struct reader *reader, const struct batch *batch, struct run run)
+{
+	struct sampler *sampler = sampler_of(reader);
+	struct cs_etm_session_opts *opts = opts_of(sampler);
+	const struct owner *owner = &reader->queue->owner;
+	uint32_t instructions = run__instructions(batch, run);
+
+	go_on(sampler);
+	branch_ring__push_run(&sampler->ring, batch, run);
+	if (opts->skip_instructions) {
+		if (owner->wanted)
+			opts->skip_instructions -= min_u64(instructions, opts->skip_instructions);
+	} else if (opts->window == CS_ETM_WINDOW_BRS) {
+		const struct step *last = batch->log.items[run.end - 1].step;
+
+		owner->thread->brs_instructions += instructions;
+		owner->thread->brs_taken +=
+			run__taken(batch, run) - !!last->ranges[last->nr_ranges - 1]->flags;
+	} else if (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) {
+		sampler->cpu->instructions += instructions;
+	}
+	return 0;
+}
+
+static void release(struct reader *reader, const struct batch *batch)
+{
+	branch_ring__release(&sampler_of(reader)->ring, batch);
+}
+
+int sampler__init(struct sampler *sampler, struct queue *queue, struct sampling *shared,
+		  struct synth_cpu *cpu)
+{
+	static const struct reader_ops ops = {
+		.branch = read_branch,
+		.range = read_range,
+		.end_stretch = end_stretch,
+		.loss = read_loss,
+		.cycles = read_cycles,
+		.transaction = read_transaction,
+		.next_entry = next_entry,
+		.pass = pass,
+		.release = release,
+	};
+
+	*sampler = (struct sampler){ .shared = shared, .cpu = cpu };
+	queue__add_reader(queue, &sampler->reader, &ops);
+	return branch_ring__init(&sampler->ring, queue->synth->opts.branch_depth);
+}
+
+void sampler__exit(struct sampler *sampler)
+{
+	struct last_sample *last = sampler->shared ? &sampler->shared->last : NULL;
+
+	if (last && last->holder == sampler) {
+		last->holder = NULL;
+		last->sample.nr_branches = branch_ring__settle(&sampler->ring);
+		last->sample.branches = memcpy(last->branches, branch_ring__entries(&sampler->ring),
+					       last->sample.nr_branches * sizeof(*last->branches));
+	}
+	branch_ring__exit(&sampler->ring);
+}
+
+int sampling__finish(struct sampling *sampling, struct synth *synth)
+{
+	struct cs_etm_sample sample = sampling->last.sample;
+
+	sampling->last.sample.period = 0;
+	return sample.period ? synth__deliver(synth, &sampling->last.owner, &sample) : 0;
+}
