@@ -5,9 +5,9 @@
 
 #include <cs-etm/report.h>
 
-#define NR_LOSS_CAUSES (CS_ETM_LOSS_PATCHED_CODE + 1)
+#define NR_LOSS_CAUSES (CS_ETM_LOSS_UNSUPPORTED + 1)
 
-/* Sets the name, description and remedy of @loss from its cause. They are constants. */
-void loss__describe(struct cs_etm_loss *loss, enum cs_etm_format format);
+/* Sets the name and description of @loss from its cause. They are constants. */
+void loss__describe(struct cs_etm_loss *loss);
 
 #endif

@@ -31,6 +31,7 @@ static int init(struct cs_etm_session *session, const struct cs_etm_session_opts
 	synth__init(&plant->synth, opts);
 	machine->binaries.open_image = opts->open_image;
 	machine->binaries.context = opts->image_context;
+	machine->shares = &session->shares;
 	machine->tasks.spaces = &machine->spaces;
 	machine->no_guests = opts->no_guests;
 	machine->clock.forced = opts->timestamps_as_time;
@@ -69,6 +70,8 @@ int cs_etm_session__new(const struct cs_etm_session_opts *opts, struct cs_etm_se
 
 static void machine__free(struct machine *machine)
 {
+	shares__free(machine->shares);
+	gap_sites__free(&machine->gap_sites);
 	rings__free(&machine->rings);
 	tasks__free(&machine->tasks);
 	spaces__free(&machine->spaces);
@@ -171,6 +174,7 @@ int session__apply_records(struct cs_etm_session *session)
 
 	if (session->decoding)
 		return 0;
+	shares__free(&session->shares);
 	err = records__apply(&session->records, &session->plant.why);
 	session->machine.clock.kind = choose_clock(session);
 	if (session->plant.missed_mapping && session->version != session->machine.spaces.version) {
@@ -242,9 +246,14 @@ int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 {
 	int err = plan(session, last) ?: run(session, UINT64_MAX);
 
-	if (last)
-		workers__stop(&session->workers);
-	return err;
+	if (!last)
+		return err;
+	workers__stop(&session->workers);
+	return err   ?:
+		       gap_sites__blame_binaries(
+			       &session->machine.gap_sites, session->plant.totals.trace_bytes,
+			       &session->plant.losses[CS_ETM_LOSS_BAD_PACKET],
+			       &session->plant.losses[CS_ETM_LOSS_WRONG_BUILD_ID]);
 }
 
 uint32_t cs_etm_session__space(struct cs_etm_session *session, int32_t pid, int32_t tid)

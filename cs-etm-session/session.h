@@ -8,10 +8,12 @@
 
 struct cs_etm_session {
 	struct machine machine;
+	struct shares shares;
 	struct records records;
 	struct plant plant;
 	struct workers workers;
 	struct merge merge;
+	struct cs_etm_doubt doubts[3];
 
 	uint64_t now;	   /* of the record last advanced to */
 	uint64_t advanced; /* ordered records so far: their time, if they have no other */
@@ -24,6 +26,13 @@ struct cs_etm_session {
 
 /* Workers read the machine, so this finishes what they were given before it changes. */
 int session__prepare_to_add(struct cs_etm_session *session);
+
+/* The enum circumstance bits of the whole recording. */
+uint32_t session__circumstances(const struct cs_etm_session *session);
+
+/* The site that lost the most to @cause, or NULL. */
+const struct cs_etm_gap_site *session__worst_site(struct cs_etm_session *session,
+						  enum cs_etm_loss_cause cause);
 
 /* Applies the records that were added, so that the machine has their fragments. */
 int session__apply_records(struct cs_etm_session *session);

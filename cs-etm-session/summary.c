@@ -2,11 +2,13 @@
 /* The few lines that end a run in which something was lost. */
 #include <cs-etm/report.h>
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/number-text.h"
 #include "cs-etm-base/printable.h"
+#include "cs-etm-session/remedy.h"
 #include "cs-etm-session/session.h"
 
 #define PREFIX "cs-etm: "
@@ -18,20 +20,11 @@
 #define NORMAL_UNSYNCED_PERCENT 1
 #define NORMAL_UNSYNCED_BYTES 64
 
-static const char kernel_remedy[] =
-	"For kernel code, record with --kcore, or pass --vmlinux and put modules under --symfs.";
-static const char doubt_cause[] = "the code changed in mid-buffer, and no clock tells when";
-static const char doubt_remedy[] =
-	"Record per CPU with -e cs_etm/timestamp/, on a machine that traces the kernel's clock.";
-static const char guess_cause[] = "the trace has no thread IDs";
-static const char guess_remedy[] =
-	"Record with -e cs_etm/contextid/ on a kernel with CONFIG_PID_IN_CONTEXTIDR, or --per-thread.";
-static const char dropped_remedy[] = "Record with a bigger data buffer (perf record -m 16M).";
-
 struct summary {
 	struct cs_etm_session *session;
 	const struct cs_etm_totals *totals;
 	FILE *out;
+	char *text; /* what @out has had, as of its last flush */
 };
 
 static const char *plural(uint64_t count)
@@ -110,30 +103,47 @@ static void print_binary(FILE *out, const struct cs_etm_binary *binary)
 	fputs(".\n", out);
 }
 
+/* Unless the summary has it already. */
+static void summary__print_remedy(const struct summary *summary, const char *remedy)
+{
+	if (!fflush(summary->out) && !strstr(summary->text, remedy))
+		fprintf(summary->out, INDENT "%s\n", remedy);
+}
+
 /* Names the binaries behind @loss, and what to do about them. False if there are none. */
 static bool summary__print_binaries(const struct summary *summary, const struct cs_etm_loss *loss)
 {
+	uint32_t circumstances = session__circumstances(summary->session);
 	const struct cs_etm_binary *worst[MAX_NAMED] = {};
 	size_t nr = summary__rank_binaries(summary, loss, worst);
-	bool only_dumps = summary->session->plant.synth.opts.format >= CS_ETM_FORMAT_SNAPSHOT;
-	bool kernel = false, files = false;
 
 	for (size_t i = 0; i < MAX_NAMED && worst[i]; i++) {
 		fputs(i ? INDENT : "", summary->out);
 		print_binary(summary->out, worst[i]);
-		if (only_dumps || worst[i]->kind == CS_ETM_BINARY_FILE)
-			files = true;
-		else
-			kernel = true;
 	}
 	if (nr > MAX_NAMED)
-		fprintf(summary->out, INDENT "Nor %s %zu more; `cs-etm info` lists them all.\n",
-			nr - MAX_NAMED == 1 ? "was" : "were", nr - MAX_NAMED);
-	if (files)
-		fprintf(summary->out, INDENT "%s\n", loss->remedy);
-	if (kernel)
-		fprintf(summary->out, INDENT "%s\n", kernel_remedy);
+		fprintf(summary->out, INDENT "So with %zu more; `cs-etm info` lists them all.\n",
+			nr - MAX_NAMED);
+	for (size_t i = 0; i < MAX_NAMED && worst[i]; i++)
+		summary__print_remedy(
+			summary,
+			remedy(loss->cause, circumstances | binary__circumstances(worst[i])));
 	return nr;
+}
+
+static void summary__print_site(const struct summary *summary, const struct cs_etm_loss *loss)
+{
+	const struct cs_etm_gap_site *site = session__worst_site(summary->session, loss->cause);
+
+	if (!site || site->address == CS_ETM_ELSEWHERE)
+		return;
+	fprintf(summary->out, " (%s %#" PRIx64, site->gaps < loss->gaps ? "most at" : "at",
+		site->address);
+	if (site->binary) {
+		fputs(" in ", summary->out);
+		print_printable(summary->out, site->binary->path);
+	}
+	fputc(')', summary->out);
 }
 
 static void summary__print_loss(const struct summary *summary, const struct cs_etm_loss *loss)
@@ -147,8 +157,12 @@ static void summary__print_loss(const struct summary *summary, const struct cs_e
 			"trace was lost in %s place%s: ", with_commas(loss->gaps).text,
 			plural(loss->gaps));
 	}
-	if (!summary__print_binaries(summary, loss))
-		fprintf(summary->out, "%s.\n" INDENT "%s\n", loss->description, loss->remedy);
+	if (summary__print_binaries(summary, loss))
+		return;
+	fputs(loss->description, summary->out);
+	summary__print_site(summary, loss);
+	fputs(".\n", summary->out);
+	summary__print_remedy(summary, loss->remedy);
 }
 
 static bool summary__is_worth_telling(const struct summary *summary, const struct cs_etm_loss *loss)
@@ -190,24 +204,31 @@ static int summary__print_losses(const struct summary *summary)
 
 static void summary__print_doubts(const struct summary *summary)
 {
-	uint64_t doubtful = summary->totals->doubtful_instructions;
+	const struct cs_etm_doubt *doubt;
+
+	for (size_t i = 0; (doubt = cs_etm_session__doubt(summary->session, i)); i++) {
+		fputs(PREFIX, summary->out);
+		if (doubt->instructions)
+			fprintf(summary->out, "%s instruction%s %s",
+				with_commas(doubt->instructions).text, plural(doubt->instructions),
+				doubt->left_out ? "in doubt, and left out" : "may be wrong");
+		else
+			fputs("samples may name the wrong thread", summary->out);
+		fprintf(summary->out, ": %s.\n", doubt->description);
+		summary__print_remedy(summary, doubt->remedy);
+	}
+}
+
+static void summary__print_records(const struct summary *summary)
+{
 	uint64_t dropped = summary->totals->lost_records, bad = summary->totals->bad_records;
 	FILE *out = summary->out;
 
-	if (doubtful) {
-		fprintf(out, PREFIX "%s instruction%s may be wrong: %s.\n",
-			with_commas(doubtful).text, plural(doubtful), doubt_cause);
-		fprintf(out, INDENT "%s\n", doubt_remedy);
-	}
-	if (summary->totals->guessed_threads) {
-		fprintf(out, PREFIX "samples may name the wrong thread: %s.\n", guess_cause);
-		fprintf(out, INDENT "%s\n", guess_remedy);
-	}
 	if (dropped) {
 		fprintf(out, PREFIX "the kernel dropped %s record%s, ", with_commas(dropped).text,
 			plural(dropped));
 		fputs("so threads, mappings or trace may be missing.\n", out);
-		fprintf(out, INDENT "%s\n", dropped_remedy);
+		summary__print_remedy(summary, remedy(TROUBLE_DROPPED_RECORDS, 0));
 	}
 	if (bad)
 		fprintf(out, PREFIX "skipped %s damaged record%s.\n", with_commas(bad).text,
@@ -216,20 +237,21 @@ static void summary__print_doubts(const struct summary *summary)
 
 int cs_etm_session__summary(struct cs_etm_session *session, char **text)
 {
-	struct summary summary = { session, cs_etm_session__totals(session), NULL };
+	struct summary summary = { session, cs_etm_session__totals(session), NULL, NULL };
 	size_t size;
 	int err;
 
 	*text = NULL;
-	summary.out = open_memstream(text, &size);
+	summary.out = open_memstream(&summary.text, &size);
 	if (!summary.out)
 		return -ENOMEM;
 	err = summary__print_losses(&summary);
 	summary__print_doubts(&summary);
+	summary__print_records(&summary);
 	if (fclose(summary.out) || err) {
-		free(*text);
-		*text = NULL;
+		free(summary.text);
 		return -ENOMEM;
 	}
+	*text = summary.text;
 	return 0;
 }

@@ -43,6 +43,13 @@ int rings__name_event(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid
 	return entry ? 0 : -ENOMEM;
 }
 
+int32_t rings__cpu_of_event(const struct rings *rings, uint64_t id)
+{
+	const struct map_entry *entry = map__find(&rings->by_event_id, id, 0);
+
+	return entry ? (int32_t)(entry->value >> 32) : -1;
+}
+
 struct ring *rings__of_record(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid)
 {
 	const struct map_entry *entry = map__find(&rings->by_event_id, id, 0);

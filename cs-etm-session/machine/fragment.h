@@ -37,12 +37,20 @@ struct fragment {
 
 typedef ARRAY(struct fragment) fragment_array;
 
+/* A buffer may have been filling since a time: that of the first ITRACE_START, once one has come. */
+struct filling {
+	uint64_t since;
+	bool started;
+};
+
 struct ring {
 	int32_t cpu, tid;	      /* one of them is -1 */
 	ARRAY(struct buffer) buffers; /* see ring__sort() */
 	fragment_array fragments;     /* in the order of their AUX records */
 	size_t nr_planned;	      /* of the fragments; or of the buffers, if there are none */
 	uint64_t planned_end;
+	struct filling filling;
+	uint64_t emptied; /* when trace last came into it */
 	bool unsorted;
 };
 
@@ -67,6 +75,9 @@ int rings__append(struct rings *rings, const struct fragment *like, const struct
 
 /* NULL if there is none. */
 struct ring *rings__find(const struct rings *rings, int32_t cpu, int32_t tid);
+
+/* The CPU of event @id; -1 if it has none, or is unknown. */
+int32_t rings__cpu_of_event(const struct rings *rings, uint64_t id);
 
 /* The ring that a record of event @id, written on @cpu by @tid, is about. NULL: no memory. */
 struct ring *rings__of_record(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid);

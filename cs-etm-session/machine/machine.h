@@ -5,7 +5,9 @@
 
 #include "cs-etm-session/machine/clock.h"
 #include "cs-etm-session/machine/fragment.h"
+#include "cs-etm-session/machine/gap-sites.h"
 #include "cs-etm-session/machine/jit.h"
+#include "cs-etm-session/machine/shares.h"
 #include "cs-etm-session/machine/tasks.h"
 #include "cs-etm-session/machine/units.h"
 
@@ -20,6 +22,12 @@ struct machine {
 	bool timed; /* times are perf's; otherwise they only count records */
 	bool no_guests;
 	bool kernel_excluded; /* every trace event leaves the kernel out */
+
+	/* What the session's own thread finds while decoding. */
+	struct shares *shares;
+	struct gap_sites gap_sites;
+	uint64_t withdrawn; /* instructions that a contradiction kept from being given out */
+	bool changed_code;  /* some were decoded where it changed at an unknown time */
 };
 
 #endif

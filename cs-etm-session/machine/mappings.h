@@ -22,6 +22,12 @@ struct mapping {
 	uint8_t patch[];
 };
 
+static inline bool mapping__same_code(const struct mapping *a, const struct mapping *b)
+{
+	return a == b || (a->binary && a->binary == b->binary &&
+			  a->start - a->offset == b->start - b->offset);
+}
+
 /* Holds the nodes of all trees. */
 typedef ARRAY(struct mapping *) mapping_pool;
 

@@ -58,8 +58,28 @@ static int apply_fork(struct records *records, const struct parsed_record *recor
 			   !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
 }
 
+/* The unit of the CPU that a record of any event was written on, or NULL. */
+static struct unit *unit_of_sideband(const struct machine *machine, const struct origin *origin)
+{
+	int32_t cpu = rings__cpu_of_event(&machine->rings, origin->id);
+
+	return units__of_cpu(&machine->units, cpu != -1 ? cpu : origin->cpu);
+}
+
+static void end_turn(struct records *records, struct unit *unit, uint64_t time, int32_t tid)
+{
+	if (turns__end(&unit->turns, time, tid) &&
+	    records->machine->units.switches == SWITCHES_TASKS)
+		sinks__set_tracing(&records->sinks, unit, false);
+}
+
+/* A task's events end with it, so no record says that it was switched out. */
 static int apply_exit(struct records *records, const struct parsed_record *record)
 {
+	struct unit *unit = unit_of_sideband(records->machine, &record->origin);
+
+	if (unit && records->machine->units.switches == SWITCHES_TASKS)
+		end_turn(records, unit, record->origin.time, id_at(record, 16));
 	tasks__exit(&records->machine->tasks, record->origin.time, id_at(record, 16));
 	return 0;
 }
@@ -185,41 +205,47 @@ static int apply_hw_id(struct records *records, const struct parsed_record *reco
 			       hw_id & TRACE_ID_MASK, HW_ID_MINOR(hw_id) ? HW_ID_SINK(hw_id) : 0);
 }
 
-/*
- * A window holds the time since which a sink may have been filling, doubled, and in bit 0 whether
- * an ITRACE_START has already narrowed it. Framed trace of several CPUs fills one sink, whichever
- * ring it then lands in.
- */
-static uint64_t *window_of(struct records *records, const struct ring *ring, bool raw)
-{
-	const struct unit *unit = units__of_cpu(&records->machine->units, ring->cpu);
-	bool shared = unit && !raw;
-	struct map_entry *entry =
-		map__insert(&records->windows, shared ? unit->info.sink : (uintptr_t)ring, shared);
-
-	return entry ? &entry->value : NULL;
-}
-
 static int apply_itrace_start(struct records *records, const struct parsed_record *record)
 {
-	struct start start = { record->origin.time, id_at(record, 12) };
-	struct machine *machine = records->machine;
 	struct ring *ring = ring_of(records, &record->origin);
+	struct machine *machine = records->machine;
+	uint64_t time = record->origin.time;
+	int32_t tid = id_at(record, 12);
 	struct unit *unit;
 	struct task *task;
 
-	for (int raw = 0; raw < 2; raw++) {
-		uint64_t *window = ring ? window_of(records, ring, raw) : NULL;
-
-		if (!window)
-			return -ENOMEM;
-		if (!(*window & 1))
-			*window = start.time << 1 | 1;
-	}
-	unit = units__of_cpu(&machine->units, cpu_of(ring, &record->origin));
-	if (unit && array__push(&unit->starts, start))
+	if (!ring)
 		return -ENOMEM;
-	return tasks__meet(&machine->tasks, start.time, id_at(record, 8), start.tid, &task);
+	unit = units__of_cpu(&machine->units, ring->cpu);
+	if (sinks__enable(&records->sinks, ring, unit, time) ||
+	    (unit && turns__begin(&unit->turns, time, tid, true)))
+		return -ENOMEM;
+	return tasks__meet(&machine->tasks, time, id_at(record, 8), tid, &task);
+}
+
+/* The trailer names the thread that comes or goes. */
+static int apply_switch(struct records *records, const struct parsed_record *record)
+{
+	bool wide = load_le32(record->bytes) == PERF_RECORD_SWITCH_CPU_WIDE;
+	const struct origin *origin = &record->origin;
+	struct machine *machine = records->machine;
+	struct unit *unit = unit_of_sideband(machine, origin);
+	struct task *task;
+
+	if (!unit)
+		return 0;
+	machine->units.switches = wide ? SWITCHES_ALL : SWITCHES_TASKS;
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
+		end_turn(records, unit, origin->time, origin->tid);
+		return 0;
+	}
+	if (!wide)
+		sinks__set_tracing(&records->sinks, unit, true);
+	/* A thread that is exiting has no ID any more. */
+	if (origin->tid == -1)
+		return 0;
+	return turns__begin(&unit->turns, origin->time, origin->tid, false) ?:
+		       tasks__meet(&machine->tasks, origin->time, origin->pid, origin->tid, &task);
 }
 
 static enum cs_etm_loss_cause flagged_loss(uint64_t flags)
@@ -246,7 +272,7 @@ static enum framing flagged_framing(uint64_t flags)
 static int apply_aux(struct records *records, const struct parsed_record *record)
 {
 	const struct origin *origin = &record->origin;
-	uint64_t flags = word_at(record, 24), *window;
+	uint64_t flags = word_at(record, 24);
 	struct fragment fragment = { .ring = ring_of(records, origin),
 				     .offset = word_at(record, 8),
 				     .size = word_at(record, 16),
@@ -260,13 +286,10 @@ static int apply_aux(struct records *records, const struct parsed_record *record
 
 	if (!fragment.ring)
 		return -ENOMEM;
-	window = window_of(records, fragment.ring, fragment.framing == FRAMING_NONE);
-	if (!window)
-		return -ENOMEM;
 	fragment.cpu = cpu_of(fragment.ring, origin);
-	fragment.begin = min_u64(*window >> 1, fragment.time);
-	if (fragment.size)
-		*window = fragment.time << 1;
+	if (sinks__empty(&records->sinks,
+			 units__of_cpu(&records->machine->units, fragment.ring->cpu), &fragment))
+		return -ENOMEM;
 	/* A sink that is short of room keeps its newest bytes, and SMB does not round them to frames. */
 	fragment.wrapped = fragment.loss == CS_ETM_LOSS_TRUNCATED || fragment.overwritten;
 	/* In snapshot mode the record gives the end of its bytes. */
@@ -293,6 +316,8 @@ const struct record_effect *record_effect(uint32_t type)
 		[PERF_RECORD_MMAP2] = { apply_mmap, MMAP2_NAME_OFFSET, false },
 		[PERF_RECORD_AUX] = { apply_aux, 32, false },
 		[PERF_RECORD_ITRACE_START] = { apply_itrace_start, 16, false },
+		[PERF_RECORD_SWITCH] = { apply_switch, 8, false },
+		[PERF_RECORD_SWITCH_CPU_WIDE] = { apply_switch, 16, false },
 		[PERF_RECORD_KSYMBOL] = { apply_ksymbol, KSYMBOL_NAME_OFFSET, false },
 		[PERF_RECORD_TEXT_POKE] = { apply_text_poke, POKE_BYTES_OFFSET, false },
 		[PERF_RECORD_AUX_OUTPUT_HW_ID] = { apply_hw_id, 16, true },

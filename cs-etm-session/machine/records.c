@@ -199,5 +199,5 @@ void records__free(struct records *records)
 	array__free(&records->events);
 	array__free(&records->held);
 	array__free(&records->copies);
-	map__free(&records->windows);
+	sinks__free(&records->sinks);
 }

@@ -5,6 +5,7 @@
 
 #include "cs-etm-session/machine/layouts.h"
 #include "cs-etm-session/machine/machine.h"
+#include "cs-etm-session/machine/sinks.h"
 
 struct held_record {
 	uint64_t time;
@@ -26,7 +27,7 @@ struct records {
 	ARRAY(struct held_record) held;
 	ARRAY(uint8_t) copies;
 	uint64_t nr_ordered; /* ever held: this stands in for time where there is none */
-	struct map windows;  /* for each sink: since when it may have been filling */
+	struct sinks sinks;
 	uint64_t nr_lost, nr_bad;
 };
 

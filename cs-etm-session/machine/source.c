@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/machine/source.h"
 
-/* A 32-bit kernel without LPAE keeps the ASID below the thread ID. */
-#define ASID_BITS 8
+#include "cs-etm-session/machine/owner.h"
 
 int machine__find_code(const struct machine *machine, uint32_t view, uint64_t address,
 		       struct code_span *span, struct binary **lacking)
@@ -69,34 +68,6 @@ static bool candidate(struct code_source *code, uint32_t view, unsigned int age,
 				 age, found);
 }
 
-static bool names_thread(int32_t tid, const struct context *context)
-{
-	/* The idle task runs no program: a kernel that does not set the ID leaves it 0. */
-	return tid != -1 && (tid || context->level);
-}
-
-bool source__guesses_thread(const struct source *source, const struct context *context)
-{
-	/* Before the first context there is only loss to credit. */
-	if (source->unit->info.thread_ids && context->level == UNKNOWN_LEVEL)
-		return false;
-	return source->fragment->ring->cpu != -1 && source->machine->tasks.by_tid.nr > 1 &&
-	       !names_thread(unit__thread_id(source->unit, context), context);
-}
-
-int32_t source__tid(const struct source *source, const struct context *context)
-{
-	const struct tasks *tasks = &source->machine->tasks;
-	int32_t tid = unit__thread_id(source->unit, context);
-
-	if (!names_thread(tid, context))
-		return source->default_tid;
-	if (source->unit->info.protocol < CS_ETM_PROTOCOL_ETM4 && !tasks__find(tasks, tid) &&
-	    tasks__find(tasks, tid >> ASID_BITS))
-		return tid >> ASID_BITS;
-	return tid;
-}
-
 uint64_t source__time(const struct source *source, uint64_t ticks)
 {
 	const struct clock *clock = &source->machine->clock;
@@ -115,41 +86,32 @@ static bool is_guest(const struct source *source, const struct context *context)
 
 static bool select_view(struct code_source *code, struct context *context, const uint64_t *ticks)
 {
-	const struct source *source = container_of(code, struct source, code);
+	struct source *source = container_of(code, struct source, code);
+	struct context_time time = { source->fragment->begin, source->fragment->time, false };
 	const struct machine *machine = source->machine;
-	uint64_t begin = source->fragment->begin, end = source->fragment->time;
 	const struct history *history = &machine->spaces.kernel;
-	bool one_life = true;
+	bool has_clock = machine->clock.kind == CS_ETM_CLOCK_KERNEL, one_life = true, sure;
 
+	if (has_clock && !ticks && source__must_choose_turn(source, context))
+		return false;
 	if (ticks && *ticks && *ticks != UNKNOWN_TICKS &&
-	    !source__is_after_end(source, source__time(source, *ticks)))
-		begin = end = source__time(source, *ticks);
+	    !source__is_after_end(source, source__time(source, *ticks))) {
+		time.begin = time.end = source__time(source, *ticks);
+		time.dated = true;
+	}
+	sure = source__choose_turn(source, context, &time);
 	if (is_guest(source, context)) {
 		history = &machine->spaces.guest;
 	} else if (!context->level || context->level == UNKNOWN_LEVEL) {
 		const struct task *task =
 			tasks__find(&machine->tasks, source__tid(source, context));
 
-		history = task ? task__life(task, end)->process : NULL;
+		history = task ? task__life(task, time.end)->process : NULL;
 		one_life = !task || task->lives.nr == 1;
 	}
-	context->view = spaces__view(&machine->spaces, history, begin, end);
-	return machine->clock.kind != CS_ETM_CLOCK_KERNEL ||
-	       (one_life && !view__nr_earlier(context->view));
-}
-
-/* The thread that tracing last started for on the unit's CPU, unless the AUX record knows better. */
-static int32_t default_tid(const struct source *source)
-{
-	const struct fragment *fragment = source->fragment;
-	const start_array *starts = &source->unit->starts;
-	size_t nr = array__count_leading(start, starts, start->time <= fragment->time);
-
-	/* The kernel says once of each thread that it starts, not each time that it runs again. */
-	if (!nr || fragment->ring->cpu == -1 ||
-	    (source->cpu == fragment->cpu && starts->items[nr - 1].time < fragment->begin))
-		return fragment->tid;
-	return starts->items[nr - 1].tid;
+	context->view = spaces__view(&machine->spaces, history, time.begin, time.end) |
+			(sure ? 0 : VIEW_IN_DOUBT);
+	return !has_clock || (one_life && !view__nr_earlier(context->view));
 }
 
 bool source__init(struct source *source, const struct machine *machine,
@@ -170,6 +132,6 @@ bool source__init(struct source *source, const struct machine *machine,
 		return false;
 	if (fragment->framing != FRAMING_NONE)
 		source->cpu = source->unit->info.cpu;
-	source->default_tid = default_tid(source);
+	source__find_turns(source);
 	return true;
 }

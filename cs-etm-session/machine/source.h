@@ -13,19 +13,17 @@ struct source {
 	const struct fragment *fragment;
 	struct unit *unit;
 	int32_t cpu;
-	int32_t default_tid; /* for trace that names no thread */
+	struct turn_span turns; /* of its unit, while the fragment filled */
+	int32_t default_tid;	/* for trace that has neither an ID nor a turn */
 	/* A worker may not open images. It stops with -EAGAIN, and leaves here what it lacks. */
 	bool may_open;
 	struct binary *lacking;
+	struct gap_site *gap_site; /* of the latest gap, if it has one */
 };
 
 /* @trace_id does not matter for raw trace. Returns false if no unit has it. */
 bool source__init(struct source *source, const struct machine *machine,
 		  const struct fragment *fragment, uint8_t trace_id, bool may_open);
-
-int32_t source__tid(const struct source *source, const struct context *context);
-/* Whether that is a guess: a CPU's buffer may hold any of several threads. */
-bool source__guesses_thread(const struct source *source, const struct context *context);
 
 /* perf's time for @ticks, or the fragment's if they do not tell. */
 uint64_t source__time(const struct source *source, uint64_t ticks);

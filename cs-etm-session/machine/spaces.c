@@ -57,18 +57,12 @@ static bool narrow_bounds(struct mapping_filter *filter, const struct mapping *m
 	return false;
 }
 
-static bool same_code(const struct mapping *a, const struct mapping *b)
-{
-	return a == b || (a->binary && a->binary == b->binary &&
-			  a->start - a->offset == b->start - b->offset);
-}
-
 /* Here @found is the new mapping. Memory with no file never had code that could be read. */
 static bool is_replaced(struct mapping_filter *filter, const struct mapping *mapping)
 {
 	struct search *search = container_of(filter, struct search, filter);
 
-	return !same_code(mapping, search->found) &&
+	return !mapping__same_code(mapping, search->found) &&
 	       !(mapping->binary && mapping->binary->anonymous);
 }
 
@@ -166,7 +160,7 @@ static int lay_over(struct spaces *spaces, struct history *history, uint64_t tim
 			err = add_view(spaces, history, time, space);
 	} else {
 		below = topmost(view, mapping->start, true);
-		if (below && same_code(below, mapping) && below->end >= mapping->end)
+		if (below && mapping__same_code(below, mapping) && below->end >= mapping->end)
 			return 0;
 	}
 	return err ?: insert(spaces, space, mapping, patch, false);
@@ -348,7 +342,7 @@ bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t addre
 	     age++) {
 		const struct mapping *mapping = topmost(in, address, true);
 
-		if (used && mapping && !same_code(used, mapping))
+		if (used && mapping && !mapping__same_code(used, mapping))
 			return true;
 		used = used ?: mapping;
 		in = view_at(spaces, in->previous);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/machine/units.h"
 
+#include <stdio.h>
+
 #include "cs-etm-decoder/opencsd/opencsd.h"
 
 #define ETMCR_BRANCH_BROADCAST BIT(8)
@@ -66,6 +68,7 @@ static int note_trace_id(struct units *units, uint64_t sink, const struct unit *
 int units__add(struct units *units, const struct cs_etm_unit_opts *opts)
 {
 	struct map_entry *entry = map__insert(&units->by_cpu, opts->cpu, 0);
+	char idle_name[sizeof("swapper/-2147483648")];
 	struct unit unit = {
 		.info = { .cpu = opts->cpu,
 			  .protocol = opts->protocol,
@@ -85,8 +88,12 @@ int units__add(struct units *units, const struct cs_etm_unit_opts *opts)
 		read_etm3_config(&unit.info);
 	else
 		read_etm4_config(&unit);
-	if (!entry || array__push(&units->all, unit))
+	snprintf(idle_name, sizeof(idle_name), "swapper/%d", opts->cpu);
+	unit.idle.comm = strdup(idle_name);
+	if (!entry || !unit.idle.comm || array__push(&units->all, unit)) {
+		free((char *)unit.idle.comm);
 		return -ENOMEM;
+	}
 	entry->value = units->all.nr;
 	return note_trace_id(units, ANY_SINK, array__last(&units->all));
 }
@@ -180,7 +187,8 @@ void units__free(struct units *units)
 	array_for_each(unit, &units->all) {
 		if (unit->spare_opencsd)
 			opencsd__delete(unit->spare_opencsd);
-		array__free(&unit->starts);
+		array__free(&unit->turns);
+		free((char *)unit->idle.comm);
 	}
 	array__free(&units->all);
 	map__free(&units->by_cpu);

@@ -7,26 +7,29 @@
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
+#include "cs-etm-session/machine/turns.h"
 #include "cs-etm-synth/synth.h"
 
 #define TRACE_ID_MASK 0x7f
+#define UNNAMED_SINK 0
 
 struct context;
 
-/* An ITRACE_START record. */
-struct start {
-	uint64_t time;
-	int32_t tid;
+/* Whose changes of thread the recording has. */
+enum switches {
+	SWITCHES_NONE,
+	SWITCHES_TASKS, /* the traced tasks' */
+	SWITCHES_ALL,
 };
-
-typedef ARRAY(struct start) start_array;
 
 struct unit {
 	struct cs_etm_unit info;
 	bool announced;	 /* its trace ID and sink are sure */
 	bool id_in_vmid; /* the kernel runs at EL2, and the thread ID travels as a VMID */
-	start_array starts;
+	bool tracing;	 /* as of the latest record */
+	turn_array turns;
 	struct synth_cpu synth;
+	struct cs_etm_thread idle; /* swapper/N; it owns the name */
 	struct opencsd *spare_opencsd;
 };
 
@@ -38,6 +41,7 @@ struct units {
 	struct map other_sources; /* a set of (ID, sink) */
 	size_t nr_announced;
 	uint32_t pmu_type;
+	enum switches switches;
 	bool snapshot;
 };
 
@@ -57,6 +61,14 @@ struct unit *units__of_cpu(const struct units *units, int32_t cpu);
 
 /* The unit whose bytes have @trace_id in the sink that @cpu, if known, writes to; or NULL. */
 struct unit *units__of_trace_id(const struct units *units, int32_t cpu, uint8_t trace_id);
+
+/* Whose trace @unit may have put in a buffer that filled from @begin to @end. */
+static inline struct turn_span units__turns_between(const struct units *units,
+						    const struct unit *unit, uint64_t begin,
+						    uint64_t end)
+{
+	return turns__between(&unit->turns, begin, end, units->switches == SWITCHES_TASKS);
+}
 
 /* The thread ID that @context carries, or -1. */
 int32_t unit__thread_id(const struct unit *unit, const struct context *context);

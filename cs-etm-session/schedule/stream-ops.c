@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "cs-etm-session/machine/owner.h"
 #include "cs-etm-session/schedule/stream.h"
 
 static struct stream *stream_of(struct queue *queue)
@@ -47,7 +48,7 @@ static int identify(struct queue *queue, uint64_t address, struct owner *owner)
 	stream_of(queue)->plant->totals.guessed_threads |= source__guesses_thread(source, context);
 	life = task__life(task, source__time(source, queue->ticks));
 	*owner = (struct owner){ .thread = thread_of(source, task, tid),
-				 .comm = task->comm,
+				 .comm = tid ? task->comm : source->unit->idle.comm,
 				 .latest_time = UINT64_MAX,
 				 .pid = life->pid,
 				 .tid = tid,
@@ -73,10 +74,41 @@ static uint64_t sample_time(struct queue *queue, uint64_t ticks)
 	return source__is_after_end(source, time) ? source->fragment->begin : time;
 }
 
+/* NULL if it has none. Should memory run out, the gap is still counted under its cause. */
+static struct gap_site *site_of(struct machine *machine, const struct gap *gap, bool kernel)
+{
+	uint64_t address = gap->contradicted ?: gap->address;
+	const struct mapping *mapping;
+	struct gap_site *site;
+
+	machine->gap_sites.nr_malformed +=
+		gap->cause == CS_ETM_LOSS_BAD_PACKET && !gap->contradicted;
+	if (!gap->cause || address == UNKNOWN_ADDRESS)
+		return NULL;
+	mapping = spaces__find(&machine->spaces, gap->view, address, NULL);
+	site = gap_sites__intern(
+		&machine->gap_sites,
+		&(struct gap_site){
+			.binary = mapping ? mapping->binary : NULL,
+			.info = { .cause = gap->cause,
+				  .kernel = kernel,
+				  .offset = mapping ? address - mapping->start + mapping->offset :
+						      address,
+				  .address = address,
+				  .space = gap->view } });
+	if (!site)
+		return NULL;
+	site->info.gaps++;
+	site->contradictions +=
+		gap->contradicted && !spaces__in_doubt(&machine->spaces, gap->view, address);
+	return site;
+}
+
 static void note_gap(struct queue *queue, struct gap *gap)
 {
 	struct stream *stream = stream_of(queue);
 	struct plant *plant = stream->plant;
+	struct gap_site *site;
 
 	if (gap->cause == CS_ETM_LOSS_NO_SYNC && stream->padding) {
 		stream->padding -= min_u64(stream->padding, gap->bytes);
@@ -87,12 +119,9 @@ static void note_gap(struct queue *queue, struct gap *gap)
 		gap->continued = true;
 	}
 	if (!gap->continued) {
-		const struct mapping *mapping = gap->address == UNKNOWN_ADDRESS ?
-							NULL :
-							spaces__find(&plant->machine->spaces,
-								     gap->view, gap->address, NULL);
-
-		stream->lost_binary = mapping ? mapping->binary : NULL;
+		stream->source.gap_site =
+			site_of(plant->machine, gap,
+				queue->context.level && queue->context.level != UNKNOWN_LEVEL);
 		plant->losses[gap->cause].gaps += gap->cause || queue->previous.count;
 	}
 	plant->missed_mapping |= gap->cause == CS_ETM_LOSS_UNMAPPED;
@@ -100,8 +129,14 @@ static void note_gap(struct queue *queue, struct gap *gap)
 		return;
 	plant->losses[gap->cause].bytes += gap->bytes;
 	plant->totals.lost_bytes += gap->bytes;
-	if (stream->lost_binary)
-		stream->lost_binary->info.lost_bytes += gap->bytes;
+	plant->machine->withdrawn += gap->withdrawn;
+	plant->totals.doubtful_instructions += gap->withdrawn;
+	site = stream->source.gap_site;
+	if (!site)
+		return;
+	site->info.bytes += gap->bytes;
+	if (site->binary && gap->cause != CS_ETM_LOSS_BAD_PACKET)
+		site->binary->info.lost_bytes += gap->bytes;
 }
 
 static bool in_doubt(struct queue *queue, uint32_t view, uint64_t address)
@@ -114,8 +149,14 @@ static bool in_doubt(struct queue *queue, uint32_t view, uint64_t address)
 		task->sure_program = queue->owner.program ?: task->sure_program;
 		return false;
 	}
+	if (queue->context.turn &&
+	    source__guesses_thread(&stream_of(queue)->source, &queue->context))
+		return true;
 	/* A thread that was seen in a program cannot be back in the one before its exec. */
-	return task->sure_program != queue->owner.program || !spaces__starts_program(spaces, view);
+	if (task->sure_program == queue->owner.program && spaces__starts_program(spaces, view))
+		return false;
+	stream_of(queue)->plant->machine->changed_code = true;
+	return true;
 }
 
 static size_t read_code(struct queue *queue, uint32_t view, uint64_t address, void *buffer,

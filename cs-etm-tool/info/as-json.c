@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Scripts rely on these keys and words, so they may be added to but never changed. */
+#include <inttypes.h>
+
 #include "cs-etm-tool/info/info.h"
 #include "cs-etm-tool/json.h"
 
@@ -14,6 +16,7 @@ static void write_totals(struct json *json, const struct info *info)
 	json__unsigned(json, "aux_bytes", totals->aux_bytes);
 	json__unsigned(json, "trace_bytes", totals->trace_bytes);
 	json__unsigned(json, "lost_bytes", totals->lost_bytes);
+	json__unsigned(json, "other_bytes", totals->other_bytes);
 	json__unsigned(json, "native_bytes", totals->native_bytes);
 	json__unsigned(json, "opencsd_bytes", totals->opencsd_bytes);
 	json__unsigned(json, "lost_records", totals->lost_records);
@@ -140,6 +143,39 @@ static void write_loss(struct json *json, const struct info *info, const struct 
 	json__close(json, '}');
 }
 
+/* As a string, since JSON's numbers cannot hold a kernel's address. */
+static void write_hex(struct json *json, const char *key, uint64_t value)
+{
+	char text[sizeof("0x") + 16];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, value);
+	json__string(json, key, value == CS_ETM_ELSEWHERE ? NULL : text);
+}
+
+static void write_place(struct json *json, const struct gap_place *place)
+{
+	json__open(json, NULL, '{');
+	json__string(json, "cause", place->cause);
+	json__string(json, "binary", place->site.binary ? place->site.binary->path : NULL);
+	json__string(json, "function", place->function);
+	write_hex(json, "address", place->site.address);
+	write_hex(json, "offset", place->site.binary ? place->site.offset : CS_ETM_ELSEWHERE);
+	json__unsigned(json, "gaps", place->site.gaps);
+	json__unsigned(json, "bytes", place->site.bytes);
+	json__close(json, '}');
+}
+
+static void write_doubt(struct json *json, const struct cs_etm_doubt *doubt)
+{
+	json__open(json, NULL, '{');
+	json__string(json, "cause", doubt->name);
+	json__unsigned(json, "instructions", doubt->instructions);
+	json__bool(json, "left_out", doubt->left_out);
+	json__string(json, "description", doubt->description);
+	json__string(json, "remedy", doubt->remedy);
+	json__close(json, '}');
+}
+
 void info__print_json(const struct info *info)
 {
 	struct json json = { .out = stdout };
@@ -164,6 +200,14 @@ void info__print_json(const struct info *info)
 	json__open(&json, "losses", '[');
 	array_for_each(loss, &info->losses)
 		write_loss(&json, info, loss);
+	json__close(&json, ']');
+	json__open(&json, "gap_places", '[');
+	array_for_each(place, &info->places)
+		write_place(&json, place);
+	json__close(&json, ']');
+	json__open(&json, "doubts", '[');
+	array_for_each(doubt, &info->doubts)
+		write_doubt(&json, doubt);
 	json__close(&json, ']');
 	json__close(&json, '}');
 }

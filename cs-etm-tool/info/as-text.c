@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "cs-etm-tool/info/info.h"
@@ -7,6 +8,7 @@
 
 /* Without -v. */
 #define MAX_THREADS 20
+#define MAX_PLACES 10
 #define MAX_IDLE_UNITS 8
 
 static bool info__is_verbose(const struct info *info)
@@ -49,13 +51,18 @@ static void info__print_headline(const struct info *info)
 	printf(": %s instructions, %s taken branches; ", with_commas(totals->instructions).text,
 	       with_commas(totals->taken_branches).text);
 	if (totals->lost_bytes)
-		printf("%s of the trace was not decoded\n",
+		printf("%s of the trace was not decoded",
 		       info__percent(info, totals->lost_bytes).text);
 	else if (info->losses.nr || totals->lost_records || totals->bad_records ||
 		 cs_etm_recording__damaged(info->decoding->recording))
-		puts("some of the recording was lost");
+		fputs("some of the recording was lost", stdout);
 	else
-		puts("nothing was lost");
+		fputs("nothing was lost", stdout);
+	if (totals->doubtful_instructions)
+		printf("; %s in doubt", with_commas(totals->doubtful_instructions).text);
+	else if (totals->guessed_threads)
+		fputs("; threads are in doubt", stdout);
+	putchar('\n');
 }
 
 static void print_field(const char *label, const char *value)
@@ -105,6 +112,9 @@ static void info__print_recording(const struct info *info)
 		return;
 	printf("  %-10s%s bytes, recorded per %s%s\n", "trace", with_commas(totals->aux_bytes).text,
 	       totals->per_thread ? "thread" : "CPU", totals->snapshot ? " in snapshot mode" : "");
+	if (totals->other_bytes)
+		printf("  %-10s%s bytes of sources that trace no instructions\n", "other",
+		       with_commas(totals->other_bytes).text);
 	print_field("time", clocks[totals->clock]);
 }
 
@@ -190,11 +200,6 @@ static void info__print_binary(const struct info *info, const struct cs_etm_bina
 		print_detail("a copy that is cut short is in ", found_at);
 	else if (strcmp(found_at, binary->path) != 0)
 		print_detail("at ", found_at);
-	if (binary__is_lacking(binary) && binary->kind == CS_ETM_BINARY_KERNEL)
-		print_detail("", "pass its --vmlinux, or record with --kcore");
-	if (binary->state == CS_ETM_BINARY_FOUND && binary->kind == CS_ETM_BINARY_KERNEL &&
-	    strcmp(basename(found_at), "kcore") != 0)
-		print_detail("", "without the kernel's patches to itself, which --kcore records");
 }
 
 static void info__print_binaries(const struct info *info)
@@ -225,8 +230,7 @@ static void info__print_losses(const struct info *info)
 {
 	const struct cs_etm_totals *totals = info->totals;
 
-	if (!info->losses.nr && !totals->doubtful_instructions && !totals->guessed_threads &&
-	    !totals->lost_records && !totals->bad_records)
+	if (!info->losses.nr && !totals->lost_records && !totals->bad_records)
 		return;
 	puts("\nLosses");
 	array_for_each(loss, &info->losses) {
@@ -238,13 +242,62 @@ static void info__print_losses(const struct info *info)
 			       loss->gaps == 1 ? "" : "s");
 		printf("\n  %6s  %s\n", "", loss->remedy);
 	}
-	print_count(
-		totals->doubtful_instructions,
-		"instructions may be wrong: the code changed in mid-buffer, at an unknown time");
-	if (totals->guessed_threads)
-		printf("  %6s  threads may be mixed up: the trace has no thread IDs\n", "?");
 	print_count(totals->lost_records, "records were dropped by the kernel");
 	print_count(totals->bad_records, "damaged records were skipped");
+}
+
+static void print_place(const struct gap_place *place)
+{
+	const struct cs_etm_gap_site *site = &place->site;
+
+	if (site->address == CS_ETM_ELSEWHERE)
+		printf("%16s", "elsewhere");
+	else
+		printf("%16" PRIx64, site->address);
+	if (place->function) {
+		fputs("  ", stdout);
+		print_safely(place->function);
+	}
+	if (site->binary) {
+		fputs(place->function ? " (" : "  (", stdout);
+		print_safely(basename(site->binary->path));
+		if (!place->function && site->offset != CS_ETM_ELSEWHERE)
+			printf("+%#" PRIx64, site->offset);
+		putchar(')');
+	}
+	putchar('\n');
+}
+
+static void info__print_places(const struct info *info)
+{
+	size_t shown = min_u64(info->places.nr, info__is_verbose(info) ? SIZE_MAX : MAX_PLACES);
+
+	if (!shown)
+		return;
+	printf("\nWhere the gaps are\n  %6s  %9s  %-17s  %16s\n", "share", "gaps", "cause",
+	       "address");
+	for (const struct gap_place *place = info->places.items; place < info->places.items + shown;
+	     place++) {
+		printf("  %6s  %9s  %-17s  ", info__percent(info, place->site.bytes).text,
+		       with_commas(place->site.gaps).text, place->cause);
+		print_place(place);
+	}
+	if (shown < info->places.nr)
+		printf("  and %zu more\n", info->places.nr - shown);
+}
+
+static void info__print_doubts(const struct info *info)
+{
+	if (info->doubts.nr)
+		puts("\nIn doubt");
+	array_for_each(doubt, &info->doubts) {
+		if (doubt->instructions)
+			printf("  %s instructions, which %s", with_commas(doubt->instructions).text,
+			       doubt->left_out ? "were left out" : "may be wrong");
+		else
+			fputs("  which thread ran", stdout);
+		printf(": %s\n  %6s  %s\n", doubt->description, "", doubt->remedy);
+	}
 }
 
 void info__print_text(const struct info *info)
@@ -255,4 +308,6 @@ void info__print_text(const struct info *info)
 	info__print_threads(info);
 	info__print_binaries(info);
 	info__print_losses(info);
+	info__print_places(info);
+	info__print_doubts(info);
 }

@@ -3,6 +3,9 @@
 
 #include <stdio.h>
 
+#include "cs-etm-base/map.h"
+#include "cs-etm-tool/views/functions.h"
+
 double info__share(const struct info *info, uint64_t bytes)
 {
 	const struct cs_etm_totals *totals = info->totals;
@@ -69,7 +72,9 @@ static int compare_threads(const void *left, const void *right)
 {
 	const struct cs_etm_thread *a = left, *b = right;
 
-	return compare_u64(b->instructions, a->instructions) ?: compare_u64(a->tid, b->tid);
+	int order = compare_u64(b->instructions, a->instructions) ?: compare_u64(a->tid, b->tid);
+
+	return order ?: strverscmp(a->comm, b->comm);
 }
 
 static int binary__rank(const struct cs_etm_binary *binary)
@@ -92,12 +97,64 @@ static int compare_losses(const void *left, const void *right)
 	return compare_u64(b->bytes, a->bytes) ?: compare_u64(a->cause, b->cause);
 }
 
+static int compare_places(const void *left, const void *right)
+{
+	const struct gap_place *a = left, *b = right;
+	int order = compare_u64(b->site.bytes, a->site.bytes) ?:
+			    compare_u64(b->site.gaps, a->site.gaps);
+
+	return order ?: compare_u64(a->site.address, b->site.address) ?: strcmp(a->cause, b->cause);
+}
+
+/* @by_function leads from a symbol and a cause to one more than the index of their place. */
+static int info__add_site(struct info *info, const struct cs_etm_gap_site *site,
+			  struct map *by_function)
+{
+	struct gap_place place = { *site,
+				   cs_etm_session__loss(info->decoding->session, site->cause)->name,
+				   NULL };
+	const struct symbol *symbol = NULL;
+	struct map_entry *entry;
+
+	if (site->address != CS_ETM_ELSEWHERE)
+		symbol = symbolizer__find(info->symbolizer, site->space, site->address).symbol;
+	if (!symbol)
+		return array__push(&info->places, place);
+	entry = map__insert(by_function, (uintptr_t)symbol, site->cause);
+	if (!entry)
+		return -ENOMEM;
+	if (entry->value) {
+		info->places.items[entry->value - 1].site.gaps += site->gaps;
+		info->places.items[entry->value - 1].site.bytes += site->bytes;
+		return 0;
+	}
+	place.function = symbol__demangled(symbol);
+	entry->value = info->places.nr + 1;
+	return array__push(&info->places, place);
+}
+
+static int info__gather_places(struct info *info)
+{
+	struct debug_paths paths = debug_paths_of(info->decoding->options);
+	struct cs_etm_session *session = info->decoding->session;
+	int error = symbolizer__new(session, &paths, &info->symbolizer);
+	const struct cs_etm_gap_site *site;
+	struct map by_function = {};
+
+	for (size_t i = 0; !error && (site = cs_etm_session__gap_site(session, i)); i++)
+		error = info__add_site(info, site, &by_function);
+	map__free(&by_function);
+	array__sort(&info->places, compare_places);
+	return error;
+}
+
 int info__gather(struct info *info, const struct decoding *decoding)
 {
 	struct cs_etm_session *session = decoding->session;
 	const struct cs_etm_binary *binary;
 	const struct cs_etm_thread *thread;
 	const struct cs_etm_unit *unit;
+	const struct cs_etm_doubt *doubt;
 	const struct cs_etm_loss *loss;
 	int error = 0;
 
@@ -112,11 +169,13 @@ int info__gather(struct info *info, const struct decoding *decoding)
 	for (size_t i = 0; !error && (loss = cs_etm_session__loss(session, i)); i++)
 		if (loss->cause != CS_ETM_LOSS_NONE && (loss->gaps || loss->bytes))
 			error = array__push(&info->losses, *loss);
+	for (size_t i = 0; !error && (doubt = cs_etm_session__doubt(session, i)); i++)
+		error = array__push(&info->doubts, *doubt);
 	array__sort(&info->units, compare_units);
 	array__sort(&info->threads, compare_threads);
 	array__sort(&info->binaries, compare_binaries);
 	array__sort(&info->losses, compare_losses);
-	return error;
+	return error ?: info__gather_places(info);
 }
 
 void info__free(struct info *info)
@@ -125,4 +184,7 @@ void info__free(struct info *info)
 	array__free(&info->threads);
 	array__free(&info->binaries);
 	array__free(&info->losses);
+	array__free(&info->places);
+	array__free(&info->doubts);
+	symbolizer__delete(info->symbolizer);
 }

@@ -4,6 +4,14 @@
 #define CS_ETM_TOOL_INFO_INFO_H
 
 #include "cs-etm-tool/decoding.h"
+#include "cs-etm-tool/symbols/symbolizer.h"
+
+/* The gap sites of one cause in one function; or one site, where no function is known. */
+struct gap_place {
+	struct cs_etm_gap_site site; /* the costliest, with the gaps and bytes of all */
+	const char *cause;
+	const char *function; /* may be NULL */
+};
 
 struct info {
 	const struct decoding *decoding;
@@ -12,6 +20,9 @@ struct info {
 	ARRAY(struct cs_etm_thread) threads;  /* those that ran, the busiest first */
 	ARRAY(struct cs_etm_binary) binaries; /* lacking, found, unused; each kind by path */
 	ARRAY(struct cs_etm_loss) losses;     /* those that happened, the biggest first */
+	ARRAY(struct gap_place) places;	      /* the costliest first */
+	ARRAY(struct cs_etm_doubt) doubts;
+	struct symbolizer *symbolizer;
 };
 
 /* Returns 0 or -ENOMEM. Free @info either way. */

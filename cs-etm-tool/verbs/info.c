@@ -21,8 +21,8 @@ static const struct syntax syntax = {
 	.usage = "[-i FILE] [--json] [OPTION]...",
 	.description =
 		"Decodes a recording and says whether it is any good: its trace units, threads and\n"
-		"binaries, and each cause of loss with its share and its remedy. With -v, idle CPUs,\n"
-		"every thread and the binaries that trace never entered are listed too.\n",
+		"binaries, each cause of loss with its share and its remedy, where the gaps are, and\n"
+		"what is in doubt. With -v, no list is cut short.\n",
 	.examples = "  cs-etm info -i perf.data\n"
 		    "  cs-etm info -i perf.data --symfs rootfs --strict\n"
 		    "  cs-etm info -i snapshot-directory --json\n",

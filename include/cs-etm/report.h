@@ -34,10 +34,9 @@ struct cs_etm_totals {
 	uint64_t aux_bytes;		      /* in the AUX buffers, frames and all */
 	uint64_t native_bytes, opencsd_bytes; /* handed to each engine */
 	uint64_t trace_bytes, lost_bytes;     /* all there were, and those not decoded */
-	/* Decoded where the code changed in mid-buffer, with no clock to tell which version ran. */
-	uint64_t doubtful_instructions;
-	uint64_t lost_records; /* as the kernel reported */
-	uint64_t bad_records;  /* too short for their type */
+	uint64_t doubtful_instructions;	      /* of all the doubts; see cs_etm_session__doubt() */
+	uint64_t lost_records;		      /* as the kernel reported */
+	uint64_t bad_records;		      /* too short for their type */
 	enum cs_etm_clock clock;
 	bool per_thread, snapshot;
 	bool guessed_threads; /* several could have run, and the trace did not say which */
@@ -53,6 +52,27 @@ struct cs_etm_loss {
 	const char *remedy;	 /* what to do about it, as a sentence */
 	uint64_t gaps;
 	uint64_t bytes; /* 0 for trace that never reached the file */
+};
+
+#define CS_ETM_ELSEWHERE UINT64_MAX
+
+/* A place in the code at which trace was lost, for one cause. */
+struct cs_etm_gap_site {
+	enum cs_etm_loss_cause cause;
+	bool kernel;
+	const struct cs_etm_binary *binary; /* NULL if none is mapped there */
+	/* In @binary, or else the address. Past 65,536 sites, new ones are CS_ETM_ELSEWHERE. */
+	uint64_t offset;
+	uint64_t address; /* of its first gap, */
+	uint32_t space;	  /* in this address space */
+	uint64_t gaps, bytes;
+};
+
+/* A reason to distrust some of what was decoded. */
+struct cs_etm_doubt {
+	const char *name, *description, *remedy; /* as of a loss */
+	uint64_t instructions;			 /* 0 if it only concerns their threads */
+	bool left_out; /* they gave no sample or count, and are not in the totals' @instructions */
 };
 
 /* The trace unit of one CPU. */
@@ -80,6 +100,12 @@ CS_ETM_API const struct cs_etm_totals *cs_etm_session__totals(struct cs_etm_sess
 /* Indexed by cause; CS_ETM_LOSS_NONE counts the gaps where trace merely stopped. */
 CS_ETM_API const struct cs_etm_loss *cs_etm_session__loss(struct cs_etm_session *session,
 							  size_t index);
+/* Those that cost the most bytes come first. Gaps such as an overflow's have no site. */
+CS_ETM_API const struct cs_etm_gap_site *cs_etm_session__gap_site(struct cs_etm_session *session,
+								  size_t index);
+/* Only those that arose. */
+CS_ETM_API const struct cs_etm_doubt *cs_etm_session__doubt(struct cs_etm_session *session,
+							    size_t index);
 CS_ETM_API const struct cs_etm_unit *cs_etm_session__unit(struct cs_etm_session *session,
 							  size_t index);
 CS_ETM_API const struct cs_etm_thread *cs_etm_session__thread(struct cs_etm_session *session,
@@ -89,6 +115,10 @@ CS_ETM_API const struct cs_etm_binary *cs_etm_session__binary(struct cs_etm_sess
 
 /* The last name of a thread; "" if unknown. */
 CS_ETM_API const char *cs_etm_session__comm(struct cs_etm_session *session, int32_t tid);
+
+/* The same, but thread 0 is the idle task of @cpu, swapper/N. */
+CS_ETM_API const char *cs_etm_session__comm_on(struct cs_etm_session *session, int32_t tid,
+					       int32_t cpu);
 
 /*
  * Words what was lost, and what would fix it, in a few lines that start with "cs-etm: ". The text

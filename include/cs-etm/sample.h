@@ -81,6 +81,7 @@ enum cs_etm_loss_cause {
 	CS_ETM_LOSS_UNREADABLE_BINARY, /* its file is there, but could not be read */
 	CS_ETM_LOSS_REPLACED_CODE,     /* it was replaced too often to tell which version ran */
 	CS_ETM_LOSS_PATCHED_CODE,      /* the kernel patches it, and the trace does not tell how */
+	CS_ETM_LOSS_UNSUPPORTED,       /* the OpenCSD in use cannot decode it */
 };
 
 /*

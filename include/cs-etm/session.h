@@ -27,10 +27,9 @@ enum cs_etm_format {
 
 /* How the host looks for binaries. */
 enum cs_etm_search {
-	CS_ETM_SEARCH_SYMFS = 1 << 0,	 /* the user gave --symfs */
-	CS_ETM_SEARCH_NO_SYMFS = 1 << 1, /* the host has no such option */
-	CS_ETM_SEARCH_VMLINUX = 1 << 2,	 /* the user gave --vmlinux */
-	CS_ETM_SEARCH_KCORE = 1 << 3,	 /* the recording has a kcore_dir */
+	CS_ETM_SEARCH_SYMFS = 1 << 0,	/* the user gave --symfs */
+	CS_ETM_SEARCH_VMLINUX = 1 << 1, /* the user gave --vmlinux */
+	CS_ETM_SEARCH_KCORE = 1 << 2,	/* the recording has a kcore_dir */
 };
 
 enum cs_etm_engine {

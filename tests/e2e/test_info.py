@@ -56,14 +56,6 @@ class Truth(handmade.TestCase):
             self.assertGreater(report["lost_bytes"], len(buffer) * 0.4)
             self.assertIn("% of the trace was not decoded", report["stderr"])
 
-    def test_threads_that_the_trace_does_not_name(self):
-        run = harness.flow.sort(50)
-        for threads, named, guessed in (2, False, True), (1, False, False), (2, True, False):
-            made = harness.record_cpus(*[run] * threads, context_ids=named)
-            report = self.info(made.path)
-            self.assertEqual(report["guessed_threads"], guessed)
-            self.assertEqual("wrong thread" in report["stderr"], guessed)
-
     def test_a_loss_before_the_first_context_is_no_guess_at_a_thread(self):
         source = perf_file.PerfFile(harness.recording("trbe-cpus").path)
         buffer = max(source.of_kind(AUXTRACE), key=len)
@@ -118,7 +110,7 @@ class Words(handmade.TestCase):
         self.assertEqual(self.info(made)["missing_binaries"], ['/no"\\\n\x1b[2Jé\\xff'])
         done = self.cs_etm("info")
         self.assertIn('/no"\\\\x0a\\x1b[2Jé\\xff', done.stdout)
-        self.assertIn('/no"\\??[2Jé', done.stderr)
+        self.assertIn('/no"\\\\x0a\\x1b[2Jé\\xff', done.stderr)
 
     def test_failed_write(self):
         self.app().run(trace(START)).save(self.tmp / "perf.data")

@@ -54,7 +54,7 @@ class Slice(ctypes.Structure):
     _fields_ = [(name, c_uint64) for name in
                 ("first", "skip", "last", "stop", "context_id", "vhe", "return_stack",
                  "fault_period", "stamp_period", "ticks", "tick_rate", "lost", "n_gaps", "resync",
-                 "unseen", "ete", "kernel", "cycle_counts")]  # the last three are for a Walk
+                 "unseen", "cycle_counts", "ete", "kernel")]  # the last two are for a Walk
 
 
 def mapped(path: Path) -> mmap.mmap:
@@ -109,6 +109,15 @@ class Flow:
     def instructions(self) -> Iterator[Instruction]:
         """Every instruction, in the order that it ran."""
         return itertools.chain.from_iterable(map(self.blocks.__getitem__, self.ids))
+
+    def moved(self, distance: int) -> "Flow":
+        """Loads all its code elsewhere, as ASLR does. The files' own addresses go unheeded."""
+        self.mappings = [Mapping(m.start + distance, m.end + distance, m.offset, m.path)
+                         for m in self.mappings]
+        for at in range(0, len(self._blocks), 16):
+            start = struct.unpack_from("<Q", self._blocks, at)[0]
+            struct.pack_into("<Q", self._blocks, at, start + distance)
+        return self
 
     def block_size(self, index: int) -> int:
         return int(struct.unpack_from("<QII", self._blocks, 16 * self.ids[index])[1])
@@ -172,8 +181,8 @@ def framed(data: bytes, tags: bytes) -> bytes:
     return ctypes.string_at(out, library().format_frames(data, tags, c_uint64(len(data)), out))
 
 
-def sort(n: int) -> Flow:
-    return Flow(compile_program(WORKLOADS / "sort.c", "-O2", "-g", "-gdwarf-4", "-no-pie",
+def sort(n: int, level: str = "-O2") -> Flow:
+    return Flow(compile_program(WORKLOADS / "sort.c", level, "-g", "-gdwarf-4", "-no-pie",
                                 name="sort-demo"), n)
 
 

@@ -70,10 +70,11 @@ class Recording:
             yield Slice(first, skip, last, stop)
             first, skip = last, stop
 
-    def execute(self, who: Who, run: Run, piece: Slice, began: int) -> bytes:
+    def execute(self, who: Who, run: Run, piece: Slice, began: int, with_id: bool = True) -> bytes:
         """Encodes one slice from perf time `began`."""
         system = self.writer.system
-        piece.context_id, piece.vhe = who.tid * system.names_threads, system.core.vhe
+        context_id = who.tid if system.pid_in_contextidr else 1 << 32
+        piece.context_id, piece.vhe = context_id * system.names_threads * with_id, system.core.vhe
         piece.return_stack, piece.fault_period = system.return_stack, system.fault_period
         piece.ete, piece.kernel = system.core_of(who.cpu).ete, system.kernel
         piece.stamp_period, piece.cycle_counts = system.stamp_period, system.cycle_counts
