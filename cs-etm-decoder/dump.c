@@ -57,7 +57,7 @@ static void describe(const struct cs_etm_unit *unit, const void *packet, char *t
 
 	/* OpenCSD would read past its table of names. */
 	if (unit->protocol == CS_ETM_PROTOCOL_ETM3 && etm3->exception.bits.present &&
-	    etm3->exception.number >= ETM3_NAMED_EXCEPTIONS)
+	    !etm3->exception.bits.cm_type && etm3->exception.number >= ETM3_NAMED_EXCEPTIONS)
 		snprintf(text, size,
 			 "BAD_SEQUENCE : Invalid sequence for packet type.; Exception=%u",
 			 etm3->exception.number);

@@ -1,35 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/opencsd/opencsd.h"
 
-#include "cs-etm-decoder/opencsd/state.h"
+#include "cs-etm-decoder/opencsd/code.h"
+#include "cs-etm-decoder/opencsd/elements.h"
+#include "cs-etm-decoder/opencsd/etm3.h"
+#include "cs-etm-decoder/opencsd/marks.h"
+#include "cs-etm-decoder/opencsd/output.h"
+#include "cs-etm-decoder/opencsd/packets.h"
+#include "cs-etm-decoder/opencsd/position.h"
+#include "cs-etm-decoder/opencsd/returns.h"
 
-static FnDefPktDataMon packet_watcher(const struct cs_etm_unit *unit)
+static struct tree_callbacks callbacks_of(struct opencsd *opencsd)
 {
-	if (unit__speaks_etm4(unit))
-		return opencsd__on_packet;
-	return unit->protocol == CS_ETM_PROTOCOL_PTM ? opencsd__on_ptm_packet : NULL;
+	struct tree_callbacks callbacks = { opencsd, opencsd__on_packet, opencsd__on_element,
+					    opencsd__read_code };
+
+	if (!opencsd->etm4) {
+		callbacks.on_packet = opencsd->unit.protocol == CS_ETM_PROTOCOL_PTM ?
+					      opencsd__on_ptm_packet :
+					      opencsd__on_etm3_packet;
+		callbacks.on_element = opencsd__on_etm3_element;
+	}
+	return callbacks;
+}
+
+/* With these, OpenCSD would lose count of what is committed, or refuses to start. */
+static bool is_unsupported(const struct etm4_config *config)
+{
+	return config->conditions || (config->max_speculation &&
+				      (config->return_stack || config->m_profile ||
+				       (config->cycle_counts && config->commits_in_cycle_counts)));
 }
 
 int opencsd__new(const struct cs_etm_unit *unit, struct opencsd **result)
 {
 	struct opencsd *opencsd = calloc(1, sizeof(*opencsd));
-	struct tree_callbacks callbacks = {
-		.context = opencsd,
-		.on_packet = packet_watcher(unit),
-		.on_element = opencsd__on_element,
-		.read_code = opencsd__read_code,
-	};
-	int err;
+	struct tree_callbacks callbacks;
+	int err = 0;
 
 	if (!opencsd)
 		return -ENOMEM;
 	opencsd->unit = *unit;
 	opencsd->config = etm4__config(unit);
 	opencsd->etm4 = unit__speaks_etm4(unit);
-	opencsd->speculates = opencsd->etm4 && unit->idr8;
-	if (opencsd->speculates && unit->return_stack)
-		err = -EOPNOTSUPP;
-	else
+	opencsd->speculates = opencsd->etm4 && opencsd->config.max_speculation;
+	opencsd->unsupported =
+		opencsd->etm4 && !opencsd->config.data_trace && is_unsupported(&opencsd->config);
+	callbacks = callbacks_of(opencsd);
+	if (!opencsd->unsupported)
 		err = tree__init(&opencsd->tree, unit, &callbacks);
 	if (err) {
 		free(opencsd);
@@ -43,21 +61,22 @@ void opencsd__delete(struct opencsd *opencsd)
 {
 	if (!opencsd)
 		return;
-	tree__exit(&opencsd->tree);
+	if (!opencsd->unsupported)
+		tree__exit(&opencsd->tree);
+	batch__free(&opencsd->pending);
 	array__free(&opencsd->held);
 	array__free(&opencsd->marks);
 	free(opencsd);
 }
 
-int opencsd__start(struct opencsd *opencsd, struct code_source *code, uint64_t quiet)
+void opencsd__reset(struct opencsd *opencsd, struct code_source *code)
 {
 	opencsd->held.nr = 0;
+	batch__clear(&opencsd->pending);
 	opencsd->now = (struct progress){
 		.code = code,
-		.quiet = quiet,
 		.context = { .level = UNKNOWN_LEVEL, .previous_level = UNKNOWN_LEVEL },
 	};
-	return 0;
 }
 
 /* The first sync point at or after @offset, or else the end of the bytes. */
@@ -82,11 +101,13 @@ static void restart(struct opencsd *opencsd)
 static void skip_to_sync(struct opencsd *opencsd, uint64_t limit)
 {
 	struct progress *now = &opencsd->now;
-	uint64_t sync = find_sync(opencsd, now->fed);
+	uint64_t sync = opencsd->unsupported ? limit : find_sync(opencsd, now->fed);
 
 	if (sync > now->fed && !now->gap.cause) {
 		now->offset = now->fed;
-		opencsd__give_gap(opencsd, CS_ETM_LOSS_NO_SYNC, UNKNOWN_ADDRESS);
+		opencsd__lose(opencsd,
+			      opencsd->unsupported ? CS_ETM_LOSS_UNSUPPORTED : CS_ETM_LOSS_NO_SYNC,
+			      UNKNOWN_ADDRESS);
 	}
 	now->offset = now->fed = min_u64(sync, limit);
 	if (sync < limit)
@@ -149,10 +170,7 @@ int opencsd__decode(struct opencsd *opencsd, const uint8_t *bytes, size_t size, 
 	struct progress *now = &opencsd->now;
 	uint64_t limit;
 
-	opencsd->out = out;
-	now->gap_packet = 0;
-	now->run_start = out->log.nr;
-	now->link = NULL;
+	opencsd->cache = out->cache;
 	opencsd__fail(opencsd, hold(opencsd, bytes, size));
 	limit = opencsd__held_end(opencsd);
 	if (!last)
@@ -167,8 +185,6 @@ int opencsd__decode(struct opencsd *opencsd, const uint8_t *bytes, size_t size, 
 		tree__signal(&opencsd->tree, OCSD_OP_EOT);
 		opencsd__take_marks(opencsd, UINT64_MAX);
 	}
-	now->offset = now->fed;
-	opencsd__count_loss(opencsd);
-	opencsd__close_run(opencsd);
+	opencsd__deliver(opencsd, last, out);
 	return now->error;
 }

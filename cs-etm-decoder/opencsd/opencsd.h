@@ -10,20 +10,23 @@
 
 struct opencsd;
 
-/* -EOPNOTSUPP for data trace, conditional trace, or a return stack on a unit that speculates. */
+/* -EOPNOTSUPP for data trace. All else that OpenCSD cannot decode is a gap. */
 int opencsd__new(const struct cs_etm_unit *unit, struct opencsd **result);
 void opencsd__delete(struct opencsd *opencsd);
 
-/*
- * Forgets everything, and starts on new bytes whose code is in @code. What the first @quiet of
- * them yield is dropped, because the native engine has already given it.
- */
-int opencsd__start(struct opencsd *opencsd, struct code_source *code, uint64_t quiet);
+/* Forgets everything, and starts on new bytes whose code is in @code. */
+void opencsd__reset(struct opencsd *opencsd, struct code_source *code);
+
+static inline int opencsd__start(struct opencsd *opencsd, struct code_source *code, uint64_t unused)
+{
+	(void)unused;
+	opencsd__reset(opencsd, code);
+	return 0;
+}
 
 /*
  * Appends to @out what the next @size bytes yield. Packets may straddle calls. With @last set, the
- * engine gives out all that it holds back. Damaged trace is a gap, not an error. If @out has a
- * cache, most A64 ranges come as runs, which cost less to sample.
+ * engine gives out all that it holds back. Damaged trace is a gap, not an error.
  */
 int opencsd__decode(struct opencsd *opencsd, const uint8_t *bytes, size_t size, bool last,
 		    struct batch *out);

@@ -1,25 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cs-etm-decoder/opencsd/state.h"
+#include "cs-etm-decoder/opencsd/output.h"
 
-void opencsd__fail(struct opencsd *opencsd, int err)
+#include "cs-etm-decoder/native/pass.h"
+
+static void confirm_if_old(struct opencsd *opencsd)
 {
-	if (!opencsd->now.error)
-		opencsd->now.error = err;
+	if (opencsd->now.offset >= opencsd->now.doubt.offset + MAX_UNCONFIRMED_BYTES)
+		opencsd__confirm(opencsd);
 }
 
 void opencsd__give(struct opencsd *opencsd, const struct packet *packet)
 {
-	opencsd__close_run(opencsd);
-	if (opencsd__is_heard(opencsd))
-		opencsd->now.error = batch__add(opencsd->out, packet);
+	confirm_if_old(opencsd);
+	opencsd__fail(opencsd, batch__add(&opencsd->pending, packet));
 }
 
 void opencsd__give_ticks(struct opencsd *opencsd, uint64_t ticks)
 {
-	struct progress *now = &opencsd->now;
-
-	if (opencsd__is_heard(opencsd))
-		now->error = batch__add_stamp(opencsd->out, ticks);
+	confirm_if_old(opencsd);
+	opencsd__fail(opencsd, batch__add_stamp(&opencsd->pending, ticks));
 }
 
 void opencsd__give_cycles(struct opencsd *opencsd, uint64_t cycles)
@@ -28,92 +27,87 @@ void opencsd__give_cycles(struct opencsd *opencsd, uint64_t cycles)
 		opencsd__give(opencsd, &(struct packet){ .type = PACKET_CYCLES, .cycles = cycles });
 }
 
-void opencsd__give_transaction(struct opencsd *opencsd, uint32_t flags)
-{
-	if (flags == CS_ETM_FLAG_TX_ABORT)
-		opencsd->now.position = POSITION_LOST;
-	opencsd__give(opencsd,
-		      &(struct packet){ .type = PACKET_TRANSACTION, .transaction = flags });
-}
-
-bool opencsd__give_context(struct opencsd *opencsd, const struct context *context, uint64_t address)
+/* Gives out the count of the bytes that were lost up to @offset. */
+static void count_loss(struct opencsd *opencsd, uint64_t offset)
 {
 	struct progress *now = &opencsd->now;
-	struct context *ours = &now->context;
-	uint32_t view = ours->view;
-	bool is_first = !now->has_context;
+	struct gap more = { .address = now->gap.address,
+			    .bytes = offset - now->lost_from,
+			    .view = now->gap.view,
+			    .cause = now->gap.cause,
+			    .continued = true };
 
-	if (context->has_context_id) {
-		ours->context_id = context->context_id;
-		ours->has_context_id = true;
-	}
-	if (context->has_vmid) {
-		ours->vmid = context->vmid;
-		ours->has_vmid = true;
-	}
-	if (context->level != ours->level) {
-		ours->previous_level = ours->level;
-		ours->level = context->level;
-	}
-	if (!now->code->select(now->code, ours, NULL)) {
-		uint64_t ticks = opencsd__next_ticks(opencsd);
-
-		now->code->select(now->code, ours, &ticks);
-	}
-	if (address != UNKNOWN_ADDRESS)
-		opencsd__try_views(opencsd, address);
-	now->has_context = true;
-	opencsd__give(opencsd, &(struct packet){ .type = PACKET_CONTEXT, .context = *ours });
-	if (!is_first && view == ours->view)
-		return false;
-	now->link = NULL;
-	memset(now->spans, 0, sizeof(now->spans));
-	return true;
-}
-
-static void give_gap(struct opencsd *opencsd, uint64_t bytes)
-{
-	struct progress *now = &opencsd->now;
-	struct packet packet = { .type = PACKET_GAP, .gap = now->gap };
-
-	packet.gap.bytes = bytes;
-	packet.gap.continued = now->gap_given;
-	now->gap_given = true;
-	opencsd__give(opencsd, &packet);
-	now->gap_packet = opencsd__is_heard(opencsd) ? opencsd->out->packets.nr : 0;
-}
-
-void opencsd__count_loss(struct opencsd *opencsd)
-{
-	struct progress *now = &opencsd->now;
-	uint64_t from = max_u64(now->lost_from, now->quiet);
-
-	if (!now->gap.cause || now->offset <= from)
+	if (!now->gap.cause || offset <= now->lost_from)
 		return;
-	now->lost_from = now->offset;
-	if (now->gap_packet)
-		opencsd->out->packets.items[now->gap_packet - 1].gap.bytes += now->offset - from;
-	else
-		give_gap(opencsd, now->offset - from);
+	now->lost_from = offset;
+	opencsd__give(opencsd, &(struct packet){ .type = PACKET_GAP, .gap = more });
 }
 
-void opencsd__end_loss(struct opencsd *opencsd)
-{
-	opencsd__count_loss(opencsd);
-	opencsd->now.gap.cause = CS_ETM_LOSS_NONE;
-}
-
-void opencsd__give_gap(struct opencsd *opencsd, enum cs_etm_loss_cause cause, uint64_t address)
+void opencsd__give_range(struct opencsd *opencsd, const struct range *range)
 {
 	struct progress *now = &opencsd->now;
 
-	opencsd__count_loss(opencsd);
-	now->gap = (struct gap){ .address = address, .cause = cause };
-	if (address != UNKNOWN_ADDRESS)
-		now->gap.view = now->context.view;
-	now->lost_from = max_u64(now->lost_from, now->offset);
-	now->gap_given = false;
-	now->position = POSITION_LOST;
-	now->nr_returns = 0;
-	give_gap(opencsd, 0);
+	count_loss(opencsd, now->offset);
+	now->gap.cause = CS_ETM_LOSS_NONE;
+	confirm_if_old(opencsd);
+	if (!now->doubt.exists)
+		now->doubt = (struct doubt){ true, batch__mark(&opencsd->pending), now->offset,
+					     range->start };
+	opencsd__give(opencsd, &(struct packet){ .type = PACKET_RANGE, .range = *range });
+}
+
+void opencsd__give_gap(struct opencsd *opencsd, struct gap gap)
+{
+	struct progress *now = &opencsd->now;
+	uint64_t from = now->offset;
+
+	count_loss(opencsd, now->offset);
+	confirm_if_old(opencsd);
+#ifndef NATIVE_WITHDRAWS
+	now->doubt.exists &= !opencsd->etm4;
+#endif
+	if (gap.cause == CS_ETM_LOSS_BAD_PACKET && now->doubt.exists) {
+		gap.withdrawn = batch__withdraw(&opencsd->pending, now->doubt.mark);
+		from = now->doubt.offset;
+	}
+	opencsd__confirm(opencsd);
+	now->gap = gap;
+	now->lost_from = max_u64(now->lost_from, from);
+	opencsd__give(opencsd, &(struct packet){ .type = PACKET_GAP, .gap = gap });
+}
+
+void opencsd__deliver(struct opencsd *opencsd, bool last, struct batch *out)
+{
+	struct batch *pending = &opencsd->pending;
+	struct doubt *doubt = &opencsd->now.doubt;
+	struct batch_mark end;
+
+	count_loss(opencsd, opencsd->now.fed);
+	end = doubt->exists && !last ? doubt->mark : batch__mark(pending);
+	if (array__reserve(&out->packets, end.packets) ||
+	    array__reserve(&out->stamps, end.stamps)) {
+		opencsd__fail(opencsd, -ENOMEM);
+		return;
+	}
+	for (size_t i = 0; i < pending->stamps.nr && (end.packets || end.stamps); i++) {
+		struct stamp stamp = pending->stamps.items[i];
+
+		if (i < end.stamps)
+			out->stamps.items[out->stamps.nr++] =
+				(struct stamp){ stamp.ticks, out->packets.nr + stamp.packets,
+						out->log.nr };
+		else
+			pending->stamps.items[i - end.stamps] =
+				(struct stamp){ stamp.ticks, stamp.packets - end.packets, 0 };
+	}
+	pending->stamps.nr -= end.stamps;
+	doubt->mark = (struct batch_mark){};
+	if (!end.packets)
+		return;
+	memcpy(out->packets.items + out->packets.nr, pending->packets.items,
+	       end.packets * sizeof(struct packet));
+	out->packets.nr += end.packets;
+	pending->packets.nr -= end.packets;
+	memmove(pending->packets.items, pending->packets.items + end.packets,
+		pending->packets.nr * sizeof(struct packet));
 }

@@ -1,184 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cs-etm-decoder/opencsd/state.h"
+#include "cs-etm-decoder/opencsd/packets.h"
+
+#include "cs-etm-decoder/opencsd/marks.h"
+#include "cs-etm-decoder/opencsd/position.h"
+#include "cs-etm-decoder/opencsd/returns.h"
+#include "cs-etm-decoder/opencsd/speculation.h"
 
 #define RETURN_IS_TARGET 2 /* an exception packet's E1:E0 */
-
-uint64_t opencsd__next_ticks(struct opencsd *opencsd)
-{
-	const struct progress *now = &opencsd->now;
-	uint64_t ticks = now->watch.ticks, from = now->watch.end;
-
-	for (size_t i = now->next_mark; i < opencsd->marks.nr; i++)
-		if (opencsd->marks.items[i].type == MARK_TIMESTAMP)
-			return opencsd->marks.items[i].value;
-	if (opencsd->etm4 && from >= now->base)
-		etm4__peek_timestamp(&opencsd->config, opencsd__held_at(opencsd, from),
-				     opencsd__held_end(opencsd) - from, &ticks);
-	return ticks ?: UNKNOWN_TICKS;
-}
-
-static void stop(struct opencsd *opencsd, enum cs_etm_loss_cause cause)
-{
-	opencsd__give_gap(opencsd, cause, UNKNOWN_ADDRESS);
-	opencsd->now.running = false;
-}
-
-/*
- * A kernel patches itself, and OpenCSD can mistake AArch32's instruction set. There the code is the
- * likely culprit, and the next address is good. Elsewhere it is the trace, address history and all.
- */
-void opencsd__contradict(struct opencsd *opencsd)
-{
-	if (opencsd->now.context.level || !opencsd->now.is_a64)
-		opencsd__give_gap(opencsd, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
-	else
-		stop(opencsd, CS_ETM_LOSS_BAD_PACKET);
-}
-
-static void arrive(struct opencsd *opencsd, const struct mark *mark)
-{
-	struct progress *now = &opencsd->now;
-
-	if (opencsd->speculates) {
-		/* The address may have been cancelled, and with it the branch that led there. */
-		now->position = POSITION_TRACKED;
-		return;
-	}
-	if (now->position == POSITION_WALKED && now->address != mark->value) {
-		if (mark->with_context)
-			opencsd__give_gap(opencsd, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
-		else
-			opencsd__contradict(opencsd);
-	}
-	now->position = POSITION_GIVEN;
-	now->address = mark->value;
-}
-
-static void take_context(struct opencsd *opencsd, const struct mark *mark)
-{
-	opencsd->now.is_a64 = mark->is_a64;
-	/* OpenCSD empties its cache for every context but the one in an exception's address. */
-	if (opencsd__give_context(opencsd, &mark->context, mark->value) && mark->in_exception)
-		opencsd__fail(opencsd, tree__forget_code(&opencsd->tree));
-}
-
-static void take_mark(struct opencsd *opencsd, const struct mark *mark)
-{
-	opencsd->now.offset = mark->offset;
-	switch (mark->type) {
-	case MARK_TRACE_INFO:
-		opencsd->now.nr_returns = 0;
-		break;
-	case MARK_TRACE_ON:
-		opencsd__give_gap(opencsd, CS_ETM_LOSS_NONE, UNKNOWN_ADDRESS);
-		break;
-	case MARK_ADDRESS:
-		arrive(opencsd, mark);
-		break;
-	case MARK_CONTEXT:
-		take_context(opencsd, mark);
-		break;
-	case MARK_TIMESTAMP:
-		opencsd__give_ticks(opencsd, mark->value);
-		break;
-	case MARK_CYCLES:
-		opencsd__give_cycles(opencsd, mark->value);
-		break;
-	case MARK_TRANSACTION:
-		/* If it may have been cancelled, we wait for OpenCSD to tell of it. */
-		if (!opencsd->speculates)
-			opencsd__give_transaction(opencsd, mark->value);
-		break;
-	case MARK_EXCEPTION:
-	case MARK_Q:
-		break;
-	}
-}
-
-const struct mark *opencsd__take_marks(struct opencsd *opencsd, uint64_t offset)
-{
-	size_t *next = &opencsd->now.next_mark;
-
-	for (; *next < opencsd->marks.nr; ++*next) {
-		const struct mark *mark = &opencsd->marks.items[*next];
-
-		if (mark->offset > offset)
-			return NULL;
-		if (mark->offset == offset && mark->type >= MARK_EXCEPTION)
-			return mark;
-		take_mark(opencsd, mark);
-	}
-	opencsd->marks.nr = *next = 0;
-	return NULL;
-}
-
-void opencsd__stop(struct opencsd *opencsd, uint64_t offset, enum cs_etm_loss_cause cause)
-{
-	opencsd__take_marks(opencsd, offset);
-	opencsd->now.offset = offset;
-	stop(opencsd, cause);
-}
 
 void opencsd__check_atoms(struct opencsd *opencsd)
 {
 	struct progress *now = &opencsd->now;
 
-	if (now->watch.atoms && now->position == POSITION_AWAITED) {
+	if (now->watch.atoms && now->position != POSITION_LOST) {
 		now->offset = now->watch.end - 1;
-		opencsd__contradict(opencsd);
+		if (now->position == POSITION_AWAITED)
+			opencsd__contradict(opencsd);
+		else
+			opencsd__lose(opencsd, CS_ETM_LOSS_UNSUPPORTED, UNKNOWN_ADDRESS);
 	}
 	now->watch.atoms = 0;
 }
 
-/* Drops the marks that were taken, once they are most of the queue. */
-static void compact_marks(struct opencsd *opencsd)
+static uint64_t address_of(const ocsd_etmv4_i_pkt *packet)
 {
-	struct mark *marks = opencsd->marks.items;
-	size_t *next = &opencsd->now.next_mark;
-
-	if (2 * *next <= opencsd->marks.nr)
-		return;
-	opencsd->marks.nr -= *next;
-	memmove(marks, marks + *next, opencsd->marks.nr * sizeof(*marks));
-	*next = 0;
-}
-
-static void add_mark(struct opencsd *opencsd, const struct mark *mark)
-{
-	compact_marks(opencsd);
-	opencsd__fail(opencsd, array__push(&opencsd->marks, *mark));
-	if (!opencsd->speculates)
-		opencsd__take_marks(opencsd, mark->offset);
-}
-
-static void add_value(struct opencsd *opencsd, enum mark_type type, uint64_t offset, uint64_t value)
-{
-	add_mark(opencsd, &(struct mark){ .type = type, .offset = offset, .value = value });
+	return packet->v_addr.val | packet->v_addr_ISA;
 }
 
 static void add_context(struct opencsd *opencsd, uint64_t offset, const ocsd_etmv4_i_pkt *packet)
 {
 	const etmv4_context_t *from = &packet->context;
 	struct watch *watch = &opencsd->now.watch;
-	bool may_try = opencsd->config.plain && !watch->has_open && from->SF &&
-		       packet->type != ETM4_PKT_I_CTXT && !packet->v_addr_ISA;
+	bool has_address = !watch->has_open && packet->type != ETM4_PKT_I_CTXT;
 	struct mark mark = {
 		.type = MARK_CONTEXT,
 		.offset = watch->has_open ? watch->open.offset : offset,
-		.value = may_try ? packet->v_addr.val : UNKNOWN_ADDRESS,
+		.value = has_address ? address_of(packet) : UNKNOWN_ADDRESS,
 		.context = { .context_id = from->ctxtID,
 			     .vmid = from->VMID,
 			     .has_context_id = from->updated_c,
 			     .has_vmid = from->updated_v,
 			     .level = from->EL },
 		.in_exception = watch->has_open,
-		.is_a64 = from->SF,
+		.aarch32 = !from->SF,
 	};
 
 	if (!from->updated)
 		return;
 	watch->has_context = watch->open_has_context = true;
-	add_mark(opencsd, &mark);
+	opencsd__add_mark(opencsd, &mark);
 }
 
 static void add_address(struct opencsd *opencsd, uint64_t offset, uint64_t address,
@@ -192,8 +62,11 @@ static void add_address(struct opencsd *opencsd, uint64_t offset, uint64_t addre
 	if (watch->has_open && !watch->has_context)
 		opencsd->now.position = POSITION_LOST;
 	watch->has_open = false;
-	mark.value = address;
-	add_mark(opencsd, &mark);
+	/* In AArch32 the high half of an address is whatever an earlier one left there. */
+	mark.value = opencsd->now.aarch32 && !opencsd->speculates ? (uint32_t)address : address;
+	watch->is_tail_chain = mark.type == MARK_EXCEPTION && opencsd->now.aarch32 &&
+			       (mark.value | 3) == (ETM4_TAIL_CHAIN_ADDRESS | 3);
+	opencsd__add_mark(opencsd, &mark);
 }
 
 static void open_mark(struct watch *watch, enum mark_type type, uint64_t offset, bool is_target)
@@ -231,12 +104,14 @@ static bool is_damaged(const struct opencsd *opencsd, const ocsd_etmv4_i_pkt *pa
 			packet->cc_threshold > ETM4_MAX_CYCLE_THRESHOLD);
 	if (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3)
 		return !opencsd->config.cycle_counts;
-	if ((type >= ETM4_PKT_I_COMMIT && type <= ETM4_PKT_I_CANCEL_F3) || type == ETM4_PKT_I_Q)
-		return opencsd->config.plain;
+	if (type >= ETM4_PKT_I_COMMIT && type <= ETM4_PKT_I_CANCEL_F3)
+		return !opencsd->speculates;
+	if (type == ETM4_PKT_I_Q)
+		return !opencsd->config.q_elements;
 	return type >= ETM4_PKT_I_BAD_SEQUENCE && type <= ETM4_PKT_I_RESERVED_CFG;
 }
 
-static void watch_atoms(struct opencsd *opencsd, const ocsd_pkt_atom *atoms)
+static void watch_atoms(struct opencsd *opencsd, uint64_t offset, const ocsd_pkt_atom *atoms)
 {
 	struct progress *now = &opencsd->now;
 
@@ -244,8 +119,13 @@ static void watch_atoms(struct opencsd *opencsd, const ocsd_pkt_atom *atoms)
 		return;
 	now->watch.atoms = atoms->num;
 	now->watch.atom_bits = atoms->En_bits;
+	opencsd__take_marks(opencsd, offset);
+	now->offset = offset;
 	if (!now->watch.has_context)
 		now->position = POSITION_LOST;
+	/* Something ran, and no address says where. */
+	else if (now->position == POSITION_LOST && !now->gap.cause)
+		opencsd__lose(opencsd, CS_ETM_LOSS_BAD_PACKET, UNKNOWN_ADDRESS);
 }
 
 static void watch_packet(struct opencsd *opencsd, uint64_t offset, const ocsd_etmv4_i_pkt *packet)
@@ -257,34 +137,34 @@ static void watch_packet(struct opencsd *opencsd, uint64_t offset, const ocsd_et
 		if (!watch->has_info)
 			watch->speculation.depth = packet->curr_spec_depth;
 		if (!watch->has_info && packet->trace_info.bits.in_trans_state)
-			add_value(opencsd, MARK_TRANSACTION, offset, CS_ETM_FLAG_IN_TX);
+			opencsd__add_value(opencsd, MARK_TRANSACTION, offset, CS_ETM_FLAG_IN_TX);
 		watch->has_info = true;
 		watch->ticks = 0;
-		add_value(opencsd, MARK_TRACE_INFO, offset, 0);
+		opencsd__add_value(opencsd, MARK_TRACE_INFO, offset, 0);
 		break;
 	case ETE_PKT_I_TRANS_ST:
-		add_value(opencsd, MARK_TRANSACTION, offset, CS_ETM_FLAG_IN_TX);
+		opencsd__add_value(opencsd, MARK_TRANSACTION, offset, CS_ETM_FLAG_IN_TX);
 		break;
 	case ETE_PKT_I_TRANS_COMMIT:
-		add_value(opencsd, MARK_TRANSACTION, offset, 0);
+		opencsd__add_value(opencsd, MARK_TRANSACTION, offset, 0);
 		break;
 	case ETE_PKT_I_TRANS_FAIL:
-		add_value(opencsd, MARK_TRANSACTION, offset, CS_ETM_FLAG_TX_ABORT);
+		opencsd__add_value(opencsd, MARK_TRANSACTION, offset, CS_ETM_FLAG_TX_ABORT);
 		break;
 	case ETE_PKT_I_PE_RESET:
 	case ETM4_PKT_I_TRACE_ON:
-		add_value(opencsd, MARK_TRACE_ON, offset, 0);
+		opencsd__add_value(opencsd, MARK_TRACE_ON, offset, 0);
 		break;
 	case ETM4_PKT_I_TIMESTAMP:
 		if (!opencsd->unit.timestamps)
 			break;
 		watch->ticks = packet->ts.timestamp;
-		add_value(opencsd, MARK_TIMESTAMP, offset, packet->ts.timestamp);
+		opencsd__add_value(opencsd, MARK_TIMESTAMP, offset, packet->ts.timestamp);
 		break;
 	case ETM4_PKT_I_CCNT_F1:
 	case ETM4_PKT_I_CCNT_F2:
 	case ETM4_PKT_I_CCNT_F3:
-		add_value(opencsd, MARK_CYCLES, offset, packet->cycle_count);
+		opencsd__add_value(opencsd, MARK_CYCLES, offset, packet->cycle_count);
 		break;
 	case ETM4_PKT_I_EXCEPT:
 		open_mark(watch, MARK_EXCEPTION, offset,
@@ -293,7 +173,14 @@ static void watch_packet(struct opencsd *opencsd, uint64_t offset, const ocsd_et
 	case ETM4_PKT_I_Q:
 		open_mark(watch, MARK_Q, offset, false);
 		if (packet->Q_pkt.addr_present)
-			add_address(opencsd, offset, packet->v_addr.val, false);
+			add_address(opencsd, offset, address_of(packet), false);
+		break;
+	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
+		opencsd__add_value(opencsd, MARK_SOURCE, offset, address_of(packet));
+		break;
+	case ETM4_PKT_I_EXCEPT_RTN:
+		if (opencsd->config.m_profile)
+			opencsd__add_value(opencsd, MARK_EXCEPTION_RETURN, offset, 0);
 		break;
 	case ETM4_PKT_I_OVERFLOW:
 		opencsd__stop(opencsd, offset, CS_ETM_LOSS_OVERFLOW);
@@ -305,20 +192,35 @@ static void watch_packet(struct opencsd *opencsd, uint64_t offset, const ocsd_et
 		if (has_context(packet->type))
 			add_context(opencsd, offset, packet);
 		if (is_address(packet->type))
-			add_address(opencsd, offset, packet->v_addr.val, has_context(packet->type));
+			add_address(opencsd, offset, address_of(packet), has_context(packet->type));
 	}
+}
+
+/* A header that is reserved for this version of OpenCSD may be one that came since. */
+static enum cs_etm_loss_cause why_refused(const struct opencsd *opencsd, uint64_t offset,
+					  const ocsd_etmv4_i_pkt *packet)
+{
+	struct etm4_packet ours;
+
+	if (packet->type >= ETM4_PKT_I_RESERVED && offset >= opencsd->now.base &&
+	    !opencsd->now.watch.has_open &&
+	    etm4__parse(&opencsd->config, opencsd__held_at(opencsd, offset),
+			opencsd__held_end(opencsd) - offset, &ours) &&
+	    ours.type != ETM4_BAD)
+		return CS_ETM_LOSS_UNSUPPORTED;
+	return CS_ETM_LOSS_BAD_PACKET;
 }
 
 static void judge_packet(struct opencsd *opencsd, uint64_t offset, const ocsd_etmv4_i_pkt *packet)
 {
 	if (is_damaged(opencsd, packet))
-		opencsd__stop(opencsd, offset, CS_ETM_LOSS_BAD_PACKET);
+		opencsd__stop(opencsd, offset, why_refused(opencsd, offset, packet));
 	else if (!opencsd->now.watch.has_info && packet->type != ETM4_PKT_I_TRACE_INFO)
 		return;
-	else if (!opencsd->config.plain && !opencsd__may_speculate(opencsd, packet))
+	else if (opencsd->speculates && !opencsd__may_speculate(opencsd, packet))
 		opencsd__stop(opencsd, offset, CS_ETM_LOSS_UNTRACED_PATH);
 	else if (packet->type >= ETM4_PKT_I_ATOM_F6 && packet->type <= ETM4_PKT_I_ATOM_F3)
-		watch_atoms(opencsd, &packet->atom);
+		watch_atoms(opencsd, offset, &packet->atom);
 	else
 		watch_packet(opencsd, offset, packet);
 }
@@ -338,7 +240,7 @@ static bool is_aside(ocsd_etmv4_i_pkt_type type)
 {
 	return type == ETM4_PKT_I_TIMESTAMP || type == ETM4_PKT_I_EVENT ||
 	       type == ETE_PKT_I_TS_MARKER || type == ETE_PKT_I_PE_RESET ||
-	       type == ETM4_PKT_I_EXCEPT_RTN ||
+	       type == ETM4_PKT_I_EXCEPT_RTN || type == ETM4_PKT_I_FUNC_RET ||
 	       (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3);
 }
 
@@ -371,28 +273,11 @@ void opencsd__on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_ind
 		opencsd__check_atoms(opencsd);
 	if (opencsd__is_live(opencsd) && packet->type != ETM4_PKT_I_INCOMPLETE_EOT) {
 		opencsd->now.watch.end = offset + size;
+		opencsd->now.watch.is_tail_chain = false;
 		judge_packet(opencsd, offset, packet);
 	}
 	if (!opencsd__is_live(opencsd))
 		packet->type = ETM4_PKT_I_RESERVED;
 	else if (is_aside(packet->type) || packet->type == ETM4_PKT_I_INCOMPLETE_EOT)
 		packet->type = ETM4_PKT_I_IGNORE;
-}
-
-void opencsd__on_ptm_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-			    const void *data, uint32_t size, const uint8_t *bytes)
-{
-	struct progress *now = &((struct opencsd *)context)->now;
-	const ocsd_ptm_pkt *packet = data;
-
-	(void)index, (void)size, (void)bytes;
-	if (op != OCSD_OP_DATA)
-		return;
-	/* A packet's address applies only after the range that it ends. */
-	if (now->watch.gave_address)
-		now->position = POSITION_TRACKED;
-	if (packet->type == PTM_PKT_I_SYNC)
-		now->nr_returns = 0;
-	now->watch.gave_address =
-		packet->type == PTM_PKT_I_SYNC || packet->type == PTM_PKT_BRANCH_ADDRESS;
 }

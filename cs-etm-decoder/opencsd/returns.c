@@ -1,22 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The return stack of ETMv4 and ETE. OpenCSD's own goes astray in code that cannot be read, and
- * crashes when it runs empty. So it is told that there is none, and skips the atoms after a branch
- * that has no address. We then slip it the address from our stack, and those atoms again.
- */
-#include "cs-etm-decoder/opencsd/state.h"
+#include "cs-etm-decoder/opencsd/returns.h"
+
+#include "cs-etm-decoder/opencsd/position.h"
 
 #define HEADER_EXCEPTION 0x06
 #define HEADER_EVENT 0x71 /* a packet of one byte that changes nothing */
-
-void opencsd__push_return(struct opencsd *opencsd, uint64_t address, bool t32)
-{
-	struct progress *now = &opencsd->now;
-
-	if (now->nr_returns == MAX_RETURNS)
-		memmove(now->returns, now->returns + 1, --now->nr_returns * sizeof(*now->returns));
-	now->returns[now->nr_returns++] = address | t32;
-}
 
 bool opencsd__swap_packet(struct opencsd *opencsd, ocsd_etmv4_i_pkt *packet)
 {
@@ -36,7 +24,6 @@ bool opencsd__swap_packet(struct opencsd *opencsd, ocsd_etmv4_i_pkt *packet)
 		stand_in->address = packet->v_addr.val | packet->v_addr_ISA;
 		packet->v_addr.val = now->address & ~BIT(0);
 		packet->v_addr_ISA = now->address & 1;
-		now->address = packet->v_addr.val;
 	} else {
 		packet->atom =
 			(ocsd_pkt_atom){ .En_bits = now->watch.atom_bits, .num = now->watch.atoms };
@@ -60,14 +47,9 @@ static bool imply_target(struct opencsd *opencsd, uint64_t offset)
 
 	if (now->position != POSITION_AWAITED || !opencsd__is_live(opencsd))
 		return false;
-	if (!now->nr_returns) {
-		/* The call was made in code that we could not follow. */
-		now->offset = offset;
-		opencsd__give_gap(opencsd, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
+	now->offset = offset;
+	if (!opencsd__pop_return(opencsd))
 		return false;
-	}
-	now->address = now->returns[--now->nr_returns];
-	now->position = POSITION_GIVEN;
 	slip(opencsd, offset, ETM4_PKT_I_ADDR_L_64IS0);
 	return true;
 }

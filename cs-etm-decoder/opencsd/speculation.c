@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* OpenCSD crashes on a mispredict unless it finds its atom at once, so we keep count for it. */
-#include "cs-etm-decoder/opencsd/state.h"
+#include "cs-etm-decoder/opencsd/speculation.h"
 
 #define TRCIDR0_COMMTRANS BIT(30) /* a transaction's start is not speculated */
 

@@ -27,11 +27,18 @@ union config {
 
 #define ETM3_REGISTERS(unit, trace_id)                                                 \
 	.reg_idr = (unit)->idr1, .reg_ctrl = (unit)->config, .reg_ccer = (unit)->idr0, \
-	.reg_trc_id = (trace_id), .arch_ver = ARCH_V7, .core_prof = profile_CortexA
+	.reg_trc_id = (trace_id), .arch_ver = ARCH_V7, .core_prof = core_profile(unit)
 
 const char *cs_etm_opencsd_version(void)
 {
 	return ocsd_get_version_str();
+}
+
+static ocsd_core_profile_t core_profile(const struct cs_etm_unit *unit)
+{
+	if (unit->profile == CS_ETM_PROFILE_M)
+		return profile_CortexM;
+	return unit->profile == CS_ETM_PROFILE_R ? profile_CortexR : profile_CortexA;
 }
 
 /* The logger is shared by all trees, and stores each error even if it prints none. */
@@ -56,7 +63,7 @@ static void configure_etm4(const struct cs_etm_unit *unit, uint8_t trace_id, ocs
 		.reg_configr = unit->config & ~TRCCONFIGR_RETURN_STACK, /* see returns.c */
 		.reg_traceidr = trace_id,
 		.arch_ver = ARCH_AA64,
-		.core_prof = profile_CortexA,
+		.core_prof = core_profile(unit),
 	};
 }
 
@@ -107,9 +114,11 @@ static ocsd_err_t add_decoder(struct tree *tree, const struct cs_etm_unit *unit,
 static ocsd_err_t populate(struct tree *tree, const struct cs_etm_unit *unit)
 {
 	const struct tree_callbacks *with = &tree->callbacks;
-	ocsd_err_t err = add_decoder(tree, unit, ANY_TRACE_ID, OCSD_CREATE_FLG_FULL_DECODER);
+	int flags = unit__speaks_etm4(unit) ? ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS : 0;
+	ocsd_err_t err =
+		add_decoder(tree, unit, ANY_TRACE_ID, OCSD_CREATE_FLG_FULL_DECODER | flags);
 
-	if (!err && with->on_packet)
+	if (!err)
 		err = ocsd_dt_attach_packet_callback(tree->handle, ANY_TRACE_ID,
 						     OCSD_C_API_CB_PKT_MON, (void *)with->on_packet,
 						     with->context);

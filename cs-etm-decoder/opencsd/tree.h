@@ -8,7 +8,7 @@
 
 struct tree_callbacks {
 	void *context;
-	FnDefPktDataMon on_packet; /* sees each packet before the decoder does; may be NULL */
+	FnDefPktDataMon on_packet; /* sees each packet before the decoder does */
 	FnTraceElemIn on_element;
 	Fn_MemAcc_CB read_code;
 };
