@@ -3,31 +3,41 @@
 #ifndef CS_ETM_TOOL_SYMBOLS_SOURCE_UNIT_H
 #define CS_ETM_TOOL_SYMBOLS_SOURCE_UNIT_H
 
-#include <elfutils/libdw.h>
-
-#include "cs-etm-tool/symbols/internal.h"
+#include "cs-etm-tool/symbols/source-files.h"
 #include "cs-etm-tool/symbols/source.h"
+#include "cs-etm-tool/symbols/split-unit.h"
+
+#define MAX_DIE_DEPTH 1024
+
+/* What the units of one program share. */
+struct unit_context {
+	struct program *program;
+	struct source_files files;
+	struct split_package package;
+};
 
 struct source_unit {
 	Dwarf_Die root;
+	struct split_unit split;
+	struct source_origin origin;
 	ARRAY(struct address_range) ranges; /* sorted; no other unit has any part of them */
 	ARRAY(struct source_span) spans;
+	ARRAY(struct source_statement) statements; /* by address, then in the order that they run */
 	ARRAY(struct source_function *) functions; /* callers before what is inlined into them */
 	bool loaded;
 };
 
-/* Fills in the spans. @lines is .debug_line, or NULL. What cannot be read is left out. */
-int source_unit__load(struct source_unit *unit, struct program *program, const Elf_Data *lines);
+/* Fills in all but @root and @ranges. What cannot be read is left out. */
+int source_unit__load(struct source_unit *unit, struct unit_context *context);
 void source_unit__free(struct source_unit *unit);
 
-struct range_cursor {
-	ptrdiff_t offset;
-	Dwarf_Addr base;
-	size_t steps;
-};
+/* The first span that ends after @address, or NULL. */
+static inline const struct source_span *source_unit__span_after(const struct source_unit *unit,
+								uint64_t address)
+{
+	size_t i = array__count_leading(span, &unit->spans, span->end <= address);
 
-/* Steps through the ranges of @die from a zeroed @cursor, past those that the linker dropped. */
-bool die__next_range(Dwarf_Die *die, const struct program *program, struct range_cursor *cursor,
-		     struct address_range *range);
+	return i < unit->spans.nr ? &unit->spans.items[i] : NULL;
+}
 
 #endif

@@ -3,9 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 
-#include "cs-etm-tool/symbols/source-unit.h"
+#include "cs-etm-tool/symbols/source-functions.h"
 
 struct unit_range {
 	struct address_range range;
@@ -13,14 +12,14 @@ struct unit_range {
 };
 
 struct source {
-	struct program *program;
+	struct unit_context context;
 	const struct elf_file *file;
 	Dwarf *dwarf;
-	const Elf_Data *lines;
-	Dwfl *relocator; /* for a module; it then owns @dwarf */
+	struct dwarf_file linked; /* holds @dwarf, unless the program is a module */
+	Dwfl *relocator;	  /* holds that of a module */
 	/* What dwz found common to several programs. */
 	struct elf_file shared_file;
-	Dwarf *shared;
+	struct dwarf_file shared;
 	ARRAY(struct source_unit) units;
 	ARRAY(struct unit_range) ranges; /* sorted and disjoint */
 };
@@ -30,8 +29,9 @@ static int give_module(Dwfl_Module *module, void **context, const char *name, Dw
 {
 	const struct source *source = *context;
 
-	(void)module, (void)name, (void)base, (void)path, (void)elf;
-	return fcntl(source->file->fd, F_DUPFD_CLOEXEC, 0);
+	(void)module, (void)name, (void)base, (void)path;
+	*elf = dwarf_file__open_elf(source->context.program, source->file);
+	return -1;
 }
 
 static int give_no_debug_file(Dwfl_Module *module, void **context, const char *name,
@@ -50,7 +50,7 @@ static int give_section_address(Dwfl_Module *module, void **context, const char 
 	const struct source *source = *context;
 
 	(void)module, (void)name, (void)base, (void)section;
-	*address = program__section_address(source->program, index, header);
+	*address = program__section_address(source->context.program, index, header);
 	return 0;
 }
 
@@ -84,12 +84,12 @@ static void source__open_shared(struct source *source)
 	ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(source->dwarf, &name, &id);
 
 	if (id_size <= 0 ||
-	    !find_debug_file(&source->program->paths, (struct build_id){ id, id_size },
+	    !find_debug_file(&source->context.program->paths, (struct build_id){ id, id_size },
 			     &source->shared_file))
 		return;
-	source->shared = dwarf_begin_elf(source->shared_file.elf, DWARF_C_READ, NULL);
-	if (source->shared)
-		dwarf_setalt(source->dwarf, source->shared);
+	dwarf_file__open(&source->shared, source->context.program, &source->shared_file);
+	if (source->shared.dwarf)
+		dwarf_setalt(source->dwarf, source->shared.dwarf);
 }
 
 static int source__add_unit(struct source *source, struct source_unit *unit)
@@ -97,8 +97,8 @@ static int source__add_unit(struct source *source, struct source_unit *unit)
 	struct unit_range part = { .unit = source->units.nr };
 	struct range_cursor cursor = {};
 
-	while (die__next_range(&unit->root, source->program, &cursor, &part.range))
-		if (array__push(&source->ranges, part))
+	while (die__next_range(&unit->root, source->context.program, &cursor, &part.range))
+		if (part.range.start < part.range.end && array__push(&source->ranges, part))
 			return -ENOMEM;
 	return array__push(&source->units, *unit);
 }
@@ -136,20 +136,21 @@ static int source__open(struct source *source)
 	Dwarf_CU *cursor = NULL;
 	uint8_t type;
 
-	source->file = program__file_with(source->program, elf_file__has_lines);
+	source->file = program__file_with(source->context.program, elf_file__has_lines);
 	if (!source->file)
 		return -ENODATA;
-	source->dwarf = source->file->header.e_type == ET_REL ?
-				source__relocate(source) :
-				dwarf_begin_elf(source->file->elf, DWARF_C_READ, NULL);
+	if (source->file->header.e_type == ET_REL)
+		source->dwarf = source__relocate(source);
+	else if (dwarf_file__open(&source->linked, source->context.program, source->file) ==
+		 -ENOMEM)
+		return -ENOMEM;
+	else
+		source->dwarf = source->linked.dwarf;
 	if (!source->dwarf)
 		return -ENODATA;
-	/* libdw's own handle is the one whose sections are unpacked and relocated. */
-	source->lines = elf_getdata(
-		elf_file__lines(&(struct elf_file){ .elf = dwarf_getelf(source->dwarf) }), NULL);
 	source__open_shared(source);
 	while (!dwarf_get_units(source->dwarf, cursor, &cursor, NULL, &type, &unit.root, NULL)) {
-		if (type != DW_UT_compile && type != DW_UT_skeleton)
+		if (type != DW_UT_compile && type != DW_UT_skeleton && type != DW_UT_split_compile)
 			continue;
 		if (source__add_unit(source, &unit))
 			return -ENOMEM;
@@ -165,11 +166,11 @@ void source__delete(struct source *source)
 		source_unit__free(unit);
 	array__free(&source->units);
 	array__free(&source->ranges);
-	if (source->relocator)
-		dwfl_end(source->relocator);
-	else
-		dwarf_end(source->dwarf);
-	dwarf_end(source->shared);
+	source_files__free(&source->context.files);
+	dwarf_file__close(&source->context.package.file);
+	dwfl_end(source->relocator);
+	dwarf_file__close(&source->linked);
+	dwarf_file__close(&source->shared);
 	elf_file__close(&source->shared_file);
 	free(source);
 }
@@ -180,30 +181,23 @@ int program__load_source(struct program *program)
 		return program->source_error;
 	program->source = calloc(1, sizeof(*program->source));
 	if (program->source)
-		program->source->program = program;
+		program->source->context.program = program;
 	program->source_error = program->source ? source__open(program->source) : -ENOMEM;
 	return program->source_error;
 }
 
-/* The first span of a range's unit that ends after @address, or NULL. */
-static const struct source_span *source__span_after(struct source *source,
-						    const struct unit_range *part, uint64_t address)
+static const struct source_unit *source__unit(struct source *source, const struct unit_range *part)
 {
 	struct source_unit *unit = &source->units.items[part->unit];
-	size_t i;
 
 	if (!unit->loaded)
-		source->program->source_error =
-			source_unit__load(unit, source->program, source->lines);
-	i = array__count_up_to(&unit->spans, address);
-	if (i && unit->spans.items[i - 1].end > address)
-		i--;
-	return i < unit->spans.nr ? &unit->spans.items[i] : NULL;
+		source->context.program->source_error = source_unit__load(unit, &source->context);
+	return unit;
 }
 
-const struct source_span *program__source(struct program *program, uint64_t address)
+/* NULL if no unit holds @address. */
+static const struct source_unit *program__unit(struct program *program, uint64_t address)
 {
-	const struct source_span *span;
 	struct source *source;
 	size_t nr;
 
@@ -213,8 +207,35 @@ const struct source_span *program__source(struct program *program, uint64_t addr
 	nr = array__count_up_to(&source->ranges, address);
 	if (!nr || source->ranges.items[nr - 1].range.end <= address)
 		return NULL;
-	span = source__span_after(source, &source->ranges.items[nr - 1], address);
+	return source__unit(source, &source->ranges.items[nr - 1]);
+}
+
+const struct source_span *program__source(struct program *program, uint64_t address)
+{
+	const struct source_unit *unit = program__unit(program, address);
+	const struct source_span *span = unit ? source_unit__span_after(unit, address) : NULL;
+
 	return span && span->start <= address ? span : NULL;
+}
+
+size_t program__statements(struct program *program, struct address_range part,
+			   const struct source_statement **first)
+{
+	const struct source_unit *unit = program__unit(program, part.start);
+	size_t before;
+
+	if (!unit || !unit->statements.nr)
+		return 0;
+	before = array__count_leading(each, &unit->statements, each->address < part.start);
+	*first = &unit->statements.items[before];
+	return array__count_leading(each, &unit->statements, each->address < part.end) - before;
+}
+
+const struct source_origin *program__origin(struct program *program, uint64_t address)
+{
+	const struct source_unit *unit = program__unit(program, address);
+
+	return unit ? &unit->origin : NULL;
 }
 
 const struct source_span *program__next_source(struct program *program, uint64_t address)
@@ -231,7 +252,8 @@ const struct source_span *program__next_source(struct program *program, uint64_t
 
 		if (part->range.end <= address)
 			continue;
-		span = source__span_after(source, part, max_u64(address, part->range.start));
+		span = source_unit__span_after(source__unit(source, part),
+					       max_u64(address, part->range.start));
 		if (span && span->start < part->range.end)
 			return span;
 	}
@@ -241,8 +263,18 @@ const struct source_span *program__next_source(struct program *program, uint64_t
 const struct source_function *program__function(struct program *program, uint64_t address)
 {
 	const struct source_span *span = program__source(program, address);
+	const struct source_function *function;
 
-	return span && span->function ? source_function__outermost(span->function) : NULL;
+	if (span && span->function)
+		return source_function__outermost(span->function);
+	/* GCC's debug information starts after the NOPs of -fpatchable-function-entry. */
+	span = program__symbol(program, address) ? program__next_source(program, address) : NULL;
+	while (span && !span->function && span->end - address <= MAX_PATCH_AREA)
+		span = program__next_source(program, span->end);
+	function = span && span->function ? source_function__outermost(span->function) : NULL;
+	return function && function->entry <= address && span->start - address <= MAX_PATCH_AREA ?
+		       function :
+		       NULL;
 }
 
 const struct source_function *source_function__outermost(const struct source_function *function)
@@ -258,4 +290,16 @@ bool source_function__is_rejoined(const struct source_function *function)
 	return function->caller && !strcmp(function->name, function->caller->name) &&
 	       function->declared.line == function->caller->declared.line &&
 	       (!function->call.line || function->call.line == function->declared.line);
+}
+
+const struct source_function *source_function__whole(const struct source_function *function)
+{
+	while (source_function__is_rejoined(function))
+		function = function->caller;
+	return function;
+}
+
+bool source_function__is_split_off(const struct source_function *function)
+{
+	return !function->caller && function->symbol && strstr(function->symbol, ".part.");
 }

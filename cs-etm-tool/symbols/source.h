@@ -5,14 +5,27 @@
 
 #include "cs-etm-tool/symbols/program.h"
 
+/* The most bytes that may lie between a function's entry and the code that DWARF describes. */
+#define MAX_PATCH_AREA 256
+
 struct address_range {
 	uint64_t start, end;
 };
 
 struct source_position {
-	const char *file; /* joined to the directory of compilation; never NULL */
-	uint32_t line;	  /* 0 for code that the compiler ties to no line */
-	uint32_t discriminator;
+	/* Joined to the directory of compilation; never NULL. Equal paths are equal pointers. */
+	const char *file;
+	uint32_t line; /* 0 for code that the compiler ties to no line */
+	uint32_t column, discriminator;
+};
+
+/* What the debug information of one compilation unit is like. */
+struct source_origin {
+	const char *producer;	 /* the compiler and its version; never NULL */
+	const char *missing_dwo; /* the file that has its functions, if that was not found */
+	bool has_first_lines;	 /* of functions, which Clang's -gline-tables-only leaves out */
+	/* As by GCC when it optimises: a statement's row stays put when its instructions move. */
+	bool marks_statements;
 };
 
 /* One copy of a function's code: out of line, or inlined at one place. */
@@ -21,9 +34,10 @@ struct source_function {
 	struct source_position declared;      /* where its definition starts */
 	const struct source_function *caller; /* what it was inlined into; NULL if out of line */
 	struct source_position call;	      /* and where, in @caller */
-	const char *producer;		      /* the compiler and its version; never NULL */
+	const char *symbol; /* of a copy in its unit that is not inlined; NULL if none has one */
+	const struct source_origin *origin;
 	uint64_t entry; /* where it is entered; of an inlined copy, as nearly as DWARF tells */
-	struct address_range *parts; /* where its code lies: at least one */
+	struct address_range *parts; /* where its code lies: at least one, empty if none is left */
 	size_t nr_parts;
 };
 
@@ -32,6 +46,13 @@ struct source_span {
 	uint64_t start, end;
 	struct source_position position;
 	const struct source_function *function; /* the innermost; NULL if DWARF names none */
+};
+
+/* A statement of the source starts just before the instruction at @address. */
+struct source_statement {
+	uint64_t address;
+	struct source_position position;
+	const struct source_function *function; /* whose text holds it; NULL if DWARF names none */
 };
 
 /*
@@ -47,6 +68,13 @@ const struct source_span *program__source(struct program *program, uint64_t addr
 /* The first span that ends after @address, or NULL. Steps through all from address 0. */
 const struct source_span *program__next_source(struct program *program, uint64_t address);
 
+/* Points @first at the statements in one of a function's parts, in order. Returns how many. */
+size_t program__statements(struct program *program, struct address_range part,
+			   const struct source_statement **first);
+
+/* Of the unit that holds @address, or NULL. */
+const struct source_origin *program__origin(struct program *program, uint64_t address);
+
 /* The function whose code, with all that was inlined into it, holds @address. May be NULL. */
 const struct source_function *program__function(struct program *program, uint64_t address);
 
@@ -55,5 +83,11 @@ const struct source_function *source_function__outermost(const struct source_fun
 
 /* Whether GCC split @function off its caller and inlined it back, so that the two are one. */
 bool source_function__is_rejoined(const struct source_function *function);
+
+/* Whether @function is a part that GCC split off a function, and that only its head calls. */
+bool source_function__is_split_off(const struct source_function *function);
+
+/* The function that @function, if it was rejoined, is a part of; or else itself. */
+const struct source_function *source_function__whole(const struct source_function *function);
 
 #endif
