@@ -4,7 +4,7 @@
  * compiler that built the binary decides what is written.
  */
 #include "cs-etm-tool/message.h"
-#include "cs-etm-tool/profile/source-tree.h"
+#include "cs-etm-tool/profile/source-profile.h"
 #include "cs-etm-tool/symbols/demangle.h"
 
 #define GCOV_MAGIC 0x67636461
@@ -22,6 +22,10 @@ struct writer {
 	FILE *out;
 	unsigned int version;
 	struct source_tree tree;
+	struct map named; /* by name: the function that has it */
+	ARRAY(const char *) files;
+	struct key_map
+		file_numbers; /* by base name, all that GCC compares: its place in @files, from 1 */
 	ARRAY(uint64_t) counts; /* of all lines, highest first */
 	uint64_t total;
 };
@@ -32,41 +36,31 @@ struct working_set {
 };
 
 /* C++ functions that are local to a file have no linkage name in DWARF, but do have a symbol. */
-static char *assembler_name(struct program *program, const struct source_function *function)
+static char *assembler_name(const struct source_function *function)
 {
-	const struct symbol *symbol =
-		function->caller ? NULL : program__symbol(program, function->entry);
-	bool from_symbol = symbol && symbol->address == function->entry &&
-			   !strncmp(symbol->name, "_Z", 2) && strncmp(function->name, "_Z", 2);
-	char *name = strdup(from_symbol ? symbol->name : function->name);
+	bool from_symbol = function->symbol && !strncmp(function->symbol, "_Z", 2) &&
+			   strncmp(function->name, "_Z", 2);
+	char *name = strdup(from_symbol ? function->symbol : function->name);
 
 	if (name)
 		name_base_variant(name);
 	return name;
 }
 
-static char *name_in_version_2(struct program *program, const struct source_function *function)
+static char *name_in_version_2(const struct source_function *function)
 {
 	static const char *const suffixes[] = { ".", NULL };
 
-	return cut_suffixes(assembler_name(program, function), suffixes);
+	return cut_suffixes(assembler_name(function), suffixes);
 }
 
 /* Here only the suffixes of clones that are made after the profile is read fall away. */
-static char *name_in_version_3(struct program *program, const struct source_function *function)
+static char *name_in_version_3(const struct source_function *function)
 {
-	static const char *const suffixes[] = { ".isra.", ".constprop.", ".lto_priv.", ".part.",
-						NULL };
+	static const char *const suffixes[] = { ".isra.", ".constprop.", ".lto_priv.",
+						".part.", ".cold",	 NULL };
 
-	return cut_suffixes(assembler_name(program, function), suffixes);
-}
-
-/* GCC 12 puts discriminators in DWARF, but looks every line up without one. */
-static uint32_t no_discriminator(uint32_t encoded, uint32_t *factor)
-{
-	(void)encoded;
-	*factor = 1;
-	return 0;
+	return cut_suffixes(assembler_name(function), suffixes);
 }
 
 static uint32_t short_discriminator(uint32_t encoded, uint32_t *factor)
@@ -75,16 +69,39 @@ static uint32_t short_discriminator(uint32_t encoded, uint32_t *factor)
 	return encoded & 0xffff;
 }
 
+/* From the lowest bit: 8 for the block, 7 for how many passes one stands for, 11 for the copy. */
+static uint32_t base_discriminator(uint32_t encoded, uint32_t *factor)
+{
+	*factor = (encoded >> 8 & 0x7f) ?: 1;
+	return encoded & 0xff;
+}
+
+#define KNOB(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
+static bool gcc_count(const struct line_count *line, uint64_t *count)
+{
+	int mode = KNOB("K_MIX", 0);
+
+	*count = line->count;
+	if ((int)line->evidence < KNOB("K_EV", 0) || line->in_doubt)
+		return false;
+	if (line->least >= line->count / 2 || !mode || line->loops)
+		return true;
+	if (mode == 3 || (mode < 3 && line->shares_block))
+		*count = line->least;
+	return !(mode == 4 || (mode == 2 && !line->shares_block));
+}
+
+/* GCC 12 puts discriminators in DWARF, but looks every line up without one. */
 static const struct generation {
 	unsigned long first_gcc;
 	unsigned int version;
 	const char *remark;
-	char *(*name)(struct program *program, const struct source_function *function);
-	uint32_t (*discriminator)(uint32_t encoded, uint32_t *factor);
+	char *(*name)(const struct source_function *function);
+	discriminator_fn discriminator;
 } generations[] = {
 	{ 1, 2, ", for GCC 12", name_in_version_2, no_discriminator },
 	{ 13, 2, ", for GCC 13 to 15", name_in_version_2, short_discriminator },
-	{ 16, 3, ", for GCC 16", name_in_version_3, short_discriminator },
+	{ 16, 3, ", for GCC 16", name_in_version_3, base_discriminator },
 };
 
 /* From "GNU C17 12.2.0 -O2". 0 for any other compiler. */
@@ -104,7 +121,7 @@ static const struct generation *choose_generation(const struct heat *heat)
 	array_for_each(step, &heat->steps) {
 		const struct source_function *function =
 			step->count ? program__function(heat->program, step->start) : NULL;
-		unsigned long major = function ? gcc_major(function->producer) : 0;
+		unsigned long major = function ? gcc_major(function->origin->producer) : 0;
 
 		for (size_t i = ARRAY_SIZE(generations); i--;) {
 			if (major < generations[i].first_gcc)
@@ -142,8 +159,58 @@ static void put_name(const struct writer *writer, const char *name)
 {
 	put_word(writer, strlen(name) + 1);
 	fwrite(name, strlen(name) + 1, 1, writer->out);
+}
+
+static const char *writer__file_of(const struct writer *writer, const struct source_name *name)
+{
+	const struct map_entry *entry = map__find(&writer->named, (uintptr_t)name, 0);
+	const struct source_node *node = entry ? entry->pointer : NULL;
+
+	return node && node->function && *node->function->declared.file ?
+		       node->function->declared.file :
+		       NULL;
+}
+
+static int writer__list_files(struct writer *writer)
+{
+	array_for_each(name, &writer->tree.names) {
+		const char *file = writer__file_of(writer, *name);
+		struct key_entry *entry;
+
+		if (!file)
+			continue;
+		entry = key_map__insert_string(&writer->file_numbers, basename(file));
+		if (!entry || (!entry->value && array__push(&writer->files, file)))
+			return -ENOMEM;
+		entry->value = entry->value ?: writer->files.nr;
+	}
+	return 0;
+}
+
+static void put_symbol(const struct writer *writer, const struct source_name *name)
+{
+	const char *file = name ? writer__file_of(writer, name) : NULL;
+
+	put_name(writer, name ? name->text : "");
 	if (writer->version >= 3)
-		put_word(writer, NO_FILE);
+		put_word(writer,
+			 file ? key_map__find_string(&writer->file_numbers, basename(file))->value -
+					 1 :
+				NO_FILE);
+}
+
+static void put_names(const struct writer *writer)
+{
+	put_section(writer, TAG_NAMES);
+	if (writer->version >= 3) {
+		put_word(writer, writer->files.nr);
+		array_for_each(file, &writer->files)
+			put_name(writer, *file);
+	}
+	put_word(writer, writer->tree.names.nr + 1);
+	put_symbol(writer, NULL); /* GCC aborts if a function has the index 0 */
+	array_for_each(name, &writer->tree.names)
+		put_symbol(writer, *name);
 }
 
 static void put_site(const struct writer *writer, const struct source_node *node)
@@ -250,13 +317,7 @@ static void put_file(const struct writer *writer)
 	if (writer->version >= 3)
 		put_summary(writer);
 
-	put_section(writer, TAG_NAMES);
-	if (writer->version >= 3)
-		put_word(writer, 0); /* source files: functions of one name share a profile */
-	put_word(writer, writer->tree.names.nr + 1);
-	put_name(writer, ""); /* GCC aborts if a function has the index 0 */
-	array_for_each(name, &writer->tree.names)
-		put_name(writer, (*name)->text);
+	put_names(writer);
 
 	put_section(writer, TAG_FUNCTIONS);
 	put_word(writer, writer->tree.functions.nr);
@@ -272,6 +333,59 @@ static void put_file(const struct writer *writer)
 	put_working_sets(writer);
 }
 
+/*
+ * A name may stand only once, and the hottest function keeps it. GCC 16 knows the others by their
+ * files, once it has dropped the suffix that LTO would have given them. Older ones cannot.
+ */
+static int writer__settle_namesakes(struct writer *writer)
+{
+	source_nodes *functions = &writer->tree.functions;
+	size_t nr = 0;
+
+	array_for_each(each, functions) {
+		struct source_node *function = *each;
+		struct map_entry *entry;
+		char *text;
+
+		if (map__find(&writer->named, (uintptr_t)function->name, 0)) {
+			if (writer->version < 3)
+				continue;
+			if (asprintf(&text, "%s.lto_priv.%zu", function->name->text, nr) < 0)
+				return -ENOMEM;
+			function->name = source_tree__name(&writer->tree, text);
+		}
+		entry = function->name ? map__insert(&writer->named, (uintptr_t)function->name, 0) :
+					 NULL;
+		if (!entry)
+			return -ENOMEM;
+		entry->pointer = functions->items[nr++] = function;
+	}
+	functions->nr = nr;
+	return 0;
+}
+
+/* Before GCC 16, a function that is not listed gets guessed counts; an empty one is cold. */
+static int writer__add_idle_functions(struct writer *writer, const struct heat *heat)
+{
+	const struct symbol *symbols;
+	size_t nr = program__symbols(heat->program, &symbols);
+
+	for (const struct symbol *symbol = symbols; symbol < symbols + nr; symbol++) {
+		struct source_function function = { .name = symbol->name };
+		const struct source_name *name;
+
+		if (symbol->is_plt ||
+		    heat__most(heat, symbol->address, symbol->address + symbol->size))
+			continue;
+		name = source_tree__name(&writer->tree, name_in_version_2(&function));
+		if (!name || (!map__find(&writer->named, (uintptr_t)name, 0) &&
+			      !source_tree__child(&writer->tree, &writer->tree.functions, name,
+						  (struct source_site){})))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int write_profile(struct format_job *job, const struct heat *heat)
 {
 	const struct generation *generation = choose_generation(heat);
@@ -279,24 +393,33 @@ static int write_profile(struct format_job *job, const struct heat *heat)
 	struct source_dialect dialect = {
 		.name = generation->name,
 		.discriminator = generation->discriminator,
-		.rejoins_clones = true,
+		.count = gcc_count,
 		.only_indirect_calls = true,
-		.drops_line_0 = true,
+		.repeats_inlined = generation->version < 3, /* GCC 16 does that itself */
+		.keeps_namesakes_apart = true,
 	};
-	int err = source_tree__build(&writer.tree, heat, &dialect) ?: writer__rank_lines(&writer);
+	int err = source_profile__build(&writer.tree, heat, &dialect);
 
+	err = err ?: writer__settle_namesakes(&writer);
+	if (!err && writer.version < 3 && KNOB("K_IDLE", 1))
+		err = writer__add_idle_functions(&writer, heat);
+	err = err ?: writer__rank_lines(&writer);
+	err = err ?: writer__list_files(&writer);
 	if (!err) {
 		put_file(&writer);
 		source_tree__describe(&writer.tree, generation->remark, job);
 	}
 	source_tree__free(&writer.tree);
+	map__free(&writer.named);
+	array__free(&writer.files);
+	key_map__free(&writer.file_numbers, NULL);
 	array__free(&writer.counts);
 	return err;
 }
 
 static int write_gcc(struct format_job *job)
 {
-	return heat__write(job, write_profile);
+	return format_job__write_lines(job, REACH_NEEDS_FUNCTIONS, write_profile);
 }
 
 PROFILE_FORMAT(gcc) = {

@@ -5,6 +5,7 @@
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/coverage.h"
 #include "cs-etm-tool/profile/field.h"
+#include "cs-etm-tool/profile/format.h"
 
 struct totals {
 	uint64_t found, hit;
@@ -22,12 +23,15 @@ static void totals__write(const struct totals *totals, FILE *out, const char *pr
 		totals->hit);
 }
 
-static int write_function(FILE *out, const char *key, uint64_t number, const char *name)
+static int write_function(FILE *out, const char *key, uint64_t number,
+			  const struct covered_function *function)
 {
 	int err;
 
 	fprintf(out, "%s:%" PRIu64 ",", key, number);
-	err = write_field(out, name, ",");
+	err = write_field(out, function->name, ",");
+	if (function->has_namesake)
+		fprintf(out, "@%" PRIu64, function->line);
 	fputc('\n', out);
 	return err;
 }
@@ -38,9 +42,9 @@ static int write_functions(FILE *out, const struct covered_file *file)
 	int err = 0;
 
 	array_for_each(function, &file->functions)
-		err = err ?: write_function(out, "FN", function->line, function->name);
+		err = err ?: write_function(out, "FN", function->line, function);
 	array_for_each(function, &file->functions) {
-		err = err ?: write_function(out, "FNDA", function->calls, function->name);
+		err = err ?: write_function(out, "FNDA", function->calls, function);
 		totals__add(&totals, function->calls);
 	}
 	totals__write(&totals, out, "FN");
@@ -117,7 +121,7 @@ static int write_coverage(struct format_job *job, const struct heat *heat)
 
 static int write_lcov(struct format_job *job)
 {
-	return heat__write(job, write_coverage);
+	return format_job__write_lines(job, REACH_NEEDS_LINES, write_coverage);
 }
 
 PROFILE_FORMAT(lcov) = {

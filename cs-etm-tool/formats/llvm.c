@@ -4,14 +4,13 @@
 
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/field.h"
-#include "cs-etm-tool/profile/source-tree.h"
+#include "cs-etm-tool/profile/source-profile.h"
 
 /* Clang looks a function up without the suffixes of ThinLTO's renaming and of partial inlining. */
-static char *llvm_name(struct program *program, const struct source_function *function)
+static char *llvm_name(const struct source_function *function)
 {
 	static const char *const suffixes[] = { ".llvm.", ".part.", NULL };
 
-	(void)program;
 	return cut_suffixes(strdup(function->name), suffixes);
 }
 
@@ -41,6 +40,14 @@ static uint32_t whole_discriminator(uint32_t encoded, uint32_t *factor)
 {
 	*factor = 1;
 	return encoded;
+}
+
+#define KNOB(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
+/* Clang takes the count of an inlined call from the function that was inlined. */
+static bool llvm_count(const struct line_count *line, uint64_t *count)
+{
+	*count = line->count;
+	return line->evidence != LINE_HAS_CALL;
 }
 
 /* At the start of a name, these would make it a comment, a context, a count or metadata. */
@@ -85,14 +92,18 @@ static int write_function(FILE *out, const struct source_node *function, int dep
 		write_site(out, *inlined, depth);
 		err = err ?: write_function(out, *inlined, depth + 1);
 	}
+	if ((depth == 1 && KNOB("K_PRE", 0) == 1) ||
+	    (depth > 1 && KNOB("K_PRE", 0) == 2 && function->calls))
+		fprintf(out, "%*s!Attributes: 2\n", depth, "");
 	return err;
 }
 
 static int write_profile(struct format_job *job, const struct heat *heat)
 {
 	struct source_dialect dialect = { .name = llvm_name,
-					  .discriminator = unpack_discriminator };
-	struct source_tree tree;
+					  .discriminator = unpack_discriminator,
+					  .count = llvm_count };
+	struct source_tree tree = {};
 	uint64_t address;
 	int err;
 
@@ -103,7 +114,7 @@ static int write_profile(struct format_job *job, const struct heat *heat)
 			program__path(heat->program));
 	if (program__find_name(heat->program, "__llvm_fs_discriminator__", &address))
 		dialect.discriminator = whole_discriminator;
-	err = source_tree__build(&tree, heat, &dialect);
+	err = source_profile__build(&tree, heat, &dialect);
 	array_for_each(function, &tree.functions)
 		err = err ?: write_function(job->out, *function, 1);
 	source_tree__describe(&tree, "", job);
@@ -113,7 +124,7 @@ static int write_profile(struct format_job *job, const struct heat *heat)
 
 static int write_llvm(struct format_job *job)
 {
-	return heat__write(job, write_profile);
+	return format_job__write_lines(job, REACH_NEEDS_FUNCTIONS, write_profile);
 }
 
 PROFILE_FORMAT(llvm) = {

@@ -4,7 +4,16 @@
 #include <elf.h>
 
 #include "cs-etm-tool/message.h"
+#include "cs-etm-tool/profile/line-counts.h"
 #include "cs-etm-tool/symbols/disassembler.h"
+#include "cs-etm-tool/symbols/sorted.h"
+
+/* Of one copy of a line. */
+enum verdict {
+	NO_OPINION,
+	IN_DOUBT, /* it may have run */
+	CERTAIN,
+};
 
 struct builder {
 	struct coverage *coverage;
@@ -12,8 +21,10 @@ struct builder {
 	struct disassembler *disassembler; /* NULL if the code is not Arm's */
 	struct map files_by_pointer;
 	struct key_map files_by_path;
-	struct map copies; /* of functions: whether any of its code ran */
-	struct map loops;  /* how often a function jumped back to its own start */
+	struct map copies;  /* of functions: whether any of it ran */
+	struct map nr_ran;  /* by the definition of a function: how many copies of it ran */
+	struct map entries; /* by copy: how often it was entered, if marks tell */
+	struct map loops;   /* how often a function jumped back to its own start */
 };
 
 /* Units reach one header by many paths. Only the file system can tell what ".." leads to. */
@@ -90,28 +101,119 @@ static int builder__add_branches(struct builder *builder, struct covered_file *f
 	return 0;
 }
 
-static int builder__add_span(struct builder *builder, const struct source_span *span)
+static uint64_t definition_of(const struct source_function *copy)
 {
-	struct covered_line line = {
-		.line = span->position.line,
-		.count = heat__over(builder->heat, span->start, span->end).max,
-		.copy = span->function,
-	};
-	struct covered_file *file;
+	return hash_pair((uintptr_t)copy->declared.file, copy->declared.line);
+}
 
-	for (const struct source_function *copy = span->function; copy; copy = copy->caller) {
+static int builder__note_copies(struct builder *builder, const struct source_function *copy,
+				bool ran)
+{
+	for (; copy; copy = copy->caller) {
 		struct map_entry *entry = map__insert(&builder->copies, (uintptr_t)copy, 0);
 
 		if (!entry)
 			return -ENOMEM;
-		entry->value |= line.count > 0;
+		if (!ran || entry->value)
+			continue;
+		entry->value = true;
+		if (source_function__is_rejoined(copy))
+			continue;
+		entry = map__insert(&builder->nr_ran, definition_of(copy), 0);
+		if (!entry)
+			return -ENOMEM;
+		entry->value++;
 	}
-	if (!is_known(&span->position))
+	return 0;
+}
+
+static int builder__add_line(struct builder *builder, const char *path, struct covered_line line)
+{
+	struct covered_file *file;
+
+	if (!line.line || !*path)
 		return 0;
+	file = builder__file(builder, path);
+	return file ? array__push(&file->lines, line) : -ENOMEM;
+}
+
+/* GCC computes ahead what may not be needed, so there an instruction that ran proves nothing. */
+static enum verdict judge(const struct line_count *line)
+{
+	if (!line->function->origin->marks_statements)
+		return line->evidence == LINE_HAS_CALL ? NO_OPINION : CERTAIN;
+	if (line->in_doubt)
+		return IN_DOUBT;
+	if (line->evidence >= LINE_HAS_BRANCH)
+		return !line->count && line->weight ? IN_DOUBT : CERTAIN;
+	return line->count ? IN_DOUBT : NO_OPINION;
+}
+
+static bool builder__ran(const struct builder *builder, const struct source_function *copy)
+{
+	const struct map_entry *entry = map__find(&builder->copies, (uintptr_t)copy, 0);
+
+	return entry && entry->value;
+}
+
+/* An inlined copy may have several ways in, which GCC marks with the function's first line. */
+static int builder__note_entries(struct builder *builder, const struct line_count *first_line)
+{
+	struct map_entry *entry =
+		map__insert(&builder->entries, (uintptr_t)first_line->function, 0);
+
+	if (entry)
+		entry->value = first_line->least;
+	return entry ? 0 : -ENOMEM;
+}
+
+static int builder__add_function(struct builder *builder, const struct source_function *function)
+{
+	line_counts lines = {};
+	int err = line_counts__add(&lines, builder->heat, function, no_discriminator);
+
+	array_for_each(each, &lines)
+		err = err   ?:
+			      builder__note_copies(builder, each->function,
+						   each->count && judge(each) == CERTAIN);
+	array_for_each(each, &lines) {
+		enum verdict verdict = judge(each);
+		struct covered_line line = {
+			.line = each->line,
+			.count = verdict == CERTAIN ? each->count : 0,
+			.in_doubt = verdict == IN_DOUBT,
+			.is_statement = each->evidence == LINE_HAS_STATEMENT,
+			.definition = definition_of(each->function),
+			.witnesses = builder__ran(builder, each->function),
+		};
+
+		if (line.is_statement && each->line == each->function->declared.line)
+			err = err ?: builder__note_entries(builder, each);
+		if (!err && verdict != NO_OPINION)
+			err = builder__add_line(builder, each->file, line);
+	}
+	array__free(&lines);
+	return err ?: builder__note_copies(builder, function, false);
+}
+
+static int builder__add_span(struct builder *builder, const struct source_span *span)
+{
+	const struct source_function *function =
+		span->function ? source_function__outermost(span->function) : NULL;
+	struct covered_line line = { .line = span->position.line };
+	struct covered_file *file;
+	int err = 0;
+
+	if (!function) {
+		line.count = heat__most(builder->heat, span->start, span->end);
+		err = builder__add_line(builder, span->position.file, line);
+	} else if (!map__find(&builder->copies, (uintptr_t)function, 0)) {
+		err = builder__add_function(builder, function);
+	}
+	if (err || !builder->disassembler || !is_known(&span->position))
+		return err;
 	file = builder__file(builder, span->position.file);
-	if (!file || array__push(&file->lines, line))
-		return -ENOMEM;
-	return builder->disassembler ? builder__add_branches(builder, file, span) : 0;
+	return file ? builder__add_branches(builder, file, span) : -ENOMEM;
 }
 
 static int builder__find_loops(struct builder *builder)
@@ -134,13 +236,14 @@ static int builder__find_loops(struct builder *builder)
 static uint64_t builder__calls(const struct builder *builder, const struct source_function *copy)
 {
 	const struct map_entry *loops = map__find(&builder->loops, (uintptr_t)copy, 0);
-	const struct symbol *symbol = program__symbol(builder->heat->program, copy->entry);
+	const struct map_entry *entries = map__find(&builder->entries, (uintptr_t)copy, 0);
 	uint64_t count = heat__at(builder->heat, copy->entry);
 
 	/* A part that GCC split off is entered from the head, which has been counted. */
-	if (source_function__is_rejoined(copy) ||
-	    (!copy->caller && symbol && strstr(symbol->name, ".part.")))
+	if (source_function__is_rejoined(copy) || source_function__is_split_off(copy))
 		return 0;
+	if (copy->caller && entries)
+		return entries->value;
 	return count - min_u64(count, loops ? loops->value : 0);
 }
 
@@ -157,7 +260,7 @@ static int builder__add_functions(struct builder *builder)
 		function = (struct covered_function){
 			.name = copy->name,
 			.line = copy->declared.line,
-			.calls = builder__calls(builder, copy),
+			.calls = entry->value ? builder__calls(builder, copy) : 0,
 			.ran = entry->value,
 		};
 		file = builder__file(builder, copy->declared.file);
@@ -167,32 +270,39 @@ static int builder__add_functions(struct builder *builder)
 	return 0;
 }
 
-static int compare_lines(const void *left, const void *right)
+/* Whether a line that no copy is known to have run may have run all the same. */
+static bool builder__doubts(const struct builder *builder, const struct covered_line *line)
 {
-	const struct covered_line *a = left, *b = right;
+	const struct map_entry *ran = map__find(&builder->nr_ran, line->definition, 0);
 
-	if (a->line != b->line)
-		return compare_u64(a->line, b->line);
-	return compare_u64((uintptr_t)a->copy, (uintptr_t)b->copy) ?:
-								     compare_u64(b->count, a->count);
+	/* Unless it has a mark, it may have run in a copy that has no code left of it. */
+	return line->in_doubt || (!line->is_statement && ran && line->witnesses < ran->value);
 }
 
-/* In each copy of its function, a line ran as often as the busiest of its instructions. */
-static void covered_file__join_lines(struct covered_file *file)
+static void builder__join_lines(const struct builder *builder, struct covered_file *file)
 {
 	struct covered_line *last = NULL;
 	size_t nr = 0;
 
-	array__sort(&file->lines, compare_lines);
+	array__sort(&file->lines, compare_starts);
 	array_for_each(line, &file->lines) {
 		if (!last || last->line != line->line) {
 			last = &file->lines.items[nr++];
 			*last = *line;
-		} else if (last->copy != line->copy) {
-			last->copy = line->copy;
-			last->count = count_add(last->count, line->count);
+			continue;
 		}
+		/* Where no function is known, copies cannot be told from pieces of one. */
+		last->count = line->definition ? count_add(last->count, line->count) :
+						 max_u64(last->count, line->count);
+		last->in_doubt |= line->in_doubt;
+		last->is_statement |= line->is_statement;
+		last->witnesses += line->witnesses;
 	}
+	file->lines.nr = nr;
+	nr = 0;
+	array_for_each(line, &file->lines)
+		if (line->count || !builder__doubts(builder, line))
+			file->lines.items[nr++] = *line;
 	file->lines.nr = nr;
 }
 
@@ -217,7 +327,8 @@ static void covered_file__join_functions(struct covered_file *file)
 
 	array__sort(&file->functions, compare_function_names);
 	array_for_each(function, &file->functions) {
-		if (!last || strcmp(last->name, function->name)) {
+		if (!last || compare_function_names(last, function)) {
+			function->has_namesake = last && !strcmp(last->name, function->name);
 			last = &file->functions.items[nr++];
 			*last = *function;
 		} else {
@@ -245,20 +356,109 @@ static int compare_files(const void *a, const void *b)
 		      (*(struct covered_file *const *)b)->path);
 }
 
-/* Returns whether any line ran. */
-static bool coverage__settle(struct coverage *coverage)
+/* The first line at or after @number, by its index. */
+static size_t covered_file__find(const struct covered_file *file, uint64_t number)
+{
+	return array__count_leading(line, &file->lines, line->line < number);
+}
+
+/* The line that names a function ran when the function was called. */
+static int covered_file__add_first_lines(struct covered_file *file)
+{
+	size_t nr_listed = file->lines.nr;
+	int err = 0;
+
+	for (size_t i = 0, at = 0; !err && i < file->functions.nr; i++) {
+		const struct covered_function *function = &file->functions.items[i];
+		struct covered_line *line = NULL;
+
+		while (at < nr_listed && file->lines.items[at].line < function->line)
+			at++;
+		if (at < nr_listed && file->lines.items[at].line == function->line)
+			line = &file->lines.items[at];
+		else if (i && function[-1].line == function->line)
+			line = array__last(&file->lines);
+		if (line)
+			line->count = max_u64(line->count, function->calls);
+		else
+			err = array__push(&file->lines,
+					  (struct covered_line){ .line = function->line,
+								 .count = function->calls });
+	}
+	array__sort(&file->lines, compare_starts);
+	return err;
+}
+
+/*
+ * genhtml takes a function to reach to the next, and refuses one that was never called but has a
+ * line that ran. That is so of a lambda, for the function around it goes on: it is left out.
+ */
+static void covered_file__drop_nested_functions(struct covered_file *file)
+{
+	struct covered_function *functions = file->functions.items;
+	size_t kept = file->functions.nr, at = file->lines.nr;
+	bool ran = false; /* some line between here and the next function that is kept */
+
+	for (size_t end = kept, first; end; end = first) {
+		uint64_t line = functions[end - 1].line;
+		bool called = false;
+
+		for (first = end; first && functions[first - 1].line == line; first--)
+			called |= functions[first - 1].calls > 0;
+		for (; at && file->lines.items[at - 1].line >= line; at--)
+			ran |= file->lines.items[at - 1].count > 0;
+		if (ran && !called)
+			continue;
+		while (end > first)
+			functions[--kept] = functions[--end];
+		ran = false;
+	}
+	file->functions.nr -= kept;
+	if (kept)
+		memmove(functions, functions + kept, file->functions.nr * sizeof(*functions));
+}
+
+/* A line's branches are left out unless they bear out its verdict. */
+static void covered_file__drop_stray_branches(struct covered_file *file)
+{
+	struct covered_branch *branches = file->branches.items;
+	size_t nr = 0;
+
+	for (size_t first = 0, end; first < file->branches.nr; first = end) {
+		uint64_t number = branches[first].line;
+		size_t index = covered_file__find(file, number);
+		bool reached = false;
+
+		for (end = first; end < file->branches.nr && branches[end].line == number; end++)
+			reached |= branches[end].taken || branches[end].not_taken;
+		if (index == file->lines.nr || file->lines.items[index].line != number ||
+		    reached != (file->lines.items[index].count > 0))
+			continue;
+		while (first < end)
+			branches[nr++] = branches[first++];
+	}
+	file->branches.nr = nr;
+}
+
+static int builder__settle(struct builder *builder)
 {
 	bool ran = false;
 
-	array__sort(&coverage->files, compare_files);
-	array_for_each(file, &coverage->files) {
-		covered_file__join_lines(*file);
+	array__sort(&builder->coverage->files, compare_files);
+	array_for_each(file, &builder->coverage->files) {
+		builder__join_lines(builder, *file);
 		covered_file__join_functions(*file);
+		if (covered_file__add_first_lines(*file))
+			return -ENOMEM;
+		covered_file__drop_nested_functions(*file);
 		array__sort(&(*file)->branches, compare_branches);
+		covered_file__drop_stray_branches(*file);
 		array_for_each(line, &(*file)->lines)
 			ran |= line->count > 0;
 	}
-	return ran;
+	return ran ? 0 :
+		     fail(-ENODATA, "%s: no source line is known to have run",
+			  program__path(builder->heat->program));
 }
 
 static int builder__start_disassembler(struct builder *builder)
@@ -293,12 +493,15 @@ int coverage__build(struct coverage *coverage, const struct heat *heat)
 	err = err ?: program__load_source(heat->program);
 	err = err ?: builder__find_loops(&builder);
 	err = err ?: builder__add_functions(&builder);
+	err = err ?: builder__settle(&builder);
 	disassembler__delete(builder.disassembler);
 	map__free(&builder.files_by_pointer);
 	key_map__free(&builder.files_by_path, NULL);
 	map__free(&builder.copies);
+	map__free(&builder.nr_ran);
+	map__free(&builder.entries);
 	map__free(&builder.loops);
-	return err || coverage__settle(coverage) ? err : heat__fail_empty(heat);
+	return err;
 }
 
 void coverage__free(struct coverage *coverage)

@@ -7,13 +7,17 @@
 
 struct covered_line {
 	uint64_t line, count;
-	const struct source_function *copy; /* private */
+	/* Private. */
+	uint64_t definition; /* of its function; 0 if none is known */
+	uint64_t witnesses;  /* copies of the function that ran, and that have the line */
+	bool in_doubt, is_statement;
 };
 
 struct covered_function {
 	const char *name;
 	uint64_t line, calls;
-	bool ran; /* private */
+	bool has_namesake; /* at an earlier line: DWARF gives local C++ functions only short names */
+	bool ran;	   /* private */
 };
 
 struct covered_branch {

@@ -38,6 +38,44 @@ int format_job__open_program(const struct format_job *job, struct program **prog
 	return err;
 }
 
+static int load_lines(struct format_job *job, struct program *program, enum reach_need needs,
+		      struct heat *heat)
+{
+	int err = program__load_source(program);
+
+	if (err == -ENODATA)
+		return fail(
+			err,
+			"%s: %s. Build it with -g, or give its unstripped or debug file to --binary",
+			program__path(program), program__strerror(err));
+	if (err || heat__build(heat, program, job->binary))
+		return -ENOMEM;
+	reach__measure(&job->reach, heat, needs);
+	if (program__load_source(program))
+		return -ENOMEM;
+	if (job->reach.shares[REACH_PROFILE] > 0)
+		return 0;
+	message("%s: none of the code that ran has line tables that this format can use",
+		program__path(program));
+	reach__explain(&job->reach);
+	return -ENODATA;
+}
+
+int format_job__write_lines(struct format_job *job, enum reach_need needs,
+			    int (*write)(struct format_job *job, const struct heat *heat))
+{
+	struct program *program;
+	struct heat heat = {};
+	int err = format_job__open_program(job, &program);
+
+	if (err)
+		return err;
+	err = load_lines(job, program, needs, &heat) ?: write(job, &heat);
+	heat__free(&heat);
+	program__close(program);
+	return err;
+}
+
 int format_job__decode(struct format_job *job, const struct format_decoder *decoder)
 {
 	return profile_inputs__decode(job->inputs, decoder);

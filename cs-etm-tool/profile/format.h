@@ -16,7 +16,7 @@
 
 #include <cs-etm/session.h>
 
-#include "cs-etm-tool/profile/profile.h"
+#include "cs-etm-tool/profile/reach.h"
 #include "cs-etm-tool/symbols/program.h"
 
 enum format_source {
@@ -35,6 +35,7 @@ struct format_job {
 	struct profile_inputs *inputs;
 	/* For the closing message, if the format has a better one than instructions and edges. */
 	char result[128];
+	struct reach reach; /* left zeroed by a format that leaves nothing out */
 };
 
 struct format {
@@ -62,6 +63,13 @@ const struct format *format__at(size_t index);
 
 /* Opens the file of @job->binary, or its twin. Tells the user of a failure. */
 int format_job__open_program(const struct format_job *job, struct program **program);
+
+/*
+ * Opens the job's binary with its line tables, works out @job->reach, and runs @write. Tells the
+ * user of a failure, such as that nothing that ran has what the format @needs.
+ */
+int format_job__write_lines(struct format_job *job, enum reach_need needs,
+			    int (*write)(struct format_job *job, const struct heat *heat));
 
 /* What a FORMAT_SAMPLES format does with each recording. Either call may be NULL. */
 struct format_decoder {

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
 
-#include "cs-etm-tool/message.h"
+#include "cs-etm-decoder/instruction.h"
 #include "cs-etm-tool/profile/heat.h"
 #include "cs-etm-tool/symbols/disassembler.h"
 #include "cs-etm-tool/symbols/sorted.h"
+
+#define MAX_LOOK_AHEAD 32 /* instructions */
 
 /* For x86, where only decoding would tell, the first byte stands for the instruction. */
 static unsigned int size_at(struct program *program, uint64_t address)
@@ -39,8 +41,10 @@ static int heat__add_runs(struct heat *heat, const struct profile_binary *binary
 		uint64_t first, last, end;
 
 		if (!program__address(heat->program, run->from, &first) ||
-		    !program__address(heat->program, run->to, &last))
+		    !program__address(heat->program, run->to, &last)) {
+			heat->outside += (double)run->count * (double)profile_run__length(run);
 			continue;
+		}
 		end = last + size_at(heat->program, last);
 		if (first < end &&
 		    (array__push(&heat->steps, (struct heat_step){ first, run->count }) ||
@@ -69,53 +73,71 @@ static int heat__add_branches(struct heat *heat, const struct profile_binary *bi
 	return 0;
 }
 
-static int heat__load(struct heat *heat, const struct format_job *job)
+int heat__build(struct heat *heat, struct program *program, const struct profile_binary *binary)
 {
-	const struct profile_binary *binary = job->binary;
-	int err;
-
-	err = format_job__open_program(job, &heat->program);
-	if (err)
-		return err;
-	err = program__load_source(heat->program);
-	if (err == -ENODATA)
-		return fail(
-			err,
-			"%s: %s. Build it with -g, or give its unstripped or debug file to --binary",
-			program__path(heat->program), program__strerror(err));
-	err = err ?: heat__add_runs(heat, binary);
-	err = err ?: heat__add_branches(heat, binary, &binary->branches);
-	err = err ?: heat__add_branches(heat, binary, &binary->entries);
-	err = err ?: heat__add_branches(heat, binary, &binary->exits);
+	heat->program = program;
+	if (heat__add_runs(heat, binary) || heat__add_branches(heat, binary, &binary->branches) ||
+	    heat__add_branches(heat, binary, &binary->entries) ||
+	    heat__add_branches(heat, binary, &binary->exits))
+		return -ENOMEM;
 	array__sort(&heat->branches, compare_starts);
-	return err;
+	return 0;
 }
 
-int heat__write(struct format_job *job,
-		int (*write)(struct format_job *job, const struct heat *heat))
+void heat__free(struct heat *heat)
 {
-	struct heat heat = {};
-	int err = heat__load(&heat, job) ?: write(job, &heat);
-
-	program__close(heat.program);
-	array__free(&heat.steps);
-	array__free(&heat.branches);
-	return err;
+	array__free(&heat->steps);
+	array__free(&heat->branches);
 }
 
-struct heat_sum heat__over(const struct heat *heat, uint64_t start, uint64_t end)
+uint64_t heat__after(const struct heat *heat, uint64_t address)
 {
-	const struct heat_step *steps = heat->steps.items;
-	struct heat_sum sum = {};
+	return address + size_at(heat->program, address);
+}
 
-	for (size_t i = max_u64(array__count_up_to(&heat->steps, start), 1) - 1;
-	     i + 1 < heat->steps.nr && steps[i].start < end; i++) {
-		uint64_t bytes = min_u64(steps[i + 1].start, end) - max_u64(steps[i].start, start);
+/* Sets the enum cs_etm_flag of the instruction at @address, were it taken, if it is A64 and at hand. */
+static bool a64_flags_at(struct program *program, uint64_t address, uint32_t *flags)
+{
+	size_t size;
+	const uint8_t *code = program__code(program, address, &size);
 
-		sum.max = max_u64(sum.max, steps[i].count);
-		sum.weight = count_add(sum.weight, count_multiply(steps[i].count, bytes));
-	}
-	return sum;
+	if (program__machine(program) != EM_AARCH64 || !code || size < 4)
+		return false;
+	*flags = a64__classify(load_le32(code), false).flags;
+	return true;
+}
+
+bool heat__holds_branch(const struct heat *heat, uint64_t start, uint64_t end)
+{
+	const uint32_t wanted = CS_ETM_FLAG_CONDITIONAL | CS_ETM_FLAG_CALL;
+	uint32_t flags;
+
+	for (size_t i = array__count_leading(each, &heat->branches, each->from < start);
+	     i < heat->branches.nr && heat->branches.items[i].from < end; i++)
+		if (heat->branches.items[i].flags & wanted)
+			return true;
+	for (; start < end && a64_flags_at(heat->program, start, &flags); start += 4)
+		if (flags & wanted)
+			return true;
+	return false;
+}
+
+uint64_t heat__next_test(const struct heat *heat, uint64_t address)
+{
+	uint32_t flags = 0;
+
+	for (int left = MAX_LOOK_AHEAD;
+	     left && a64_flags_at(heat->program, address, &flags) && !flags; left--)
+		address += 4;
+	return flags & CS_ETM_FLAG_CONDITIONAL ? address : HEAT_ELSEWHERE;
+}
+
+bool heat__falls_into(const struct heat *heat, uint64_t address)
+{
+	uint32_t flags;
+
+	return !a64_flags_at(heat->program, address - 4, &flags) || !flags ||
+	       (flags & (CS_ETM_FLAG_CONDITIONAL | CS_ETM_FLAG_CALL));
 }
 
 uint64_t heat__at(const struct heat *heat, uint64_t address)
@@ -123,6 +145,16 @@ uint64_t heat__at(const struct heat *heat, uint64_t address)
 	size_t nr = array__count_up_to(&heat->steps, address);
 
 	return nr ? heat->steps.items[nr - 1].count : 0;
+}
+
+uint64_t heat__most(const struct heat *heat, uint64_t start, uint64_t end)
+{
+	uint64_t most = 0;
+
+	for (size_t i = max_u64(array__count_up_to(&heat->steps, start), 1) - 1;
+	     i < heat->steps.nr && heat->steps.items[i].start < end; i++)
+		most = max_u64(most, heat->steps.items[i].count);
+	return most;
 }
 
 uint64_t heat__taken(const struct heat *heat, uint64_t address)
@@ -148,11 +180,4 @@ bool heat__is_loop(const struct heat *heat, const struct heat_branch *branch,
 {
 	return branch->flags && !(branch->flags & CS_ETM_FLAG_CALL) &&
 	       program__function(heat->program, branch->from) == callee;
-}
-
-int heat__fail_empty(const struct heat *heat)
-{
-	return fail(-ENODATA,
-		    "%s: none of the code that ran has line tables. Build all of it with -g",
-		    program__path(heat->program));
 }

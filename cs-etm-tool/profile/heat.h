@@ -3,7 +3,7 @@
 #ifndef CS_ETM_TOOL_HEAT_H
 #define CS_ETM_TOOL_HEAT_H
 
-#include "cs-etm-tool/profile/format.h"
+#include "cs-etm-tool/profile/profile.h"
 #include "cs-etm-tool/symbols/source.h"
 
 #define HEAT_ELSEWHERE UINT64_MAX /* the end of a branch that lies outside the binary */
@@ -23,19 +23,29 @@ struct heat {
 	struct program *program;
 	ARRAY(struct heat_step) steps;
 	ARRAY(struct heat_branch) branches;
+	double outside; /* instructions that ran where the file has nothing */
 };
 
-/* Of a range of addresses: the highest count in it, and the sum of the counts of its bytes. */
-struct heat_sum {
-	uint64_t max, weight;
-};
+/* Fills a zeroed @heat with the counts of @binary, whose file is @program. Free it either way. */
+int heat__build(struct heat *heat, struct program *program, const struct profile_binary *binary);
+void heat__free(struct heat *heat);
 
-/* Opens the job's binary with its line tables, and runs @write. Tells the user of a failure. */
-int heat__write(struct format_job *job,
-		int (*write)(struct format_job *job, const struct heat *heat));
-
-struct heat_sum heat__over(const struct heat *heat, uint64_t start, uint64_t end);
 uint64_t heat__at(const struct heat *heat, uint64_t address);
+
+/* The highest count from @start up to @end. */
+uint64_t heat__most(const struct heat *heat, uint64_t start, uint64_t end);
+
+/* The address of the instruction after the one at @address. */
+uint64_t heat__after(const struct heat *heat, uint64_t address);
+
+/* Whether there is a test or a call among the instructions from @start up to @end. */
+bool heat__holds_branch(const struct heat *heat, uint64_t start, uint64_t end);
+
+/* The conditional A64 branch that ends the straight code from @address, or HEAT_ELSEWHERE. */
+uint64_t heat__next_test(const struct heat *heat, uint64_t address);
+
+/* False if the instruction before @address is known never to go on to it. */
+bool heat__falls_into(const struct heat *heat, uint64_t address);
 
 /* How often the branch at @address was taken. */
 uint64_t heat__taken(const struct heat *heat, uint64_t address);
@@ -47,8 +57,5 @@ const struct source_function *heat__callee(const struct heat *heat,
 /* Whether @branch only takes @callee back to its own start, as a loop does. */
 bool heat__is_loop(const struct heat *heat, const struct heat_branch *branch,
 		   const struct source_function *callee);
-
-/* Says that no code with line tables ran, and returns -ENODATA. */
-int heat__fail_empty(const struct heat *heat);
 
 #endif

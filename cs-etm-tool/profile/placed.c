@@ -13,16 +13,12 @@ enum {
 struct placer {
 	place_fn place;
 	const void *context;
-	size_t misfits;
 };
 
 static bool place_ends(struct placer *placer, unsigned int ends, uint64_t *from, uint64_t *to)
 {
-	bool fits = (!(ends & OWN_SOURCE) || placer->place(placer->context, *from, from)) &&
-		    (!(ends & OWN_TARGET) || placer->place(placer->context, *to, to));
-
-	placer->misfits += !fits;
-	return fits;
+	return (!(ends & OWN_SOURCE) || placer->place(placer->context, *from, from)) &&
+	       (!(ends & OWN_TARGET) || placer->place(placer->context, *to, to));
 }
 
 static int place_branches(struct placer *placer, unsigned int ends,
@@ -38,11 +34,12 @@ static int place_branches(struct placer *placer, unsigned int ends,
 	return 0;
 }
 
-int place_counts(const struct format_job *job, place_fn place, const void *context,
+int place_counts(struct format_job *job, place_fn place, const void *context,
 		 struct profile_binary *placed)
 {
 	const struct profile_binary *binary = job->binary;
-	struct placer placer = { place, context, 0 };
+	struct placer placer = { place, context };
+	uint64_t inside;
 
 	array_for_each(original, &binary->runs) {
 		struct profile_run run = *original;
@@ -60,9 +57,10 @@ int place_counts(const struct format_job *job, place_fn place, const void *conte
 	if (!profile_binary__ran(placed))
 		return fail(-ENODATA, "none of what was counted in %s lies in its file",
 			    binary->id.path);
-	if (placer.misfits)
-		message("warning: left out %s runs and branches that lie outside the file of %s",
-			with_commas(placer.misfits).text, binary->id.path);
+	inside = profile_binary__instructions(placed);
+	job->reach.shares[REACH_PROFILE] = (double)inside;
+	job->reach.shares[REACH_OUTSIDE_FILE] =
+		(double)(profile_binary__instructions(binary) - inside);
 	return 0;
 }
 

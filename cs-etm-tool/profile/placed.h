@@ -10,10 +10,10 @@ typedef bool (*place_fn)(const void *context, uint64_t offset, uint64_t *placed)
 
 /*
  * Copies the lists of @job->binary into a zeroed @placed, with its own offsets passed through
- * @place and those of its peers as they were. Tells the user of what had no place, and fails if
- * nothing had. Free the result with profile_binary__clear(), even then.
+ * @place and those of its peers as they were. Notes in the job what had no place, and fails
+ * if nothing had. Free the result with profile_binary__clear(), even then.
  */
-int place_counts(const struct format_job *job, place_fn place, const void *context,
+int place_counts(struct format_job *job, place_fn place, const void *context,
 		 struct profile_binary *placed);
 
 /* A place_fn that gives link addresses. Its context is the struct program. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/profile/report.h"
 
+#include "cs-etm-base/printable.h"
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/choice.h"
 #include "cs-etm-tool/symbols/program.h"
@@ -133,8 +134,7 @@ static int find_top(const struct format_job *job, const ranking *ranks, struct t
 /* Names come from the input, so they must not steer the terminal. */
 static void print_name(FILE *out, const char *name, int columns)
 {
-	for (; *name; name++, columns--)
-		putc((unsigned char)*name < ' ' || *name == 0x7f ? '?' : *name, out);
+	columns -= print_printable(out, name);
 	fprintf(out, "%*s", columns > 0 ? columns : 0, "");
 }
 

@@ -6,7 +6,8 @@
 #ifndef CS_ETM_TOOL_SOURCE_TREE_H
 #define CS_ETM_TOOL_SOURCE_TREE_H
 
-#include "cs-etm-tool/profile/heat.h"
+#include "cs-etm-tool/profile/format.h"
+#include "cs-etm-tool/symbols/source.h"
 
 struct source_site {
 	uint32_t offset, discriminator;
@@ -14,46 +15,41 @@ struct source_site {
 
 struct source_name {
 	uint32_t index; /* from 1, in the tree's @names */
-	char *text;
+	char text[];
 };
 
 typedef ARRAY(struct source_node *) source_nodes;
 
-/* A function, a line or the target of a call. Lists are sorted by site, then hottest first. */
+/* A function, a line or the target of a call. */
 struct source_node {
 	const struct source_name *name; /* NULL for a line */
 	struct source_site site;	/* of a line or an inlined function, in its parent */
 	/* A function: the sum over its bytes. A line: how often it ran. A target: the calls. */
 	uint64_t count;
-	uint64_t calls;	      /* of a function that is not inlined */
-	source_nodes lines;   /* of a function */
-	source_nodes callees; /* inlined into a function, or called by a line */
+	uint64_t calls;				/* of a function */
+	const struct source_function *function; /* one of the copies behind a function, or NULL */
+	source_nodes lines;			/* of a function */
+	source_nodes callees;			/* inlined into a function, or called by a line */
 };
 
-/* What differs between compilers. */
-struct source_dialect {
-	/* The name that the compiler knows @function by, to be freed. NULL: no memory. */
-	char *(*name)(struct program *program, const struct source_function *function);
-	/* The discriminator that it looks up, and in @factor how many runs one count stands for. */
-	uint32_t (*discriminator)(uint32_t encoded, uint32_t *factor);
-	/* Copies and split-off parts of a function add up, and loops are not calls. */
-	bool rejoins_clones;
-	bool only_indirect_calls;
-	bool drops_line_0;
-};
-
+/* A zeroed one is empty. */
 struct source_tree {
 	source_nodes functions;
 	source_nodes nodes; /* all of them */
 	ARRAY(struct source_name *) names;
+	struct key_map names_by_text;
+	struct map children; /* by the list that holds them, and a hash of name and site */
 };
 
-/*
- * Builds the tree of the functions that ran. Their lines that did not run are in it too, with 0.
- * Tells the user of a failure, such as an empty profile. Free the tree either way.
- */
-int source_tree__build(struct source_tree *tree, const struct heat *heat,
-		       const struct source_dialect *dialect);
+/* The one name with that @text, which is freed. NULL if @text is, or if memory ran out. */
+const struct source_name *source_tree__name(struct source_tree *tree, char *text);
+
+/* The node in @list, of this tree, with that name and site; made if need be. NULL: no memory. */
+struct source_node *source_tree__child(struct source_tree *tree, source_nodes *list,
+				       const struct source_name *name, struct source_site site);
+
+/* Sorts the functions hottest first, the names by text, and other lists by site, then heat. */
+void source_tree__sort(struct source_tree *tree);
 void source_tree__free(struct source_tree *tree);
 
 /* Ends @name, which may be NULL, where the first of @suffixes starts. A NULL ends that list. */

@@ -45,11 +45,11 @@ static struct reach measure(const branch_stack *stack, uint64_t ip, uint64_t per
  * instructions. Only that, and that every sample is at its newest target, tells such a file.
  */
 static bool period_is_branches(struct stack_weigher *weigher, const struct perf_event_attr *attr,
-			       const struct stack_sample *sample, const branch_stack *stack)
+			       const struct parsed_sample *sample, const branch_stack *stack)
 {
-	if (attr->freq || stack->nr < 2 || sample->ip != stack->items[0].to)
+	if (attr->freq || stack->nr < 2 || sample->origin.ip != stack->items[0].to)
 		weigher->period_is_not_branches = true;
-	return !weigher->period_is_not_branches && sample->period > attr->sample_period;
+	return !weigher->period_is_not_branches && sample->origin.period > attr->sample_period;
 }
 
 /* Whether the stack has every branch since @latest, as under `--branch-window fresh`. */
@@ -61,10 +61,10 @@ static bool follows_on(const struct latest_sample *latest, const branch_stack *s
 }
 
 int stack_weigher__weigh(struct stack_weigher *weigher, const struct perf_event_attr *attr,
-			 const struct stack_sample *sample, branch_stack *stack,
+			 const struct parsed_sample *sample, branch_stack *stack,
 			 struct stack_weight *weight)
 {
-	uint64_t period = sample->period;
+	uint64_t period = sample->origin.period;
 	struct latest_sample *latest;
 	struct map_entry *thread;
 	struct reach reach;
@@ -74,28 +74,28 @@ int stack_weigher__weigh(struct stack_weigher *weigher, const struct perf_event_
 	*weight = (struct stack_weight){ stack->nr, 1 };
 	if (!counts_instructions(attr) || (!period && !(attr->sample_type & PERF_SAMPLE_PERIOD)))
 		return 0;
-	thread = map__insert(&weigher->threads, (uint32_t)sample->tid, 0);
+	thread = map__insert(&weigher->threads, (uint32_t)sample->origin.tid, 0);
 	if (thread && !thread->pointer)
 		thread->pointer = calloc(1, sizeof(*latest));
 	if (!thread || !thread->pointer)
 		return -ENOMEM;
 	latest = thread->pointer;
 
-	reach = measure(stack, sample->ip, period);
+	reach = measure(stack, sample->origin.ip, period);
 	if (period_is_branches(weigher, attr, sample, stack)) {
 		weight->entries = stack->nr - 1;
 		weight->each =
 			(double)max_u64(attr->sample_period, stack->nr) / (double)(stack->nr - 1);
 	} else if (reach.covers_period) {
 		weight->entries = reach.entries;
-	} else if (follows_on(latest, stack, sample->ip, period - reach.instructions)) {
+	} else if (follows_on(latest, stack, sample->origin.ip, period - reach.instructions)) {
 		if (array__push(stack, (struct cs_etm_branch){ .to = latest->run_start }))
 			return -ENOMEM;
 	} else if (reach.in_ranges) {
 		weight->entries = stack->nr - 1;
 		weight->each = (double)period / (double)reach.in_ranges;
 	}
-	*latest = (struct latest_sample){ sample->ip, stack->nr ? stack->items[0].to : 0 };
+	*latest = (struct latest_sample){ sample->origin.ip, stack->nr ? stack->items[0].to : 0 };
 	return 0;
 }
 

@@ -8,7 +8,7 @@
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
-#include "cs-etm-tool/profile/stack-sample.h"
+#include "cs-etm-base/perf-sample.h"
 
 typedef ARRAY(struct cs_etm_branch) branch_stack; /* newest first */
 
@@ -28,7 +28,7 @@ bool counts_instructions(const struct perf_event_attr *attr);
 
 /* Weighs @stack, which is @sample's. It may add an older entry, of which only the target is known. */
 int stack_weigher__weigh(struct stack_weigher *weigher, const struct perf_event_attr *attr,
-			 const struct stack_sample *sample, branch_stack *stack,
+			 const struct parsed_sample *sample, branch_stack *stack,
 			 struct stack_weight *weight);
 
 void stack_weigher__free(struct stack_weigher *weigher);

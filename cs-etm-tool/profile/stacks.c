@@ -101,14 +101,15 @@ static int count_entries(struct walk *walk, uint32_t space, size_t nr, double we
 }
 
 static int count_stack(struct walk *walk, const struct perf_event_attr *attr,
-		       const struct stack_sample *sample)
+		       const struct parsed_sample *sample)
 {
-	uint32_t space = cs_etm_session__space(walk->session, sample->pid, sample->tid);
+	uint32_t space =
+		cs_etm_session__space(walk->session, sample->origin.pid, sample->origin.tid);
 	struct stack_weight weight;
 
 	walk->stack.nr = 0;
-	for (size_t i = 0; i < sample->nr; i++) {
-		struct cs_etm_branch entry = stack_sample__entry(sample, i);
+	for (size_t i = 0; i < sample->branches.nr; i++) {
+		struct cs_etm_branch entry = sample__branch(sample, i);
 
 		if (ENTRY_SPECULATION(&entry) != SPECULATION_WRONG_PATH &&
 		    array__push(&walk->stack, entry))
@@ -147,7 +148,7 @@ static int visit_record(void *context, const struct cs_etm_record *record)
 {
 	struct walk *walk = context;
 	const struct cs_etm_event *event;
-	struct stack_sample sample;
+	struct parsed_sample sample;
 	int err = cs_etm_session__advance(walk->session, record->bytes);
 
 	if (err || record->type != PERF_RECORD_SAMPLE)
@@ -159,7 +160,7 @@ static int visit_record(void *context, const struct cs_etm_record *record)
 	if (event && walk->has_instructions && !counts_instructions(event->attr))
 		return 0;
 
-	if (!event || !stack_sample__parse(&sample, event->attr, record->bytes, record->size)) {
+	if (!event || !sample__parse(&sample, event->attr, record->bytes)) {
 		walk->totals->bad_samples++;
 	} else if (is_filtered(event->attr)) {
 		walk->totals->filtered_samples++;

@@ -159,8 +159,7 @@ static int write_profile(const struct request *request, struct profile_inputs *i
 	double start = seconds_now();
 	struct profile profile = {};
 	struct output output;
-	int err = output__open(&output, request->output, inputs->options,
-			       format == &report_format ? OUTPUT_LISTING : 0);
+	int err = output__open(&output, request->output, inputs->options, 0);
 
 	if (err)
 		return err;
@@ -172,11 +171,19 @@ static int write_profile(const struct request *request, struct profile_inputs *i
 		if (err == -ENODATA && job.profile)
 			list_binaries(job.profile);
 	}
+	if (!err && inputs->options->strict && reach__falls_short(&job.reach)) {
+		reach__tell(&job.reach, job.binary->id.path);
+		err = fail(-EBADMSG,
+			   "counts would be missing from the profile, and --strict was given");
+	}
 	if (err == -ENOMEM)
 		message("out of memory");
 	err = output__close(&output, err);
 	if (!err && strcmp(request->output, "-") != 0)
 		tell_result(&job, request->output, seconds_now() - start);
+	if (!err && format->source == FORMAT_ONE_BINARY &&
+	    (job.reach.shares[REACH_PROFILE] > 0 || strcmp(request->output, "-") != 0))
+		reach__tell(&job.reach, job.binary->id.path);
 	profile__free(&profile);
 	return err;
 }

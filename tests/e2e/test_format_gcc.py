@@ -31,9 +31,13 @@ class Counts(sp.TestCase):
 
     def test_calls_targets_and_inlining(self):
         self.trace(sp.INLINING, "-O2", "-g")
-        functions = self.gcov().functions
+        gcov = self.gcov()
+        functions = gcov.ran
+        # Inlined copies count for their functions too, and what never ran is listed as empty.
         self.assertEqual({name: function.calls for name, function in functions.items()},
-                         {"main": 1, "often": 900, "seldom": 100, "sum": 1})
+                         {"main": 1, "often": 900, "seldom": 100, "sum": 1, "mix": 1900,
+                          "clamp": 2853})
+        self.assertEqual(gcov.functions["never"], sp.Function())
         main = functions["main"]
         call = offset(sp.INLINING, "int main", "= choices[")
         self.assertEqual(main.targets, {(call, 0, "often"): 900, (call, 0, "seldom"): 100})
@@ -77,13 +81,40 @@ class Counts(sp.TestCase):
                 for (int i = 0; i < 40; i++) rare(data[i & 3], 2), call(data[i & 3], 2);
                 return 0;
             }""", "-O2", "-g")
-        self.assertIn(" 0: rare:", self.profile("llvm").read_text())  # inlined into itself
         rare = self.gcov().functions["rare"]
-        self.assertEqual((rare.calls, rare.lines[4, 0], rare.inlined), (40, 10, {}))
+        self.assertEqual((rare.calls, rare.lines[4, 0], rare.inlined), (80, 20, {}))
+        inlined, = self.gcov().functions["main"].inlined.values()
+        self.assertEqual((inlined.lines[2, 0], inlined.lines[4, 0]), (40, 10))
+
+    def test_copies_of_a_test_add_up(self):
+        self.trace("""
+            volatile int sink;
+            __attribute__((noipa)) void repeat(int n)
+            {
+                while (sink < n)
+                    sink++;
+            }
+            int main(void) { for (int i = 0; i < 10; i++) repeat(i * 3 + 3); return 0; }
+            """, "-O2", "-g")
+        lines = self.gcov().functions["repeat"].lines
+        self.assertEqual((lines[2, 0], lines[3, 0]), (40, 30))
+
+    def test_static_functions_of_one_name(self):
+        body = "__attribute__((noipa)) static int step(int i) { return i + %d; }\n"
+        (self.tmp / "hot.c").write_text(body % 1 + "int hot(int i) { return step(i); }\n")
+        self.trace(body % 2 + """int hot(int); int main(void) {
+            for (int i = 0; i < 70; i++) hot(i); return step(-2); }""", self.tmp / "hot.c", "-O2",
+                   "-g", name="cold")
+        self.assertEqual(self.gcov().functions["step"].calls, 70)
+        new = self.as_if_built_by(16)
+        self.assertEqual({new.file_of[name].rpartition("/")[2]: function.calls
+                          for name, function in new.functions.items() if name.startswith("step")},
+                         {"hot.c": 70, "cold.c": 1})
 
     def test_cxx_names_are_the_assemblers(self):
         self.trace(sp.SHAPES, "-O2", "-g", compiler=sp.GXX)
-        calls = {name: function.calls for name, function in self.gcov().functions.items()}
+        calls = {name: function.calls for name, function in self.gcov().ran.items()
+                 if "larger" not in name and "ShapeC2" not in name}
         self.assertEqual(calls, {"main": 1, "_ZN6shapes6SquareC2Ei": 500,
                                  "_ZNK6shapes6Square4areaEi": 500,
                                  "_ZL7measurePVPKN6shapes5ShapeEi": 500})

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""--format lcov against QEMU's log, and through genhtml."""
-import os
+"""--format lcov against gcov and QEMU's log, and through genhtml."""
+import collections
+import json
 import re
 
 from support import harness
@@ -20,18 +21,31 @@ def text_addresses(test):
 
 
 class Lines(sp.TestCase):
+    def gcov(self, compiler):
+        """Whether each line ran, by an instrumented build that is not optimised."""
+        source = self.traced_source()
+        self.execute(harness.tool(compiler), "--coverage", "-static", source, "-o", "counting")
+        self.execute(harness.tool("qemu-aarch64"), "counting")
+        (data,) = self.tmp.glob("*.gcda")
+        report = self.execute(harness.tool("aarch64-linux-gnu-gcov"), "--json-format", "--stdout",
+                              data).stdout
+        data.unlink()
+        ran = collections.defaultdict(bool)
+        for file in json.loads(report)["files"]:
+            for line in file["lines"] * (file["file"] == str(source)):
+                ran[line["line_number"]] |= line["count"] > 0
+        return ran
+
     def check(self, source, *flags, **options):
         self.trace(source, *flags, **options)
-        counts = sp.executed(self.flow)
-        truth = {}
-        for address, (path, line) in sp.lines_at(self.program, list(text_addresses(self))).items():
-            place = os.path.realpath(path), line
-            truth[place] = truth.get(place, False) or address in counts
-        files = sp.read_lcov(self.profile("lcov").read_text())
-        self.assertEqual({(os.path.realpath(path), line): count > 0 for path, file in files.items()
-                          for line, count in file.lines.items()}, truth)
+        truth = self.gcov(sp.GXX if source == sp.SHAPES else harness.A64_GCC)
+        lines = sp.read_lcov(self.profile("lcov").read_text())[str(self.traced_source())].lines
+        both = truth.keys() & lines.keys()
+        self.assertEqual({line: lines[line] > 0 for line in both},
+                         {line: truth[line] for line in both})
+        self.assertGreater(len(both), 0.7 * len(truth))
         self.assertNotIn("lower bound", self.done.stderr)
-        return set(truth.values())
+        return {truth[line] for line in both}
 
     def test_gcc(self):
         for flags in ("-O2", "-gdwarf-4", "-no-pie"), ("-O3", "-gdwarf-5"), ("-O0", "-g", "-gz"):
@@ -46,6 +60,20 @@ class Lines(sp.TestCase):
 
     def test_cxx_and_lto(self):
         self.assertIn(True, self.check(sp.SHAPES, "-O2", "-g", "-flto", compiler=sp.GXX))
+
+    def test_a_line_that_was_computed_ahead_is_not_counted(self):
+        self.trace("""volatile int v;
+            __attribute__((noipa)) int pick(int x, int y)
+            {
+                if (x > 1000)
+                    y = y * 3 + 1;
+                return y;
+            }
+            int main(void) { for (int i = 0; i < 100; i++) v = pick(i, v); return 0; }
+            """, "-O2", "-g")
+        self.assertIn("csel", " ".join(text_addresses(self).values()).replace("csinc", "csel"))
+        (file,) = sp.read_lcov(self.profile("lcov").read_text()).values()
+        self.assertEqual([file.lines.get(line) for line in (2, 4, 5, 6)], [100, 100, None, 100])
 
     def test_dropped_code_lends_no_lines(self):
         source = sp.INLINING.read_text()
@@ -66,7 +94,7 @@ class Counts(sp.TestCase):
     def test_lines_and_functions(self):
         self.trace(sp.INLINING, "-O2", "-g")
         file = self.coverage()
-        self.assertEqual((file.functions["mix"], file.functions["clamp"]), (1900, 2573))
+        self.assertEqual((file.functions["mix"], file.functions["clamp"]), (1900, 2853))
         self.assertEqual([file.functions[name] for name in ("main", "often", "seldom", "never")],
                          [1, 900, 100, 0])
         self.assertEqual([file.lines[line_of(sp.INLINING, text)]

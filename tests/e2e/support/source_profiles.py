@@ -40,6 +40,8 @@ def read_llvm(text):
             stack = [functions.setdefault(name, Function(int(calls), int(total)))]
             continue
         del stack[depth:]
+        if line.lstrip().startswith("!"):
+            continue
         place, first, *targets = line.split()
         offset, _, discriminator = place.rstrip(":").partition(".")
         site = int(offset), int(discriminator or 0)
@@ -54,7 +56,7 @@ def read_llvm(text):
 
 
 class Gcov:
-    """An AutoFDO file of version 2 or 3: .version, .summary and .functions."""
+    """An AutoFDO file of version 2 or 3: .version, .summary, .functions and those that .ran."""
 
     def __init__(self, data):
         self.stream = io.BytesIO(data)
@@ -66,21 +68,28 @@ class Gcov:
             self.cutoffs = [self.take("IQQ") for _ in range(cutoffs)]
         assert self.take("II")[0] == 0xaa000000
         if self.version == 3:
-            assert self.take("I") == (0,)
+            self.files = [self.text() for _ in range(*self.take("I"))]
+        self.file_of = {}
         self.names = [self.name() for _ in range(*self.take("I"))]
         tag, _, count = self.take("III")
         assert tag == 0xac000000
         self.functions = dict(self.function(self.take("QQ" if self.version == 3 else "Q")[0])
                               for _ in range(count))
+        assert len(self.functions) == count
+        self.ran = {name: function for name, function in self.functions.items() if function.lines}
         assert self.take("IIIII")[::3] == (0xae000000, 0xaf000000)
         assert len(self.stream.read()) == 128 * 12
 
     def take(self, layout):
         return struct.unpack("<" + layout, self.stream.read(struct.calcsize("<" + layout)))
 
+    def text(self):
+        return self.stream.read(*self.take("I"))[:-1].decode(errors="surrogateescape")
+
     def name(self):
-        text = self.stream.read(*self.take("I"))[:-1].decode(errors="surrogateescape")
-        self.stream.read(4 if self.version == 3 else 0)
+        text = self.text()
+        if self.version == 3 and (number := self.take("I")[0]) != 0xffffffff:
+            self.file_of[text] = self.files[number]
         return text
 
     def function(self, calls=0):
