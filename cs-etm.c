@@ -165,7 +165,7 @@ static int flush_events(struct perf_session *perf, const struct perf_tool *tool 
 	/* Else the build IDs of binaries that only stacks lead into would be dropped. */
 	if (etm->synth.inject)
 		perf_session__dsos_hit_all(perf);
-	return summarize(etm);
+	return etm_module__check_images(etm) ?: summarize(etm);
 }
 
 /* perf is done with the records. The session goes now, as its threads read perf's input. */
@@ -183,7 +183,7 @@ static void free_module(struct perf_session *perf)
 
 	free_events(perf);
 	cs_etm_events__delete(etm->events);
-	cs_etm_loader__delete(etm->loader);
+	etm_module__free_images(etm);
 	cs_etm_recording__close(etm->recording);
 	free(etm->record);
 	free(etm);

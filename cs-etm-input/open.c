@@ -103,14 +103,36 @@ static int read_path(struct cs_etm_recording *recording, const char *path)
 	return error;
 }
 
-static int make_finder(struct cs_etm_recording *recording)
+/* A file was last written when the recording ended, or later. A pipe does not tell. */
+static uint64_t end_of_recording(const char *path)
 {
-	struct image_hints hints = {
-		.directory = recording->directory,
+	struct stat status;
+
+	if (!path || (strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)))
+		return 0;
+	if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+		return 0;
+	return status.st_mtim.tv_sec * 1000000000ull + status.st_mtim.tv_nsec;
+}
+
+static int make_finder(struct cs_etm_recording *recording, const char *path)
+{
+	char kcore[PATH_MAX];
+	struct cs_etm_finder_opts opts = {
+		.size = sizeof(opts),
+		.loader = recording->opts.loader,
+		.symfs = recording->opts.symfs,
+		.buildid_dir = recording->opts.buildid_dir,
+		.vmlinux = recording->opts.vmlinux,
+		.binaries = recording->opts.binaries,
+		.kcore = recording->directory ? kcore : NULL,
 		.release = cs_etm_recording__text(recording, CS_ETM_TEXT_OS_RELEASE),
+		.hostname = cs_etm_recording__text(recording, CS_ETM_TEXT_HOSTNAME),
+		.ended = end_of_recording(path),
 	};
 
-	return image_finder__new(&recording->opts, &hints, &recording->finder);
+	snprintf(kcore, sizeof(kcore), "%s/kcore_dir/kcore", recording->directory ?: "");
+	return cs_etm_finder__new(&opts, &recording->finder);
 }
 
 /* Words a failure that nothing has explained. */
@@ -142,11 +164,11 @@ static uint64_t describe_search(const struct cs_etm_recording *recording)
 	return search;
 }
 
-static int finish_opening(struct cs_etm_recording *recording, int error)
+static int finish_opening(struct cs_etm_recording *recording, const char *path, int error)
 {
 	if (!recording)
 		return error;
-	error = error ?: make_finder(recording);
+	error = error ?: make_finder(recording, path);
 	recording->search = describe_search(recording);
 	recording->opts = (struct cs_etm_recording_opts){};
 	return explain(recording, error);
@@ -160,7 +182,7 @@ int cs_etm_recording__open(const char *path, const struct cs_etm_recording_opts 
 	if (!error)
 		error = (*recording)->opts.read ? read_perf_data(*recording, -1) :
 						  read_path(*recording, path);
-	return finish_opening(*recording, error);
+	return finish_opening(*recording, path, error);
 }
 
 static int find_records(struct cs_etm_recording *recording, int fd, uint64_t offset, uint64_t size)
@@ -188,7 +210,7 @@ int cs_etm_recording__open_records(int fd, uint64_t offset, uint64_t size,
 {
 	int error = new_recording(opts, recording) ?: find_records(*recording, fd, offset, size);
 
-	return finish_opening(*recording, error);
+	return finish_opening(*recording, NULL, error);
 }
 
 int cs_etm_recording__records(struct cs_etm_recording *recording, cs_etm_record_fn visit,
@@ -208,7 +230,7 @@ void cs_etm_recording__close(struct cs_etm_recording *recording)
 {
 	if (!recording)
 		return;
-	image_finder__delete(recording->finder);
+	cs_etm_finder__delete(recording->finder);
 	array_for_each(fd, &recording->fds)
 		close(*fd);
 	array_for_each(event, &recording->events)
@@ -276,7 +298,7 @@ int cs_etm_recording__new_session(struct cs_etm_recording *recording,
 	ours.format = recording->format;
 	ours.no_guests |= recording->no_guests;
 	if (!ours.open_image) {
-		ours.open_image = image_finder__open;
+		ours.open_image = cs_etm_finder__open;
 		ours.image_context = recording->finder;
 		ours.search = recording->search;
 	}

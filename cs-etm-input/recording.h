@@ -60,7 +60,7 @@ struct cs_etm_recording {
 	ARRAY(struct cs_etm_record) added_records;
 	ARRAY(int) fds;
 
-	struct image_finder *finder;
+	struct cs_etm_finder *finder;
 
 	ARRAY(char *) warnings;
 	bool damaged;

@@ -13,7 +13,7 @@
 #include "util/session.h"
 
 #include <cs-etm/events.h>
-#include <cs-etm/loader.h>
+#include <cs-etm/finder.h>
 #include <cs-etm/recording.h>
 
 #ifndef HAVE_SAMPLE_INIT
@@ -31,6 +31,7 @@ struct etm_module {
 	struct cs_etm_recording *recording; /* only its records: perf has read the rest */
 	struct cs_etm_session *session;
 	struct cs_etm_loader *loader;
+	struct cs_etm_finder *finder; /* made when the first binary is needed */
 	struct cs_etm_events *events;
 	struct evsel *evsels[8];  /* by the bit number of the sample type */
 	union perf_event *record; /* CS_ETM_MAX_RECORD_SIZE bytes, for the sample in hand */
@@ -53,6 +54,10 @@ int etm_module__skip_payload(struct etm_module *etm, u64 size);
 /* A cs_etm_open_image_fn. */
 int etm_module__open_image(void *context, const struct cs_etm_binary *binary,
 			   struct cs_etm_image *image);
+
+/* Fails, and says why, if a binary changed while in use or could not be opened. */
+int etm_module__check_images(struct etm_module *etm);
+void etm_module__free_images(struct etm_module *etm);
 
 /* Tells perf of the events whose samples etm_module__deliver() gives it. */
 int etm_module__add_events(struct etm_module *etm);

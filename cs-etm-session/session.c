@@ -74,6 +74,7 @@ static void machine__free(struct machine *machine)
 	gap_sites__free(&machine->gap_sites);
 	rings__free(&machine->rings);
 	tasks__free(&machine->tasks);
+	jits__free(&machine->jits);
 	spaces__free(&machine->spaces);
 	binaries__free(&machine->binaries);
 	units__free(&machine->units);

@@ -8,6 +8,7 @@
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/number-text.h"
 #include "cs-etm-base/printable.h"
+#include "cs-etm-session/machine/binary-text.h"
 #include "cs-etm-session/remedy.h"
 #include "cs-etm-session/session.h"
 
@@ -15,7 +16,6 @@
 #define INDENT "        "
 #define MAX_NAMED 3 /* binaries for each cause */
 #define MAX_CAUSES 4
-#define SHORT_BUILD_ID 6
 /* Up to either of these, bytes before a first sync point are how a healthy buffer starts. */
 #define NORMAL_UNSYNCED_PERCENT 1
 #define NORMAL_UNSYNCED_BYTES 64
@@ -51,8 +51,8 @@ static void summary__print_share(const struct summary *summary, uint64_t bytes)
 
 static bool is_behind(const struct cs_etm_binary *binary, const struct cs_etm_loss *loss)
 {
-	if (loss->cause == CS_ETM_LOSS_MISSING_BINARY)
-		return binary->state == CS_ETM_BINARY_MISSING;
+	if (binary->state == CS_ETM_BINARY_MISSING)
+		return loss->cause == missing_binary__loss(binary);
 	return loss->cause == CS_ETM_LOSS_WRONG_BUILD_ID &&
 	       binary->state == CS_ETM_BINARY_WRONG_BUILD_ID;
 }
@@ -81,28 +81,6 @@ static size_t summary__rank_binaries(const struct summary *summary, const struct
 	return nr;
 }
 
-static void print_binary(FILE *out, const struct cs_etm_binary *binary)
-{
-	print_printable(out, binary->path);
-	if (binary->build_id_size) {
-		fputs(" (build ID ", out);
-		for (size_t i = 0; i < min_u64(binary->build_id_size, SHORT_BUILD_ID); i++)
-			fprintf(out, "%02x", binary->build_id[i]);
-		fputs(binary->build_id_size > SHORT_BUILD_ID ? "...)" : ")", out);
-	}
-	fputs(" was not found", out);
-	if (binary->state == CS_ETM_BINARY_WRONG_BUILD_ID) {
-		fputs("; ", out);
-		print_printable(out, binary->found_at ?: "the file");
-		fputs(" has another build ID", out);
-	} else if (binary->found_at) {
-		fputs("; ", out);
-		print_printable(out, binary->found_at);
-		fputs(" is cut short", out);
-	}
-	fputs(".\n", out);
-}
-
 /* Unless the summary has it already. */
 static void summary__print_remedy(const struct summary *summary, const char *remedy)
 {
@@ -119,7 +97,8 @@ static bool summary__print_binaries(const struct summary *summary, const struct 
 
 	for (size_t i = 0; i < MAX_NAMED && worst[i]; i++) {
 		fputs(i ? INDENT : "", summary->out);
-		print_binary(summary->out, worst[i]);
+		binary__print_problem(worst[i], summary->out);
+		fputs(".\n", summary->out);
 	}
 	if (nr > MAX_NAMED)
 		fprintf(summary->out, INDENT "So with %zu more; `cs-etm info` lists them all.\n",
@@ -248,6 +227,7 @@ int cs_etm_session__summary(struct cs_etm_session *session, char **text)
 	err = summary__print_losses(&summary);
 	summary__print_doubts(&summary);
 	summary__print_records(&summary);
+	binaries__print_unchecked(&session->machine.binaries, summary.out);
 	if (fclose(summary.out) || err) {
 		free(summary.text);
 		return -ENOMEM;

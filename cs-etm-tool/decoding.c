@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cs-etm-tool/files.h"
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/progress.h"
 
@@ -50,16 +51,17 @@ int decoding__open(struct decoding *decoding, const struct options *options, con
 int decoding__open_named(struct decoding *decoding, const struct options *options, const char *path,
 			 const char *name)
 {
-	const struct cs_etm_recording_opts *opts = &options->recording;
+	struct cs_etm_recording_opts opts = options->recording;
 
+	opts.loader = files__loader();
 	*decoding = (struct decoding){
 		.options = options,
 		.name = name,
 		.start_time = seconds_now(),
 	};
-	if (check_path("--symfs", opts->symfs) || check_path("--vmlinux", opts->vmlinux))
+	if (check_path("--symfs", opts.symfs) || check_path("--vmlinux", opts.vmlinux))
 		return -ENOENT;
-	return decoding__check(decoding, cs_etm_recording__open(path, opts, &decoding->recording));
+	return decoding__check(decoding, cs_etm_recording__open(path, &opts, &decoding->recording));
 }
 
 static void delete_session(struct decoding *decoding)
@@ -129,12 +131,14 @@ bool decoding__lost(struct decoding *decoding)
 
 int decoding__verdict(struct decoding *decoding)
 {
+	if (files__check())
+		return -ESTALE;
 	if (!cs_etm_session__totals(decoding->session)->instructions)
 		return -ENODATA;
 	return decoding->options->strict && decoding__lost(decoding) ? -EBADMSG : 0;
 }
 
-/* Returns whether there was anything to say. */
+/* Returns whether it told of trace that was not decoded. */
 static bool print_summary(struct decoding *decoding)
 {
 	static const char prefix[] = "cs-etm: ";
@@ -148,6 +152,7 @@ static bool print_summary(struct decoding *decoding)
 	/* message() brings its own prefix and newline. */
 	if (any)
 		message("%.*s", (int)(strlen(text) - skip - 1), text + skip);
+	any = strstr(text, "not decoded");
 	free(text);
 	return any;
 }
@@ -169,6 +174,8 @@ int decoding__report(struct decoding *decoding)
 	int verdict = decoding__verdict(decoding);
 
 	progress__stop();
+	if (verdict == -ESTALE)
+		return verdict;
 	if (decoding->options->verbose)
 		message("the native engine decoded %s bytes, and OpenCSD %s",
 			with_commas(totals->native_bytes).text,

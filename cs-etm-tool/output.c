@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cs-etm-tool/files.h"
 #include "cs-etm-tool/message.h"
 
 #define MAX_LINKS 40
@@ -254,8 +255,20 @@ int output__check(const struct output *output)
 	return output->error;
 }
 
+/* Which binaries are read, and whether they stayed as they were, is known only at the end. */
+static int check_binaries(const struct output *output)
+{
+	struct stat old;
+
+	if (output->final_path && !stat(output->final_path, &old) && files__have_read(&old))
+		return refuse(output, "an input");
+	return files__check();
+}
+
 int output__close(struct output *output, int error)
 {
+	if (!error)
+		error = check_binaries(output);
 	if (output->file) {
 		fclose(output->file);
 		if (output->final_path && !unfinished && !error && !output->error) {

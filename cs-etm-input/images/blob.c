@@ -13,7 +13,6 @@
 
 /* A JIT leaves more small files than a process may have mappings. */
 #define MIN_MAPPED (16u << 10)
-#define MAX_READ (128u << 20)
 
 int open_regular_file(const char *path, uint64_t *size)
 {
@@ -34,9 +33,9 @@ const char *file_error(int err)
 	return err == -EINVAL ? "it is not a regular file" : strerror(-err);
 }
 
-static int blob__read(struct blob *blob, int fd, uint64_t offset, uint64_t size)
+int blob__read(struct blob *blob, int fd, uint64_t offset, uint64_t size)
 {
-	if (size > MAX_READ)
+	if (size > BLOB_MAX_READ)
 		return -EFBIG;
 	blob->bytes = malloc(size ?: 1);
 	if (!blob->bytes)
@@ -46,8 +45,10 @@ static int blob__read(struct blob *blob, int fd, uint64_t offset, uint64_t size)
 				    (off_t)(offset + blob->size));
 
 		if (got <= 0) {
+			int err = got ? -errno : -ENODATA;
+
 			blob__free(blob);
-			return -EIO;
+			return err;
 		}
 		blob->size += got;
 	}
@@ -67,6 +68,8 @@ int blob__load_part(struct blob *blob, int fd, uint64_t offset, uint64_t size)
 	*blob = (struct blob){};
 	if (size >= MIN_MAPPED && size < SIZE_MAX - lead)
 		pages = mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, fd, (off_t)(offset - lead));
+	if (pages == MAP_FAILED && size > BLOB_MAX_READ && errno == ENOMEM)
+		return -ENOMEM;
 	if (pages == MAP_FAILED)
 		return blob__read(blob, fd, offset, size);
 	*blob = (struct blob){ .bytes = pages + lead, .size = size, .mapped = true };

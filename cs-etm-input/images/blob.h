@@ -5,7 +5,8 @@
 
 #include "cs-etm-base/base.h"
 
-#define BLOB_MAX_UNPACKED (512u << 20)
+#define BLOB_MAX_READ (128u << 20)
+#define BLOB_MAX_UNPACKED (1u << 30)
 
 /* A zeroed one is empty. */
 struct blob {
@@ -22,6 +23,9 @@ const char *file_error(int err);
 
 /* Loads @size bytes at @offset, which the file must hold. Big ones are mapped where that works. */
 int blob__load_part(struct blob *blob, int fd, uint64_t offset, uint64_t size);
+
+/* The same, into an empty @blob, and never mapped. -EFBIG past BLOB_MAX_READ. */
+int blob__read(struct blob *blob, int fd, uint64_t offset, uint64_t size);
 
 /* Loads a whole regular file. */
 int blob__load(struct blob *blob, const char *path);

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Finds the code of the binaries that a recording names, where perf would look for it. */
+/* Finds the binaries that a recording names, where perf would look for them. */
 #ifndef CS_ETM_INPUT_IMAGES_FINDER_H
 #define CS_ETM_INPUT_IMAGES_FINDER_H
 
+#include <cs-etm/finder.h>
 #include <cs-etm/recording.h>
+
+#include "cs-etm-input/images/loader.h"
 
 /*
  * A kernel mapping whose path is no module's is a memory dump: the bytes of that file, from its
@@ -11,23 +14,21 @@
  */
 #define DUMP_OFFSET_MARK "@0x"
 
-struct image_finder;
-
-/* What a recording tells of itself. Any field may be NULL. */
-struct image_hints {
-	const char *directory; /* the recording, if it is a directory: it may hold a kcore_dir */
-	const char *release;   /* of the traced kernel, as `uname -r` gives it */
+/* A string that was not given is NULL, unless it says otherwise. */
+struct cs_etm_finder {
+	struct cs_etm_loader *loader, *own_loader;
+	const char *symfs;	/* "" if there is none */
+	const char *cache;	/* perf's build-ID cache */
+	const char *host_cache; /* where that would be without @symfs */
+	const char *vmlinux, *guest_vmlinux, *release, *recorded_kcore;
+	char *kernel_kcore; /* the one that served the kernel, and so may serve its modules */
+	ARRAY(const char *) named;
+	uint64_t ended;
+	bool same_host; /* as far as the recording tells */
+	ARRAY(char *) strings;
 };
 
-/* Touches no file yet. @opts is whole (see copy_opts()); all strings are copied. */
-int image_finder__new(const struct cs_etm_recording_opts *opts, const struct image_hints *hints,
-		      struct image_finder **result);
-
-/* Unmaps all the code that it supplied, so delete the sessions first. @finder may be NULL. */
-void image_finder__delete(struct image_finder *finder);
-
-/* A cs_etm_open_image_fn, whose context is a finder. Any number of sessions may share one. */
-int image_finder__open(void *context, const struct cs_etm_binary *binary,
-		       struct cs_etm_image *image);
+/* Finds the file of @binary without loading its code. Fills PATH_MAX bytes at @path. */
+int finder__locate(struct cs_etm_finder *finder, const struct cs_etm_binary *binary, char *path);
 
 #endif

@@ -22,22 +22,16 @@ int binaries__add_build_id(struct binaries *binaries, const char *path, const ui
 	return 0;
 }
 
-static bool is_anonymous(const char *path)
-{
-	static const char *const prefixes[] = { "//anon", "/anon_hugepage", "/dev/zero",
-						"[anon",  "[heap]",	    "[stack" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
-}
-
 /* The entry for all that tells one binary from another. NULL: no memory. */
 static struct key_entry *identity_entry(struct binaries *binaries, const struct cs_etm_binary *info)
 {
-	const uint64_t numbers[] = { info->kind, info->guest, info->address, info->size,
-				     info->build_id_size };
+	const uint64_t numbers[] = { info->kind,
+				     info->guest,
+				     info->address,
+				     info->size,
+				     info->build_id_size,
+				     info->build_id_size ? 0 : info->inode,
+				     info->anonymous ? info->pid : 0 };
 	size_t path_size = strlen(info->path);
 	char *key = malloc(sizeof(numbers) + info->build_id_size + path_size), *end = key;
 	struct key_entry *entry;
@@ -66,7 +60,7 @@ static struct binary *new_binary(const struct cs_etm_binary *info)
 	binary->info.path = memcpy(names, info->path, path_size);
 	if (info->anchor)
 		binary->info.anchor = memcpy(names + path_size, info->anchor, anchor_size);
-	binary->anonymous = is_anonymous(info->path);
+	binary->anonymous = info->anonymous;
 	return binary;
 }
 
@@ -112,6 +106,11 @@ int cs_etm_image__set_path(struct cs_etm_image *image, const char *path)
 	return image->path ? 0 : -ENOMEM;
 }
 
+void cs_etm_image__set_check(struct cs_etm_image *image, enum cs_etm_binary_check check)
+{
+	image->check = check;
+}
+
 static int by_start(const void *a, const void *b)
 {
 	return compare_u64(((const struct code_span *)a)->start,
@@ -155,10 +154,16 @@ void binaries__open(const struct binaries *binaries, struct binary *binary)
 
 	if (atomic_load_explicit(&binary->opened, memory_order_relaxed))
 		return;
+	binary->image.peers = binaries;
 	if (binaries->open_image)
 		err = binaries->open_image(binaries->context, &binary->info, &binary->image);
 	image__tidy(&binary->image);
 	binary->info.found_at = binary->image.path;
+	binary->info.check = binary->image.check;
+	if (err == -ENOENT)
+		binary->info.error = binary->image.path ? ENODATA : 0;
+	else if (err != -ESTALE)
+		binary->info.error = -err;
 	binary->info.state = !err	    ? CS_ETM_BINARY_FOUND :
 			     err == -ESTALE ? CS_ETM_BINARY_WRONG_BUILD_ID :
 					      CS_ETM_BINARY_MISSING;
@@ -175,7 +180,7 @@ int binary__find(const struct binary *binary, uint64_t offset, struct code_span 
 	if (binary->info.state == CS_ETM_BINARY_WRONG_BUILD_ID)
 		return CS_ETM_LOSS_WRONG_BUILD_ID;
 	if (binary->info.state != CS_ETM_BINARY_FOUND)
-		return CS_ETM_LOSS_MISSING_BINARY;
+		return missing_binary__loss(&binary->info);
 	index = array__count_leading(each, &binary->image.spans, each->end <= offset);
 	if (index == binary->image.spans.nr || spans[index].start > offset)
 		return CS_ETM_LOSS_UNMAPPED;

@@ -8,6 +8,7 @@
 #include <cs-etm/binary.h>
 
 #include "cs-etm-base/array.h"
+#include "cs-etm-base/jitdump.h"
 #include "cs-etm-base/map.h"
 #include "cs-etm-decoder/code.h"
 #include "cs-etm-synth/calls/functions.h"
@@ -16,6 +17,9 @@
 struct cs_etm_image {
 	ARRAY(struct code_span) spans;
 	char *path;
+	enum cs_etm_binary_check check;
+	const struct binaries *peers;
+	struct image_patches *patches;
 };
 
 struct binary {
@@ -47,6 +51,15 @@ void binaries__open(const struct binaries *binaries, struct binary *binary);
 
 /* The bytes of an opened binary around @offset. Returns as code_source.find does. */
 int binary__find(const struct binary *binary, uint64_t offset, struct code_span *span);
+
+/* The cause that trace is lost to, for a binary whose state is MISSING. */
+static inline enum cs_etm_loss_cause missing_binary__loss(const struct cs_etm_binary *binary)
+{
+	if (binary->anonymous || (!binary->error && is_jitdump_path(binary->path)))
+		return CS_ETM_LOSS_ANONYMOUS_CODE;
+	return binary->error && binary->error != ENODATA ? CS_ETM_LOSS_UNREADABLE_BINARY :
+							   CS_ETM_LOSS_MISSING_BINARY;
+}
 
 void binaries__free(struct binaries *binaries);
 

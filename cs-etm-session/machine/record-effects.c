@@ -3,8 +3,10 @@
 #include "cs-etm-session/machine/record-effects.h"
 
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 #include "cs-etm-base/perf-format.h"
+#include "cs-etm-session/machine/user-code.h"
 
 #define MMAP_NAME_OFFSET 40
 #define MMAP2_NAME_OFFSET 72
@@ -143,12 +145,18 @@ static int apply_mmap(struct records *records, const struct parsed_record *recor
 	if (second && (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
 		binary.build_id_size = min_u64(record->bytes[40], CS_ETM_MAX_BUILD_ID);
 		memcpy(binary.build_id, record->bytes + 44, binary.build_id_size);
+	} else if (second) {
+		binary.device =
+			makedev(load_le32(record->bytes + 40), load_le32(record->bytes + 44));
+		binary.inode = word_at(record, 48);
+		binary.generation = word_at(record, 56);
 	}
 	if (binary.guest || mode == PERF_RECORD_MISC_KERNEL)
 		return map_kernel(machine, record, &binary);
 	return tasks__meet(&machine->tasks, record->origin.time, binary.pid, id_at(record, 12), &task) ?:
-		       map(machine, array__last(&task->lives)->process, record->origin.time,
-			   word_at(record, 16), word_at(record, 24), word_at(record, 32), &binary);
+		       user_code__map(machine, array__last(&task->lives)->process,
+				      record->origin.time, word_at(record, 16), word_at(record, 24),
+				      word_at(record, 32), &binary);
 }
 
 /* Code that goes away is not run again, so only its coming matters. */

@@ -171,7 +171,9 @@ static int apply_some(struct records *records, bool early, const char **why)
 			continue;
 		parsed.misc = load_le16(parsed.bytes + offsetof(struct perf_event_header, misc));
 		parsed.origin.time = held->time;
-		err = effect->apply(records, &parsed);
+		err = early ? 0 : jits__catch_up(records->machine, held->time);
+		if (!err)
+			err = effect->apply(records, &parsed);
 		if (err == -E2BIG)
 			*why = "its address spaces change more than 16 million times, the limit";
 		if (err)
@@ -188,6 +190,8 @@ int records__apply(struct records *records, const char **why)
 	apply_events(records);
 	array__sort(&records->held, by_time);
 	err = apply_some(records, true, why) ?: apply_some(records, false, why);
+	if (!err)
+		err = jits__catch_up(records->machine, UINT64_MAX);
 	array__free(&records->held);
 	array__free(&records->copies);
 	return err;

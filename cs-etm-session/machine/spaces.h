@@ -29,6 +29,7 @@ struct view {
 	uint32_t limit;	   /* it has the mappings born before this version */
 	uint32_t previous; /* the view that it took over from, or 0 */
 	uint64_t since;
+	uint64_t likely_since; /* if @since is only the earliest that it can have started; else 0 */
 };
 
 /* The views of one process ID, or of a kernel, in time order. A zeroed one has none. */

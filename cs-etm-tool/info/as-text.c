@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "cs-etm-session/machine/binary-text.h"
 #include "cs-etm-tool/info/info.h"
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/printable.h"
@@ -188,16 +189,19 @@ static void info__print_binary(const struct info *info, const struct cs_etm_bina
 	print_safely(binary->path);
 	if (binary->lost_bytes)
 		printf(" (cost %s of the trace)", info__percent(info, binary->lost_bytes).text);
-	if (binary->state == CS_ETM_BINARY_FOUND && binary->kind == CS_ETM_BINARY_FILE &&
-	    !binary->build_id_size)
+	if (binary->state == CS_ETM_BINARY_FOUND && binary->check)
 		fputs(" (unchecked: no build ID was recorded)", stdout);
 	putchar('\n');
 	if (binary->build_id_size && (binary__is_lacking(binary) || info__is_verbose(info)))
 		print_detail("build ID ", binary__build_id(binary).text);
 	if (binary->state == CS_ETM_BINARY_WRONG_BUILD_ID)
-		print_detail("another build ID is in ", found_at);
-	else if (binary->state == CS_ETM_BINARY_MISSING && binary->found_at)
+		print_detail(binary->build_id_size ? "another build ID is in " :
+						     "another build is in ",
+			     found_at);
+	else if (binary->error == ENODATA)
 		print_detail("a copy that is cut short is in ", found_at);
+	else if (binary->error)
+		print_detail("cannot be read: ", binary__strerror(binary));
 	else if (strcmp(found_at, binary->path) != 0)
 		print_detail("at ", found_at);
 }

@@ -7,8 +7,8 @@
 #include "cs-etm-tool/profile/profile.h"
 
 /*
- * Looks for the file of a binary that only counts files named, so that no recording has looked for
- * it: as --vmlinux, in the build-ID cache, and at its path. Finding none is no failure.
+ * Looks for the file of a binary that only counts files named, where a recording would have.
+ * Finding none is no failure.
  */
 int profile_binary__locate(struct profile_binary *binary, const struct cs_etm_recording_opts *opts);
 

@@ -3,7 +3,7 @@
 #ifndef CS_ETM_TOOL_SYMBOLS_INTERNAL_H
 #define CS_ETM_TOOL_SYMBOLS_INTERNAL_H
 
-#include "cs-etm-tool/symbols/elf-file.h"
+#include "cs-etm-input/images/debug-search.h"
 #include "cs-etm-tool/symbols/program.h"
 #include "cs-etm-tool/symbols/sorted.h"
 
@@ -24,6 +24,9 @@ struct program {
 	/* The twin or else the binary; the binary beside a twin; the separate debug file. */
 	struct elf_file main, original, debug;
 	const struct elf_file *image; /* the one of the first two that gives layout and code */
+	const struct file *flat;      /* in place of them all, a file that is not ELF */
+	const struct file *perf_map;  /* or for memory with no file, the names that a JIT gave it */
+	struct jit_source *jit_source;
 	struct debug_paths paths;
 	enum cs_etm_binary_kind kind;
 	char *recorded_path;
@@ -55,6 +58,13 @@ const struct elf_file *program__file_with(struct program *program,
 
 /* Opens the debug file of build @id, locally or through debuginfod. False if there is none. */
 bool find_debug_file(const struct debug_paths *paths, struct build_id id, struct elf_file *file);
+
+/* Opens a file that the debug information names, such as a .dwo: see finder__find_companion(). */
+bool program__find_companion(struct program *program, const char *recorded_path,
+			     accept_elf_fn accept, void *context, struct elf_file *file);
+
+/* The perf-PID.map of a process, or NULL. */
+const struct file *find_perf_map(const struct debug_paths *paths, int32_t pid);
 
 void source__delete(struct source *source);
 

@@ -1,6 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening a program, and choosing among its files. */
-#include "cs-etm-tool/symbols/internal.h"
+#include "cs-etm-tool/files.h"
+#include "cs-etm-tool/symbols/jit.h"
+
+/* A live kcore is too big to load, and cannot be mapped. Its symbols lie beside it anyway. */
+static int open_elf(struct elf_file *file, const char *path)
+{
+	struct cs_etm_loader *loader = files__loader();
+	const struct file *noted = loader__find(loader, path);
+
+	if (noted && !strcmp(path, "/proc/kcore")) {
+		*file = (struct elf_file){ .header.e_type = ET_CORE, .path = noted->path };
+		return 0;
+	}
+	return elf_file__open(file, loader, path);
+}
 
 const char *program__keep(struct program *program, char *text)
 {
@@ -28,9 +42,9 @@ static bool code_differs(const struct elf_file *a, const struct elf_file *b)
 static int program__open_twin(struct program *program, const char *twin, const char *found_at)
 {
 	struct elf_file *main = &program->main, *original = &program->original;
-	int err = elf_file__open(main, twin);
+	int err = open_elf(main, twin);
 
-	if (err || !found_at || elf_file__open(original, found_at))
+	if (err || !found_at || open_elf(original, found_at))
 		return err;
 	/* A copy of the kernel's memory has neither the twin's addresses nor its build ID. */
 	if (original->header.e_type == ET_CORE) {
@@ -44,26 +58,53 @@ static int program__open_twin(struct program *program, const char *twin, const c
 	return code_differs(main, original) ? -ESTALE : 0;
 }
 
+/* Code that is not ELF has no addresses of its own, unless it was put at one. */
+static int program__open_flat(struct program *program, const struct cs_etm_binary *binary)
+{
+	struct file *file;
+	int err = loader__reopen(files__loader(), binary->found_at, &file);
+
+	if (err)
+		return err;
+	program->flat = file;
+	return array__push(&program->segments, (struct segment){ .address = binary->address,
+								 .size = file->size,
+								 .bytes = file->bytes,
+								 .executable = true });
+}
+
+static int program__open_anonymous(struct program *program, int32_t pid)
+{
+	program->perf_map = find_perf_map(&program->paths, pid);
+	if (!program->perf_map)
+		return -ENOENT;
+	return array__push(&program->segments,
+			   (struct segment){ .size = UINT64_MAX, .executable = true });
+}
+
 static int program__open_files(struct program *program, const struct cs_etm_binary *binary,
 			       const char *twin)
 {
 	const char *found_at =
 		binary->state == CS_ETM_BINARY_WRONG_BUILD_ID ? NULL : binary->found_at;
-	struct build_id recorded = { binary->build_id, binary->build_id_size };
 	int err;
 
 	if (binary->kind == CS_ETM_BINARY_KSYMBOL)
 		return 0;
+	if (binary->anonymous)
+		return program__open_anonymous(program, binary->pid);
 	if (!twin && !found_at)
 		return binary->found_at ? -ESTALE : -ENOENT;
 	err = twin ? program__open_twin(program, twin, found_at) :
-		     elf_file__open(&program->main, found_at);
+		     open_elf(&program->main, found_at);
 	/* A plain dump of memory has no symbols, but its addresses are known. */
 	if (err == -ENOEXEC && !twin && binary->kind != CS_ETM_BINARY_FILE)
 		return 0;
+	if (err == -ENOEXEC && !twin && !binary->build_id_size)
+		return program__open_flat(program, binary);
 	if (err || program->main.header.e_type == ET_CORE)
 		return err;
-	return build_id__differs(recorded, program->main.build_id) ? -ESTALE : 0;
+	return build_id__differs(recorded_build_id(binary), program->main.build_id) ? -ESTALE : 0;
 }
 
 static int program__load(struct program *program, const struct cs_etm_binary *binary,
@@ -76,9 +117,8 @@ static int program__load(struct program *program, const struct cs_etm_binary *bi
 	program->recorded_path = strdup((binary ? binary->path : path) ?: "");
 	if (!program->recorded_path)
 		return -ENOMEM;
-	err = binary ? program__open_files(program, binary, path) :
-		       elf_file__open(&program->main, path);
-	return err ?: program__lay_out(program, binary);
+	err = binary ? program__open_files(program, binary, path) : open_elf(&program->main, path);
+	return err || program->segments.nr ? err : program__lay_out(program, binary);
 }
 
 int program__open_binary(const struct cs_etm_binary *binary, const char *twin,
@@ -109,6 +149,7 @@ void program__close(struct program *program)
 	if (!program)
 		return;
 	source__delete(program->source);
+	jit_source__delete(program->jit_source);
 	array_for_each(symbol, &program->symbols)
 		if (symbol->demangled != symbol->name)
 			free(symbol->demangled);
@@ -144,6 +185,8 @@ const char *program__strerror(int error)
 
 const char *program__path(const struct program *program)
 {
+	if (program->flat)
+		return program->flat->path;
 	return program->main.path ?: program->recorded_path;
 }
 

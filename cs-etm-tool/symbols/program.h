@@ -35,8 +35,7 @@ struct symbol {
 int program__open(const char *path, const struct debug_paths *paths, struct program **program);
 
 /*
- * Opens @binary, with offsets as its kind defines them. Only @kind, @state, @path, @anchor,
- * @found_at, @address, @size and the build ID are read, and none is kept.
+ * Opens @binary, with offsets as its kind defines them. Nothing of it is kept.
  *
  * @twin may be NULL. Otherwise it names a file of the same build that is preferred for symbols and
  * lines, such as the unstripped program or its debug file, and that stands in for a binary that

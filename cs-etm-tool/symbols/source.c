@@ -4,6 +4,7 @@
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 
+#include "cs-etm-tool/symbols/jit.h"
 #include "cs-etm-tool/symbols/source-functions.h"
 
 struct unit_range {
@@ -177,6 +178,8 @@ void source__delete(struct source *source)
 
 int program__load_source(struct program *program)
 {
+	if (program__is_jitdump(program))
+		return program__load_jit_source(program);
 	if (program->source || program->source_error)
 		return program->source_error;
 	program->source = calloc(1, sizeof(*program->source));
@@ -201,7 +204,7 @@ static const struct source_unit *program__unit(struct program *program, uint64_t
 	struct source *source;
 	size_t nr;
 
-	if (program__load_source(program))
+	if (program__is_jitdump(program) || program__load_source(program))
 		return NULL;
 	source = program->source;
 	nr = array__count_up_to(&source->ranges, address);
@@ -215,6 +218,8 @@ const struct source_span *program__source(struct program *program, uint64_t addr
 	const struct source_unit *unit = program__unit(program, address);
 	const struct source_span *span = unit ? source_unit__span_after(unit, address) : NULL;
 
+	if (program__is_jitdump(program))
+		span = program__next_jit_source(program, address);
 	return span && span->start <= address ? span : NULL;
 }
 
@@ -242,6 +247,8 @@ const struct source_span *program__next_source(struct program *program, uint64_t
 {
 	struct source *source;
 
+	if (program__is_jitdump(program))
+		return program__next_jit_source(program, address);
 	if (program__load_source(program))
 		return NULL;
 	source = program->source;

@@ -187,14 +187,6 @@ static bool search__accept(const struct elf_file *file, void *context)
 	return search->error != -ENOENT;
 }
 
-static bool program__find_companion(struct program *program, const char *path,
-				    bool (*accept)(const struct elf_file *, void *), void *context,
-				    struct elf_file *file)
-{
-	(void)program;
-	return !elf_file__open(file, path) && accept(file, context);
-}
-
 static int search__try(struct search *search, const char *first, const char *second,
 		       const char *third)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program's functions: one name for each address, out of all that its tables offer. */
 #include "cs-etm-tool/symbols/demangle.h"
-#include "cs-etm-tool/symbols/symbol-list.h"
+#include "cs-etm-tool/symbols/jit.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -153,8 +153,12 @@ static int symbol_list__collect(struct symbol_list *list)
 
 	if (program->kind == CS_ETM_BINARY_KSYMBOL)
 		return symbol_list__add_whole(list);
-	if (program->main.header.e_type == ET_CORE)
-		return symbol_list__add_kallsyms(list);
+	if (program->perf_map)
+		return symbol_list__add_perf_map(list);
+	if (program->flat)
+		return symbol_list__add_jitdump(list);
+	if (program->main.header.e_type == ET_CORE || !program->main.elf)
+		return program->main.path ? symbol_list__add_kallsyms(list) : 0;
 	file = program__file_with(program, elf_file__has_symtab);
 	err = file ? symbol_list__add_table(list, file, SHT_SYMTAB) : 0;
 	err = err ?: symbol_list__add_table(list, program->image, SHT_DYNSYM);
@@ -263,18 +267,6 @@ bool program__is_data(struct program *program, uint64_t address)
 bool program__find_name(struct program *program, const char *name, uint64_t *address)
 {
 	const struct elf_file *file = program__file_with(program, elf_file__has_symtab);
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	Elf_Data *table;
 
-	table = file ? elf_getdata(elf_file__section(file, ".symtab", &header), NULL) : NULL;
-	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
-		const char *its_name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-
-		if (its_name && !strcmp(its_name, name) && symbol.st_shndx != SHN_UNDEF) {
-			*address = symbol.st_value;
-			return true;
-		}
-	}
-	return false;
+	return file && elf_file__find_symbol(file, name, address);
 }

@@ -42,7 +42,8 @@ void symbolizer__delete(struct symbolizer *symbolizer)
 /* Until trace enters a binary, the session has not looked for its file. */
 static bool is_settled(const struct cs_etm_binary *binary)
 {
-	return binary->state != CS_ETM_BINARY_UNUSED || binary->kind == CS_ETM_BINARY_KSYMBOL;
+	return binary->state != CS_ETM_BINARY_UNUSED || binary->anonymous ||
+	       binary->kind == CS_ETM_BINARY_KSYMBOL;
 }
 
 struct program *symbolizer__program(struct symbolizer *symbolizer,

@@ -20,6 +20,13 @@ enum cs_etm_binary_state {
 	CS_ETM_BINARY_WRONG_BUILD_ID,
 };
 
+/* What says that the file which was found is the one that ran. */
+enum cs_etm_binary_check {
+	CS_ETM_CHECK_PASSED, /* its build ID, or its inode and age, or the host */
+	CS_ETM_CHECK_NONE,
+	CS_ETM_CHECK_NEWER, /* nothing, and it is newer than the recording */
+};
+
 /* One build of one program, however often it was mapped. It lives as long as its session. */
 struct cs_etm_binary {
 	uint32_t index; /* counts from 0 in its session */
@@ -35,6 +42,12 @@ struct cs_etm_binary {
 	bool guest;
 	uint8_t build_id_size; /* 0 if the recording gives none */
 	uint8_t build_id[CS_ETM_MAX_BUILD_ID];
+	bool anonymous; /* memory that no file holds; its offsets are addresses */
+	/* Of the file that was mapped. Zeros if the recording gives a build ID instead, or nothing. */
+	uint64_t device, inode, generation;
+	enum cs_etm_binary_check check;
+	/* MISSING: why @found_at could not be used, as an errno; ENODATA if it is cut short. */
+	int32_t error;
 };
 
 /* Collects a binary's code. */
@@ -42,7 +55,8 @@ struct cs_etm_image;
 
 /*
  * Supplies the code of @binary with cs_etm_image__add(). Returns 0, -ESTALE if only another build
- * was found, or -ENOENT. Called at most once a binary, and only on the session's own thread.
+ * was found, -ENOENT, or why the file could not be read. Called at most once a binary, and only on
+ * the session's own thread.
  */
 typedef int (*cs_etm_open_image_fn)(void *context, const struct cs_etm_binary *binary,
 				    struct cs_etm_image *image);
@@ -55,6 +69,9 @@ CS_ETM_API int cs_etm_image__add(struct cs_etm_image *image, uint64_t offset, co
 
 /* Names the file that was read, or that was another build or cut short. @path is copied. */
 CS_ETM_API int cs_etm_image__set_path(struct cs_etm_image *image, const char *path);
+
+/* Says that nothing vouches for that file. Without this call, the host does. */
+CS_ETM_API void cs_etm_image__set_check(struct cs_etm_image *image, enum cs_etm_binary_check check);
 
 CS_ETM_END_DECLS
 

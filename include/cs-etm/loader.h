@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For a host that finds files by its own rules: checks one file, and supplies the code in it. */
+/* Holds the files whose code is in use. A host that finds them by its own rules loads them here. */
 #ifndef CS_ETM_LOADER_H
 #define CS_ETM_LOADER_H
 
@@ -22,6 +22,13 @@ CS_ETM_API void cs_etm_loader__delete(struct cs_etm_loader *loader);
  */
 CS_ETM_API int cs_etm_loader__load(struct cs_etm_loader *loader, const struct cs_etm_binary *binary,
 				   const char *path, struct cs_etm_image *image);
+
+/*
+ * Call this before trusting a result. Returns -ESTALE if a file was rewritten or cut while its code
+ * was in use, or the error for which one could not be opened for want of descriptors or memory; and
+ * sets @path to that file. Otherwise returns 0. It is safe in a handler of SIGBUS, which a cut raises.
+ */
+CS_ETM_API int cs_etm_loader__failure(const struct cs_etm_loader *loader, const char **path);
 
 CS_ETM_END_DECLS
 

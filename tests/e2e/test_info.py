@@ -73,7 +73,7 @@ class Truth(handmade.TestCase):
 
 class Words(handmade.TestCase):
     def app(self):
-        return Recording().map(self.put("app", elf(loop(3))), START)
+        return Recording().map(self.put("app", elf(loop(3), build_id=ID)), START, ID)
 
     def test_taken_branches(self):
         self.assertEqual(self.info(self.app().run(trace(START)))["taken_branches"], TURNS)

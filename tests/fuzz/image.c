@@ -6,6 +6,8 @@
 
 #include "cs-etm-input/images/elf-code.h"
 #include "cs-etm-input/images/kcore.h"
+#include "cs-etm-input/images/kernel-search.h"
+#include "cs-etm-input/images/member.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_and_free(struct found_code *code)
@@ -34,6 +36,33 @@ static void load_as_kcore(struct cs_etm_binary *binary, const uint8_t *data, siz
 	close(fd);
 }
 
+static void load(struct found_code *code, const struct cs_etm_binary *binary,
+		 const struct blob *blob)
+{
+	struct file file = { .bytes = blob->bytes, .size = blob->size };
+	struct cs_etm_finder *finder;
+	struct search search;
+
+	REQUIRE(!cs_etm_finder__new(&(struct cs_etm_finder_opts){ sizeof(struct cs_etm_finder_opts),
+								  .symfs = "/nowhere" },
+				    &finder));
+	search__init(&search, finder, binary, NULL);
+	if (binary->kind == CS_ETM_BINARY_FILE)
+		program_code__load(code, &file, binary);
+	else
+		kernel_code__load(code, &file, &search);
+	check_and_free(code);
+	cs_etm_finder__delete(finder);
+}
+
+static void check_member(const struct blob *blob, const char *name)
+{
+	size_t size = blob->size;
+	const uint8_t *member = find_member(blob->bytes, &size, name);
+
+	REQUIRE(!member || (member >= blob->bytes && member + size <= blob->bytes + blob->size));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cs_etm_binary binary = {
@@ -54,9 +83,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 				binary.kind = kind;
 				binary.build_id_size = id_size;
-				elf_code__load(&code, &binary, file.bytes, file.size);
-				check_and_free(&code);
+				load(&code, &binary, &file);
 			}
+	check_member(&file, VDSO);
+	check_member(&file, "lib.so");
 	blob__free(&file);
 	load_as_kcore(&binary, data, size);
 	return 0;

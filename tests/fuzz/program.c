@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cs-etm-tool/files.h"
 #include "cs-etm-tool/symbols/source.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -53,6 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		check_source(program);
 		program__close(program);
 	}
+	files__close();
 	close(fd);
 	return 0;
 }

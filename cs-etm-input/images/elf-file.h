@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An open ELF file. Private to this directory. */
-#ifndef CS_ETM_TOOL_SYMBOLS_ELF_FILE_H
-#define CS_ETM_TOOL_SYMBOLS_ELF_FILE_H
+/* An open ELF file. */
+#ifndef CS_ETM_INPUT_IMAGES_ELF_FILE_H
+#define CS_ETM_INPUT_IMAGES_ELF_FILE_H
 
 #include <gelf.h>
 
-#include "cs-etm-base/base.h"
+#include "cs-etm-input/images/loader.h"
+
+#define MAX_BUILD_ID_SIZE 64
 
 struct build_id {
 	const uint8_t *bytes;
@@ -17,16 +19,24 @@ struct elf_file {
 	Elf *elf;
 	GElf_Ehdr header;
 	struct build_id build_id;
-	char *path;
-	int fd;
+	const uint8_t *bytes; /* shared and read-only: give libdw a descriptor instead of @elf */
+	size_t size;
+	/* These three are NULL after elf_file__begin(). */
+	const char *path;
+	struct cs_etm_loader *loader;
+	struct file *loaded;
 };
 
-/* Opens a regular file, which may be compressed. Fails with -ENOEXEC if it is not ELF. */
-int elf_file__open(struct elf_file *file, const char *path);
+/* Both fail with -ENOEXEC if it is not ELF. What was decoded under @path is opened again. */
+int elf_file__open(struct elf_file *file, struct cs_etm_loader *loader, const char *path);
+int elf_file__begin(struct elf_file *file, const uint8_t *bytes, size_t size);
 void elf_file__close(struct elf_file *file);
 
 /* A new descriptor that reads the same bytes, for libdw, which writes to what it maps. */
 int elf_file__descriptor(const struct elf_file *file);
+
+/* Steps through the loaded segments, from an @index of 0. False past the last. */
+bool elf_file__next_load(const struct elf_file *file, int *index, GElf_Phdr *header);
 
 /* Steps through the sections, from NULL to NULL, and fills in @header for each. */
 Elf_Scn *elf_file__next(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
@@ -43,6 +53,16 @@ Elf_Scn *elf_file__lines(const struct elf_file *file);
 /* NULL unless all @size bytes at @offset are in the file. */
 const uint8_t *elf_file__bytes(const struct elf_file *file, uint64_t offset, uint64_t size);
 
+/* Searches .symtab for a symbol of any type. */
+bool elf_file__find_symbol(const struct elf_file *file, const char *name, uint64_t *address);
+
+/* The content of a note, and its @size. NULL if there is none. */
+const uint8_t *elf_file__note(const struct elf_file *file, const char *owner, uint32_t type,
+			      size_t *size);
+
+/* The same among @size bytes of notes in the host's byte order. */
+const uint8_t *find_note(const uint8_t *notes, const char *owner, uint32_t type, size_t *size);
+
 /* False for a file that holds only debug information. */
 bool elf_file__has_code(const struct elf_file *file);
 bool elf_file__has_symtab(const struct elf_file *file);
@@ -50,6 +70,16 @@ bool elf_file__has_lines(const struct elf_file *file);
 
 /* True only if both IDs are known and are not the same. */
 bool build_id__differs(struct build_id a, struct build_id b);
+
+static inline struct build_id recorded_build_id(const struct cs_etm_binary *binary)
+{
+	return (struct build_id){ binary->build_id, binary->build_id_size };
+}
+
+static inline bool elf_file__is_arm(const struct elf_file *file)
+{
+	return file->header.e_machine == EM_AARCH64 || file->header.e_machine == EM_ARM;
+}
 
 static inline bool section_is_code(const GElf_Shdr *header)
 {
