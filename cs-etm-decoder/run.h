@@ -16,6 +16,10 @@ struct step {
 	/* The first and the last range that end in a taken branch, or NULL. */
 	const struct range *first_taken, *last_taken;
 	uint64_t last_target; /* of @last_taken; UNKNOWN_ADDRESS if the next step starts there */
+	/* Enough to follow calls by, if none comes before the last range. */
+	struct range last;
+	uint64_t low, high; /* every range lies between these */
+	bool inner_calls;
 	uint32_t view, nr_ranges;
 	const struct range *ranges[];
 };

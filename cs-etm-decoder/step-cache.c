@@ -178,11 +178,15 @@ static struct step *new_step(struct step_cache *cache, uint32_t view,
 
 	if (!step)
 		return NULL;
-	step->start = ranges[0]->start;
+	step->start = step->low = ranges[0]->start;
+	step->last = *ranges[nr_ranges - 1];
 	step->view = view;
 	step->nr_ranges = nr_ranges;
 	for (uint32_t i = 0; i < nr_ranges; i++) {
 		step->ranges[i] = ranges[i];
+		step->low = min_u64(step->low, ranges[i]->start);
+		step->high = max_u64(step->high, ranges[i]->end);
+		step->inner_calls |= i + 1 < nr_ranges && (ranges[i]->flags & CS_ETM_FLAG_CALL);
 		if (!ranges[i]->flags)
 			continue;
 		step->first_taken = step->first_taken ?: ranges[i];

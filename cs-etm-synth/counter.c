@@ -23,10 +23,9 @@ static int end_straight_run(struct reader *reader)
 static int count_branch(struct reader *reader, const struct owner *owner,
 			const struct branch *branch)
 {
-	(void)owner;
 	if (end_straight_run(reader))
 		return -ENOMEM;
-	if (!branch->taken || branch->to == UNKNOWN_ADDRESS ||
+	if (owner->in_doubt || !branch->taken || branch->to == UNKNOWN_ADDRESS ||
 	    (branch->flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)))
 		return 0;
 	return count_table__add(&counter_of(reader)->counts->branches,
@@ -39,6 +38,8 @@ static int count_range(struct reader *reader, const struct range *range)
 	struct counter *counter = counter_of(reader);
 	uint32_t view = reader->queue->owner.view;
 
+	if (reader->queue->owner.in_doubt)
+		return end_straight_run(reader);
 	if (view != counter->view && end_straight_run(reader))
 		return -ENOMEM;
 	if (!counter->instructions)
@@ -59,7 +60,7 @@ static int count_ranges(struct reader *reader, const struct step *step, uint32_t
 		const struct range *from = *previous, *range = step->ranges[i];
 
 		if (from && from->flags &&
-		    count_branch(reader, NULL,
+		    count_branch(reader, &reader->queue->owner,
 				 &(struct branch){ .from = from->end - from->last_size,
 						   .to = range->start,
 						   .flags = from->flags,
@@ -102,6 +103,9 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 	const struct range *previous = NULL;
 	const struct step *head, *tail;
 
+	if (reader->queue->owner.in_doubt)
+		return end_straight_run(reader) ?:
+			       counts__subtract_run(counter_of(reader)->counts, batch, run);
 	if (count_entries(reader, batch, (struct run){ run.first, first }, &previous))
 		return -ENOMEM;
 	if (first == run.end)

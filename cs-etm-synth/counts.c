@@ -250,7 +250,7 @@ int counts__add_batch(struct counts *counts, const struct batch *batch)
 }
 
 /* The plain way, which writes to no step, and so suits another thread's batch. */
-static int subtract_run(struct counts *counts, const struct batch *batch, struct run run)
+int counts__subtract_run(struct counts *counts, const struct batch *batch, struct run run)
 {
 	const struct range *source = NULL;
 	uint64_t target = 0;
@@ -274,7 +274,7 @@ static int subtract_run(struct counts *counts, const struct batch *batch, struct
 int counts__subtract_batch(struct counts *counts, const struct batch *batch)
 {
 	array_for_each(packet, &batch->packets)
-		if (packet->type == PACKET_RUN && subtract_run(counts, batch, packet->run))
+		if (packet->type == PACKET_RUN && counts__subtract_run(counts, batch, packet->run))
 			return -ENOMEM;
 	return 0;
 }

@@ -52,7 +52,8 @@ int count_table__add(struct count_table *table, struct count_key key, uint32_t d
  */
 int counts__add_batch(struct counts *counts, const struct batch *batch);
 
-/* Takes back what any thread counted of @batch. */
+/* These take back what any thread counted. */
+int counts__subtract_run(struct counts *counts, const struct batch *batch, struct run run);
 int counts__subtract_batch(struct counts *counts, const struct batch *batch);
 
 /* Brings all the counts of @counts and @other into the branches and runs of @counts. */

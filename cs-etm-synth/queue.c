@@ -187,7 +187,7 @@ static int arrive_in_context(struct queue *queue, const struct range *first)
 	if (err)
 		return err;
 	queue->identified = true;
-	queue->doubt = queue->ops->in_doubt(queue, queue->owner.view, first->start);
+	queue->owner.in_doubt = queue->ops->in_doubt(queue, queue->owner.view, first->start);
 	if (!queue->previous.count)
 		return begin(queue, first);
 	aim_newest(queue, first->start, queue->owner.view);
@@ -226,7 +226,7 @@ static void depart(struct queue *queue, const struct range *last, uint64_t instr
 {
 	queue->instructions += instructions;
 	queue->owner.thread->instructions += instructions;
-	queue->doubtful_instructions += queue->doubt ? instructions : 0;
+	queue->doubtful_instructions += queue->owner.in_doubt ? instructions : 0;
 	queue->synth->taken_branches += taken;
 	queue->previous = *last;
 	queue->previous_owner = queue->owner;

@@ -79,7 +79,7 @@ struct queue {
 	uint64_t instructions, doubtful_instructions;
 
 	struct owner owner; /* of the current packet, if @identified */
-	bool identified, doubt;
+	bool identified;
 
 	struct range previous; /* none if its count is 0: after a gap */
 	struct owner previous_owner;

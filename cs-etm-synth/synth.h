@@ -47,6 +47,7 @@ struct owner {
 	uint32_t program; /* changes at an exec */
 	uint8_t cpumode;
 	bool wanted, in_transaction;
+	bool in_doubt; /* other code may have been there */
 };
 
 struct synth {
@@ -62,6 +63,7 @@ void synth__init(struct synth *synth, const struct cs_etm_session_opts *opts);
 /* Fills in what @owner says of @sample, whose time it may move. */
 static inline void owner__describe(const struct owner *owner, struct cs_etm_sample *sample)
 {
+	sample->flags |= owner->in_doubt ? CS_ETM_FLAG_IN_DOUBT : 0;
 	sample->pid = owner->pid;
 	sample->tid = owner->tid;
 	sample->cpu = owner->cpu;

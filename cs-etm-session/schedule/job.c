@@ -67,7 +67,7 @@ int workbench__prepare_batch(struct workbench *bench, struct batch *batch)
 	digester->finder = opts->list_functions ? &bench->finder : NULL;
 	digester->counts = opts->count_calls;
 	/* Timestamps cut a section into many moves, which could end in a call that was left out. */
-	digester->shortest = bench->machine->clock.kind == CS_ETM_CLOCK_NONE || opts->count_calls ?
+	digester->shortest = bench->machine->clock.kind == CS_ETM_CLOCK_NONE ?
 				     opts->shortest_call :
 				     0;
 	return digester__digest(digester, batch);

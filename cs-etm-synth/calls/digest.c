@@ -4,8 +4,33 @@
 
 #include "cs-etm-synth/calls/policies.h"
 
+#define INLINE static inline __attribute__((always_inline))
+
 #define IRREGULAR 1
 #define RECENT_SITE_BITS 8
+#define SHORTCUT_BITS 10
+#define PREFETCH_DISTANCE 8 /* entries */
+
+/* The walk is compiled once for each. */
+enum product {
+	CALLS_ONLY,
+	WITH_TURNS,
+	WITH_NODES
+};
+
+/* Where a call or a tail call to @address led from a node, which spares finding the function. */
+struct shortcut {
+	uint64_t address, from;
+	struct extent extent;
+	struct cs_etm_function *function;
+	uint32_t node;
+};
+
+struct shortcuts {
+	uint64_t nodes_before; /* of earlier digests, so that @from never comes twice */
+	struct shortcut by_address[BIT(SHORTCUT_BITS)];
+	uint32_t by_function[BIT(SHORTCUT_BITS)];
+};
 
 /* How far the section has got. */
 struct walk {
@@ -13,25 +38,25 @@ struct walk {
 	struct digest *digest;
 	struct section start; /* where the section before ended */
 	uint32_t view;
-	uint32_t call; /* the innermost that is open */
+	uint32_t call, depth; /* the innermost that is open */
 	struct extent extent;
 	struct cs_etm_function *function;
 	uint32_t node, counted; /* and the position up to which it has its instructions */
 };
 
-static void count_up_to(struct walk *walk, uint32_t position)
+INLINE void count_up_to(struct walk *walk, uint32_t position)
 {
-	if (walk->digester->counts)
-		walk->digest->nodes.items[walk->node].instructions += position - walk->counted;
+	walk->digest->nodes.items[walk->node].instructions += position - walk->counted;
 	walk->counted = position;
 }
 
 /* A node that the cache has forgotten is made again, which does no harm. */
-static int go_to_node(struct walk *walk, uint32_t outer, struct cs_etm_function *function)
+INLINE int go_to_node(struct walk *walk, uint32_t outer, struct cs_etm_function *function)
 {
 	struct digest *digest = walk->digest;
-	uint32_t *cached = &walk->digester->node_cache[hash_pair((uintptr_t)function, outer) >>
-						       (64 - NODE_CACHE_BITS)];
+	uint32_t *cached =
+		&walk->digester->shortcuts->by_function[hash_pair((uintptr_t)function, outer) >>
+							(64 - SHORTCUT_BITS)];
 
 	walk->node = *cached;
 	if (likely(walk->node > walk->start.nodes && walk->node < digest->nodes.nr &&
@@ -42,33 +67,59 @@ static int go_to_node(struct walk *walk, uint32_t outer, struct cs_etm_function 
 	return array__push(&digest->nodes, (struct section_node){ function, outer, 0 });
 }
 
-static int add_turn(struct walk *walk, struct cs_etm_function *function,
-		    enum cs_etm_arrival arrival, uint32_t position)
+INLINE struct shortcut *find_shortcut(struct walk *walk, uint64_t address,
+				      enum cs_etm_arrival arrival, uint64_t *from)
 {
-	return array__push(
-		&walk->digest->turns,
-		(struct turn){ function, position, walk->digester->callers.nr, arrival });
+	struct shortcuts *shortcuts = walk->digester->shortcuts;
+
+	*from = 4 * (shortcuts->nodes_before + walk->node) + arrival;
+	return &shortcuts->by_address[hash_pair(address, *from) >> (64 - SHORTCUT_BITS)];
 }
 
-static inline int enter(struct walk *walk, struct found_function *found,
-			enum cs_etm_arrival arrival, uint32_t position)
+INLINE bool take_shortcut(struct walk *walk, uint64_t address, enum cs_etm_arrival arrival,
+			  uint32_t position)
+{
+	uint64_t from;
+	const struct shortcut *shortcut = find_shortcut(walk, address, arrival, &from);
+
+	if (unlikely((shortcut->address ^ address) | (shortcut->from ^ from)))
+		return false;
+	count_up_to(walk, position);
+	walk->extent = shortcut->extent;
+	walk->function = shortcut->function;
+	walk->node = shortcut->node;
+	return true;
+}
+
+INLINE int enter(struct walk *walk, struct found_function *found, enum cs_etm_arrival arrival,
+		 uint32_t position, enum product product)
 {
 	uint32_t outer = walk->node;
+	struct shortcut *shortcut;
+	uint64_t from;
 
 	walk->extent = found->extent;
 	walk->function = found->entered ?: found_function__enter(found);
-	if (!walk->function || add_turn(walk, walk->function, arrival, position))
+	if (unlikely(!walk->function))
 		return -ENOMEM;
-	if (!walk->digester->counts)
-		return 0;
+	if (product == WITH_TURNS)
+		return array__push(&walk->digest->turns,
+				   (struct turn){ walk->function, position, walk->depth, arrival });
 	count_up_to(walk, position);
 	if (arrival == CS_ETM_ARRIVAL_TAIL_CALL)
 		outer = walk->digest->nodes.items[outer].outer;
-	return go_to_node(walk, outer, walk->function);
+	shortcut = find_shortcut(walk, found->address, arrival, &from);
+	if (go_to_node(walk, outer, walk->function))
+		return -ENOMEM;
+	/* The way into the middle of a function depends on the kind of jump. */
+	if (!found->inside)
+		*shortcut = (struct shortcut){ found->address, from, walk->extent, walk->function,
+					       walk->node };
+	return 0;
 }
 
-static inline int open_call(struct walk *walk, uint64_t return_address, uint64_t entry,
-			    uint32_t position)
+INLINE int open_call(struct walk *walk, uint64_t return_address, uint64_t entry, uint32_t position,
+		     enum product product)
 {
 	struct digester *digester = walk->digester;
 	struct digest *digest = walk->digest;
@@ -76,86 +127,161 @@ static inline int open_call(struct walk *walk, uint64_t return_address, uint64_t
 	int err;
 
 	if (array__push(&digest->lasting, digest->calls.nr) ||
-	    array__push(&digester->callers,
-			(struct caller){ walk->extent, walk->function, walk->call,
-					 digest->lasting.nr, digest->turns.nr, walk->node }) ||
-	    array__push(&digest->calls, (struct call){ entry, return_address, position, STILL_OPEN,
-						       walk->call, digester->callers.nr }))
+	    array__push(&digest->calls,
+			(struct call){ entry, return_address, position, STILL_OPEN, walk->call,
+				       walk->depth + 1, digest->lasting.nr }))
 		return -ENOMEM;
 	walk->call = digest->calls.nr - 1;
-	if (!digester->finder)
+	walk->depth++;
+	if (product == CALLS_ONLY)
+		return 0;
+	if (array__push(&digester->callers, (struct caller){ walk->extent, walk->function,
+							     digest->turns.nr, walk->node }))
+		return -ENOMEM;
+	if (product == WITH_NODES && take_shortcut(walk, entry, CS_ETM_ARRIVAL_CALL, position))
 		return 0;
 	err = function_finder__find(digester->finder, walk->view, entry, &found);
-	return err ?: enter(walk, found, CS_ETM_ARRIVAL_CALL, position);
+	return err ?: enter(walk, found, CS_ETM_ARRIVAL_CALL, position, product);
 }
 
-static inline int close_call(struct walk *walk, uint32_t position)
+INLINE int close_call(struct walk *walk, struct call *call, uint32_t position, enum product product)
 {
 	struct digester *digester = walk->digester;
 	struct digest *digest = walk->digest;
-	struct call *call = &digest->calls.items[walk->call];
-	const struct caller *caller = array__last(&digester->callers);
+	const struct caller *caller =
+		product == CALLS_ONLY ? NULL : array__last(&digester->callers);
 
 	/* A call that is its function's last instruction comes back into the next one. */
-	if (unlikely(!extent__holds(&caller->extent, call->return_address)))
+	if (caller && unlikely(!extent__holds(&caller->extent, call->return_address)))
 		return IRREGULAR;
-	count_up_to(walk, position);
 	call->end = position;
+	digest->lasting.nr = call->lasting;
+	walk->call = call->caller;
+	walk->depth--;
+	if (!caller)
+		return 0;
 	digester->callers.nr--;
-	digest->lasting.nr = caller->lasting;
-	walk->call = caller->call;
 	walk->extent = caller->extent;
 	walk->function = caller->function;
-	walk->node = caller->node;
-	if (digester->finder && position - call->begin >= digester->shortest)
-		return add_turn(walk, NULL, CS_ETM_ARRIVAL_UNSEEN, position);
-	digest->turns.nr = caller->turns;
+	if (product == WITH_NODES) {
+		count_up_to(walk, position);
+		walk->node = caller->node;
+	} else if (position - call->begin < digester->shortest) {
+		digest->turns.nr = caller->turns;
+	} else {
+		return array__push(&digest->turns, (struct turn){ NULL, position, walk->depth, 0 });
+	}
 	return 0;
 }
 
 /* Control has left the extent for @address, by a jump with @flags or by none. */
-static int move(struct walk *walk, uint32_t flags, uint64_t address, uint32_t position)
+INLINE int move(struct walk *walk, uint32_t flags, uint64_t address, uint32_t position,
+		enum product product)
 {
 	struct found_function *found;
-	int err = function_finder__find(walk->digester->finder, walk->view, address, &found);
+	int err;
 
+	if (product == WITH_NODES &&
+	    take_shortcut(walk, address, CS_ETM_ARRIVAL_TAIL_CALL, position))
+		return 0;
+	err = function_finder__find(walk->digester->finder, walk->view, address, &found);
 	if (err)
 		return err;
-	if (function__goes_on(walk->function, found->extent.function)) {
+	if (unlikely(found_function__goes_on(found, walk->function))) {
 		walk->extent = found->extent;
 		return 0;
 	}
-	if (found->inside && (flags & CS_ETM_FLAG_INDIRECT))
+	if (unlikely(found->inside) && (flags & CS_ETM_FLAG_INDIRECT))
 		return IRREGULAR;
-	return enter(walk, found, CS_ETM_ARRIVAL_TAIL_CALL, position);
+	return enter(walk, found, CS_ETM_ARRIVAL_TAIL_CALL, position, product);
 }
 
 /* Follows the branch that ends @from. Only an indirect one, which ends a step, can be IRREGULAR. */
-static inline int cross(struct walk *walk, const struct range *from, uint64_t to, uint32_t position)
+INLINE int cross(struct walk *walk, const struct range *from, uint64_t to, uint32_t position,
+		 enum product product)
 {
 	uint32_t flags = from->flags;
 
-	if (flags & CS_ETM_FLAG_CALL)
-		return open_call(walk, from->end, to, position);
-	if ((flags & CS_ETM_FLAG_RETURN) || jump_may_return(flags, from->isa)) {
-		if (walk->call == NO_CALL || (flags & EXCEPTION_FLAGS))
+	if ((flags & CS_ETM_FLAG_RETURN) ||
+	    unlikely(jump_may_return(flags, from->isa) && !(flags & CS_ETM_FLAG_CALL))) {
+		struct call *call;
+
+		if (unlikely(walk->call == NO_CALL || (flags & EXCEPTION_FLAGS)))
 			return IRREGULAR;
-		if (likely(walk->digest->calls.items[walk->call].return_address == to))
-			return close_call(walk, position);
+		call = &walk->digest->calls.items[walk->call];
+		if (likely(call->return_address == to))
+			return close_call(walk, call, position, product);
 		if (flags & (CS_ETM_FLAG_RETURN | CS_ETM_FLAG_LINK_REGISTER))
 			return IRREGULAR;
+	} else if (flags & CS_ETM_FLAG_CALL) {
+		return open_call(walk, from->end, to, position, product);
 	}
-	return likely(extent__holds(&walk->extent, to)) ? 0 : move(walk, flags, to, position);
+	if (product == CALLS_ONLY || likely(extent__holds(&walk->extent, to)))
+		return 0;
+	return move(walk, flags, to, position, product);
 }
 
 /* Hand-written code can run on into the next function. */
-static int run_past_extent(struct walk *walk, const struct range *range, uint32_t position)
+static int run_past_extent(struct walk *walk, const struct range *range, uint32_t position,
+			   enum product product)
 {
 	uint64_t address = range->start;
 	int err = 0;
 
 	while (!err && (address = extent__exit(&walk->extent, range, address)) < range->end)
-		err = move(walk, 0, address, position + (address - range->start) / 4);
+		err = move(walk, 0, address, position + (address - range->start) / 4, product);
+	return err;
+}
+
+INLINE int walk_ranges(struct walk *walk, const struct step *step, uint32_t position,
+		       enum product product)
+{
+	for (uint32_t i = 0;; i++) {
+		const struct range *range = step->ranges[i];
+		int err = 0;
+
+		if (product != CALLS_ONLY && unlikely(range->end > walk->extent.end))
+			err = run_past_extent(walk, range, position, product);
+		if (err || i + 1 == step->nr_ranges)
+			return err;
+		position += range->count;
+		if (range->flags & CS_ETM_FLAG_CALL)
+			err = open_call(walk, range->end, step->ranges[i + 1]->start, position,
+					product);
+		else if (product != CALLS_ONLY &&
+			 unlikely(!extent__holds(&walk->extent, step->ranges[i + 1]->start)))
+			err = move(walk, 0, step->ranges[i + 1]->start, position, product);
+		if (err)
+			return err;
+	}
+}
+
+/* Walks until something is irregular, and leaves the rest in @run. */
+INLINE int walk_entries(struct walk *walk, const struct batch *batch, struct run *run,
+			enum product product)
+{
+	const struct log_entry *entry = batch->log.items + run->first;
+	const struct log_entry *end = batch->log.items + run->end;
+	uint32_t position = log__before(batch, run->first).instructions;
+	int err = 0;
+
+	while (!err) {
+		const struct step *step = entry->step;
+
+		if (end - entry > PREFETCH_DISTANCE) {
+			__builtin_prefetch(&entry[PREFETCH_DISTANCE].step->start);
+			__builtin_prefetch((const void *)entry[PREFETCH_DISTANCE].step->ranges);
+		}
+		if (step->inner_calls ||
+		    (product != CALLS_ONLY &&
+		     (step->low < walk->extent.start || step->high > walk->extent.end)))
+			err = walk_ranges(walk, step, position, product);
+		position = entry->instructions;
+		if (++entry == end || err)
+			break;
+		err = cross(walk, &step->last, entry->step->start, position, product);
+	}
+	run->first = entry - batch->log.items;
 	return err;
 }
 
@@ -168,7 +294,7 @@ static int begin_section(struct walk *walk, uint64_t address, uint32_t position)
 
 	walk->start = digest->sections.nr ? *array__last(&digest->sections) : (struct section){};
 	walk->call = NO_CALL;
-	walk->extent = (struct extent){ .end = UINT64_MAX };
+	walk->depth = 0;
 	walk->node = digest->nodes.nr;
 	walk->counted = position;
 	digester->callers.nr = 0;
@@ -206,37 +332,51 @@ static void drop_repeated_sites(struct digest *digest, size_t first)
 	digest->lasting.nr = kept;
 }
 
+/* Where there are nodes, the only turns are into the functions that are left running. */
+static int add_last_turns(struct walk *walk, uint32_t position)
+{
+	for (uint32_t depth = 0; depth <= walk->depth; depth++) {
+		uint32_t node = depth < walk->depth ? walk->digester->callers.items[depth].node :
+						      walk->node;
+		struct cs_etm_function *function = walk->digest->nodes.items[node].function;
+
+		if (function && array__push(&walk->digest->turns,
+					    (struct turn){ function, position, depth, 0 }))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int end_section(struct walk *walk, const struct batch *batch, uint32_t entry)
 {
+	uint32_t position = log__before(batch, entry).instructions;
 	struct digest *digest = walk->digest;
 
-	count_up_to(walk, log__before(batch, entry).instructions);
+	if (walk->digester->counts) {
+		count_up_to(walk, position);
+		if (add_last_turns(walk, position - 1))
+			return -ENOMEM;
+	}
 	drop_repeated_sites(digest, walk->start.lasting);
-	return array__push(&digest->sections,
-			   (struct section){ entry, digest->calls.nr, digest->lasting.nr,
-					     digest->turns.nr, digest->nodes.nr });
+	return array__push(
+		&digest->sections,
+		(struct section){ entry, digest->calls.nr, digest->lasting.nr, digest->nodes.nr });
 }
 
 /* Digests one section, and leaves the rest of the run in @run. */
 static int digest_section(struct walk *walk, const struct batch *batch, struct run *run)
 {
-	uint32_t position = log__before(batch, run->first).instructions;
-	const struct range *previous = NULL;
-	int err = begin_section(walk, batch->log.items[run->first].step->start, position);
+	int err = begin_section(walk, batch->log.items[run->first].step->start,
+				log__before(batch, run->first).instructions);
 
-	for (; !err && run->first < run->end; run->first += !err) {
-		const struct step *step = batch->log.items[run->first].step;
-
-		for (uint32_t i = 0; i < step->nr_ranges && !err; i++) {
-			const struct range *range = step->ranges[i];
-
-			err = previous ? cross(walk, previous, range->start, position) : 0;
-			if (!err && unlikely(range->end > walk->extent.end))
-				err = run_past_extent(walk, range, position);
-			position += range->count;
-			previous = range;
-		}
-	}
+	if (err)
+		return err;
+	if (!walk->digester->finder)
+		err = walk_entries(walk, batch, run, CALLS_ONLY);
+	else if (walk->digester->counts)
+		err = walk_entries(walk, batch, run, WITH_NODES);
+	else
+		err = walk_entries(walk, batch, run, WITH_TURNS);
 	return err < 0 ? err : end_section(walk, batch, run->first);
 }
 
@@ -248,9 +388,9 @@ int digester__digest(struct digester *digester, struct batch *batch)
 
 	digest->sections.nr = digest->calls.nr = digest->lasting.nr = 0;
 	digest->turns.nr = digest->nodes.nr = 0;
-	if (digester->counts && !digester->node_cache) {
-		digester->node_cache = calloc(BIT(NODE_CACHE_BITS), sizeof(*digester->node_cache));
-		if (!digester->node_cache)
+	if (digester->counts && !digester->shortcuts) {
+		digester->shortcuts = calloc(1, sizeof(*digester->shortcuts));
+		if (!digester->shortcuts)
 			return -ENOMEM;
 	}
 	array_for_each(packet, &batch->packets) {
@@ -262,13 +402,15 @@ int digester__digest(struct digester *digester, struct batch *batch)
 		while (!err && run.first < run.end)
 			err = digest_section(&walk, batch, &run);
 	}
+	if (digester->counts)
+		digester->shortcuts->nodes_before += digest->nodes.nr;
 	return err;
 }
 
 void digester__free(struct digester *digester)
 {
 	array__free(&digester->callers);
-	free(digester->node_cache);
+	free(digester->shortcuts);
 }
 
 struct batch *digested_batch__new(void)

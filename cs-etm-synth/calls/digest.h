@@ -17,13 +17,13 @@
 #define NO_CALL UINT32_MAX
 #define STILL_OPEN UINT32_MAX
 #define OUTER_NODE UINT32_MAX /* that of the caller of the function that a section starts in */
-#define NODE_CACHE_BITS 12
 
 struct call {
 	uint64_t entry, return_address;
 	uint32_t begin, end; /* positions; @end is STILL_OPEN if it outlasts its section */
 	uint32_t caller;     /* an index, or NO_CALL */
 	uint32_t depth;	     /* inside it */
+	uint32_t lasting;    /* the length of that array once it was in it */
 };
 
 /* From @position on @function runs at @depth. If it is NULL, the one that was there goes on. */
@@ -40,9 +40,9 @@ struct section_node {
 	uint32_t instructions;
 };
 
-/* Where a section ends in the log, and in each of the arrays below. */
+/* Where a section ends in the log, and in the arrays below. */
 struct section {
-	uint32_t entries, calls, lasting, turns, nodes;
+	uint32_t entries, calls, lasting, nodes;
 };
 
 /* A zeroed one is empty. */
@@ -65,7 +65,7 @@ struct digested_batch {
 struct caller {
 	struct extent extent;
 	struct cs_etm_function *function;
-	uint32_t call, lasting, turns, node;
+	uint32_t turns, node;
 };
 
 /* What a thread needs to make digests. Set the first three, and zero the rest. */
@@ -74,7 +74,7 @@ struct digester {
 	bool counts;			/* makes nodes */
 	uint32_t shortest;		/* calls of fewer instructions leave no turns */
 	ARRAY(struct caller) callers;
-	uint32_t *node_cache;
+	struct shortcuts *shortcuts; /* to nodes */
 };
 
 /* Returns 0 or a negative errno. */

@@ -168,6 +168,7 @@ int function_finder__look_up(struct function_finder *finder, uint32_t view, uint
 		.address = address,
 		.offset = offset,
 		.view = view,
+		.kind = extent.function->kind,
 		.inside = inside,
 	};
 	return 0;

@@ -10,7 +10,7 @@
 #include "cs-etm-base/map.h"
 #include "cs-etm-decoder/packet.h"
 
-#define FINDER_CACHE_BITS 12
+#define FINDER_CACHE_BITS 13
 
 /* From @start up to, but without, @end lies one part of @function. */
 struct extent {
@@ -50,6 +50,7 @@ struct found_function {
 	struct cs_etm_function_list *list;
 	uint64_t address, offset;
 	uint32_t view;
+	uint8_t kind; /* of the extent's function */
 	bool inside; /* a named function, and past the start of its part */
 };
 
@@ -109,16 +110,18 @@ static inline bool function__is_named(const struct cs_etm_function *function)
 	return function->kind <= CS_ETM_FUNCTION_STUB;
 }
 
-/* Whether an activation that was in @from is still in it when it runs code of @to. */
-static inline bool function__goes_on(const struct cs_etm_function *from,
-				     const struct cs_etm_function *to)
+/* Whether an activation that was in @from is still in it when it runs what was @found. */
+static inline bool found_function__goes_on(const struct found_function *found,
+					   const struct cs_etm_function *from)
 {
-	if (from == to || from->binary != to->binary)
+	const struct cs_etm_function *to = found->extent.function;
+
+	if (likely(found->kind == CS_ETM_FUNCTION_NAMED) || from->binary != to->binary)
 		return from == to;
 	/* A stub that is not yet bound jumps to the header of the PLT, which has no name. */
-	if (to->kind == CS_ETM_FUNCTION_STUB)
-		return from->kind == CS_ETM_FUNCTION_STUB && !to->name[0];
-	return !function__is_named(from) && !function__is_named(to);
+	if (found->kind == CS_ETM_FUNCTION_STUB)
+		return from == to || (from->kind == CS_ETM_FUNCTION_STUB && !to->name[0]);
+	return !function__is_named(from);
 }
 
 #endif

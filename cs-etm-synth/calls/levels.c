@@ -138,7 +138,7 @@ int levels__arrive(struct calls *calls, struct thread_calls *thread, uint64_t ad
 		return err;
 	if (stack->levels.nr < stack->activations.nr)
 		err = open_level(calls, thread, found);
-	else if (!function__goes_on(array__last(&stack->levels)->function, found->extent.function))
+	else if (!found_function__goes_on(found, array__last(&stack->levels)->function))
 		err = move(calls, thread, found);
 	thread->extent = found->extent;
 	return err;
@@ -156,7 +156,7 @@ int levels__run(struct calls *calls, struct thread_calls *thread, const struct r
 			return err;
 		next = extent__exit(&thread->extent, range, address);
 		nr = next < range->end ? min_u64((next - address) / 4, left) : left;
-		if (calls->synth->opts.count_calls)
+		if (calls->synth->opts.count_calls && !thread->owner.in_doubt)
 			calls->tree.nodes.items[array__last(&thread->stack.levels)->node]
 				.info.instructions += nr;
 		thread->sample.position += nr;

@@ -78,10 +78,11 @@ static int go_on(struct calls *calls, struct thread_calls *thread, struct queue 
 	if (queue->in_stretch && sample->position == owner->thread->instructions &&
 	    sample->trace_time == queue->ticks && thread->owner.thread &&
 	    sample->space == owner->view && sample->cpumode == owner->cpumode &&
-	    sample->cpu == owner->cpu)
+	    sample->cpu == owner->cpu && thread->owner.in_doubt == owner->in_doubt)
 		return 0;
 	thread->owner = *owner;
 	thread->extent = (struct extent){};
+	sample->flags = 0;
 	sample->trace_time = queue->ticks;
 	sample->time = queue->ops->time(queue, queue->ticks);
 	owner__describe(owner, sample);
@@ -292,7 +293,7 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 	if (call_stack__top(&passage.thread->stack)->returned || depth < inner ||
 	    depth + (passage.end.calls - passage.start.calls) >= CS_ETM_MAX_FRAMES)
 		return read_run(reader, batch, run);
-	if (calls->synth->opts.count_calls)
+	if (calls->synth->opts.count_calls && !reader->queue->owner.in_doubt)
 		err = pass_nodes(&passage);
 	if (!err && calls->finder)
 		err = pass_turns(&passage, depth - inner);

@@ -51,6 +51,8 @@ void segment__close(struct segment *segment, struct axis *axis, uint64_t positio
 	if (segment->after_gap) {
 		segment->start = segment->end - min_u64(room, whole ? guess : 2 * guess);
 		room = segment->end - segment->start;
+	} else if (segment->sleeps) {
+		segment->sleep = whole ? room - min_u64(room, guess) : 0;
 	} else if (whole) {
 		axis->total_time += room;
 		axis->total_instructions += instructions;
@@ -61,11 +63,15 @@ void segment__close(struct segment *segment, struct axis *axis, uint64_t positio
 
 uint64_t segment__time(const struct segment *segment, uint64_t position)
 {
+	uint64_t awake = segment->end - segment->start - segment->sleep;
+	uint64_t instructions = segment->last_position - segment->first_position;
+
 	if (position >= segment->last_position)
 		return segment->end;
-	return segment->start + scale(segment->end - segment->start,
-				      position - segment->first_position,
-				      segment->last_position - segment->first_position);
+	if (awake == AXIS_UNIT * instructions && !segment->sleep)
+		return segment->start + AXIS_UNIT * (position - segment->first_position);
+	return segment->start + (position > segment->sleep_position ? segment->sleep : 0) +
+	       scale(awake, position - segment->first_position, instructions);
 }
 
 void segment__reopen(struct segment *segment, uint64_t stamp, bool after_gap)

@@ -26,7 +26,9 @@ struct segment {
 	uint64_t stamp; /* 0 if nothing dates it */
 	uint64_t first_position, last_position;
 	uint64_t start, end;
-	bool after_gap; /* so @start is only a lower bound */
+	bool sleeps; /* the CPU waited for an interrupt just after @sleep_position, */
+	uint64_t sleep_position, sleep; /* for this long */
+	bool after_gap;			/* so @start is only a lower bound */
 };
 
 /* The timestamp of @sample on this axis; 0 if it has none. */

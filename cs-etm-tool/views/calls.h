@@ -8,7 +8,7 @@
 
 /* One activation of a function. */
 struct level {
-	const struct function *function;
+	struct function *function;
 	const struct function *via; /* the stub that led to it, or NULL */
 	uint32_t indent;	    /* how many shown levels lie under it */
 	uint8_t arrival;	    /* enum cs_etm_arrival */

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/views/event-file.h"
 
-#include <stdio_ext.h>
-
 #include "cs-etm-tool/json.h"
 #include "cs-etm-tool/views/axis.h"
 
 #define GZIP_WINDOW (16 + MAX_WBITS)
 #define GZIP_MEMORY 8
+#define WRITE_SIZE (256u << 10)
+#define ROOM_BESIDES_PHRASES 128 /* in an event */
+
+#define put_literal(at, literal) mempcpy(at, literal, sizeof(literal) - 1)
 
 static void deflate_to_output(struct event_file *file, const char *bytes, size_t size, int flush)
 {
@@ -23,112 +25,181 @@ static void deflate_to_output(struct event_file *file, const char *bytes, size_t
 	} while (!file->gzip.avail_out);
 }
 
-static ssize_t write_text(void *context, const char *bytes, size_t size)
+static void flush(struct event_file *file)
 {
-	struct event_file *file = context;
-
-	file->size += size;
+	file->size += file->text.nr;
 	if (file->compressed)
-		deflate_to_output(file, bytes, size, Z_NO_FLUSH);
+		deflate_to_output(file, file->text.items, file->text.nr, Z_NO_FLUSH);
 	else
-		output__write(file->output, bytes, size);
-	return size;
+		output__write(file->output, file->text.items, file->text.nr);
+	file->text.nr = 0;
+}
+
+/* Where to put an event whose phrases have @size bytes. NULL if there is no room. */
+static inline char *make_room(struct event_file *file, size_t size)
+{
+	if (unlikely(file->text.nr >= WRITE_SIZE))
+		flush(file);
+	if (likely(!array__reserve(&file->text, size + ROOM_BESIDES_PHRASES)))
+		return file->text.items + file->text.nr;
+	output__fail(file->output, -ENOMEM);
+	return NULL;
 }
 
 int event_file__open(struct event_file *file, struct output *output, bool compressed)
 {
 	*file = (struct event_file){ .output = output, .compressed = compressed };
-	if (compressed && deflateInit2(&file->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW,
-				       GZIP_MEMORY, Z_DEFAULT_STRATEGY) != Z_OK)
-		return -ENOMEM;
-	file->text = fopencookie(file, "w", (cookie_io_functions_t){ .write = write_text });
-	if (!file->text) {
-		deflateEnd(&file->gzip);
+	if (array__reserve(&file->text, 2 * WRITE_SIZE) ||
+	    (compressed && deflateInit2(&file->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW,
+					GZIP_MEMORY, Z_DEFAULT_STRATEGY) != Z_OK)) {
+		array__free(&file->text);
 		return -ENOMEM;
 	}
-	__fsetlocking(file->text, FSETLOCKING_BYCALLER);
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", file->text);
+	file->text.nr = sprintf(file->text.items, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 	return 0;
 }
 
-/* There are four numbers to an event, and printf() would take most of the time. */
-static void put_number(FILE *text, const char *key, uint64_t number)
+/* @before, then @string in quotes unless it is NULL, then @after. */
+static const phrase *intern(struct event_file *file, const char *before, const char *string,
+				   const char *after)
 {
-	char digits[24], *first = digits + sizeof(digits);
+	struct key_entry *entry = NULL;
+	char *text = NULL;
+	size_t size;
+	FILE *memory = open_memstream(&text, &size);
 
-	do
-		*--first = '0' + number % 10;
-	while (number /= 10);
-	fputs_unlocked(key, text);
-	fwrite_unlocked(first, 1, digits + sizeof(digits) - first, text);
+	if (!memory)
+		return NULL;
+	fputs(before, memory);
+	if (string)
+		json__write_string(memory, string);
+	fputs(after, memory);
+	if (!fclose(memory))
+		entry = key_map__insert(&file->phrases, text, size);
+	free(text);
+	return entry;
 }
 
-static void put_time(FILE *text, const char *key, uint64_t time)
+const phrase *event_file__name(struct event_file *file, const char *name)
+{
+	return intern(file, "\n{\"name\":", name, "");
+}
+
+const phrase *event_file__track(struct event_file *file, uint32_t pid, uint32_t tid)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), ",\"pid\":%u,\"tid\":%u", pid, tid);
+	return intern(file, text, NULL, "");
+}
+
+const phrase *event_file__kind(struct event_file *file, bool slice, const char *category)
+{
+	return intern(file, slice ? ",\"ph\":\"X\",\"cat\":" : ",\"ph\":\"i\",\"s\":\"t\",\"cat\":",
+		      category, ",\"ts\":");
+}
+
+const phrase *event_file__note(struct event_file *file, const char *text)
+{
+	return intern(file, ",\"args\":{\"note\":", text, "}");
+}
+
+/* printf() would take most of the time. */
+static inline char *put_number(char *at, uint64_t number)
+{
+	char digits[40], *first = digits + 20;
+
+	for (; number >= 100; number /= 100) {
+		*--first = '0' + number % 100 % 10;
+		*--first = '0' + number % 100 / 10;
+	}
+	*--first = '0' + number % 10;
+	first[-1] = '0' + number / 10;
+	first -= number >= 10;
+	memcpy(at, first, 20);
+	return at + (digits + 20 - first);
+}
+
+static inline char *put_time(char *at, uint64_t time)
 {
 	unsigned int fraction = time % AXIS_UNIT;
 
-	put_number(text, key, time / AXIS_UNIT);
-	if (fraction)
-		put_number(text, fraction < 10 ? ".00" : fraction < 100 ? ".0" : ".", fraction);
+	at = put_number(at, time / AXIS_UNIT);
+	if (!fraction)
+		return at;
+	return mempcpy(at, (char[]){ '.', '0' + fraction / 100, '0' + fraction / 10 % 10, '0' + fraction % 10 }, 4);
 }
 
-static void put_string(FILE *text, const char *key, const char *string)
+static inline char *put_phrase(char *at, const phrase *part)
 {
-	fputs_unlocked(key, text);
-	json__write_string(text, string);
+	return mempcpy(at, part->key, part->size);
 }
 
-static void begin_event(struct event_file *file, const char *name, uint32_t pid, uint32_t tid)
+static inline char *begin_event(struct event_file *file, const struct event *event)
 {
-	put_string(file->text, file->nr_events++ ? ",\n{\"name\":" : "\n{\"name\":", name);
-	put_number(file->text, ",\"pid\":", pid);
-	put_number(file->text, ",\"tid\":", tid);
+	char *at = make_room(file, event->name->size + event->track->size + event->kind->size +
+					   (event->note ? event->note->size : 0));
+
+	if (!at)
+		return NULL;
+	*at = ',';
+	at += !!file->nr_events++;
+	return put_phrase(put_phrase(put_phrase(at, event->name), event->track), event->kind);
 }
 
-static void end_event(struct event_file *file, const char *key, const char *value)
+static inline void end_event(struct event_file *file, const struct event *event, char *at)
 {
-	if (value) {
-		put_string(file->text, ",\"args\":{", key);
-		put_string(file->text, ":", value);
-	}
-	fputs_unlocked(value ? "}}" : "}", file->text);
+	if (event->note)
+		at = put_phrase(at, event->note);
+	*at++ = '}';
+	file->text.nr = at - file->text.items;
 }
 
 void event_file__slice(struct event_file *file, const struct event *event)
 {
-	begin_event(file, event->name, event->pid, event->tid);
-	put_string(file->text, ",\"ph\":\"X\",\"cat\":", event->category);
-	put_time(file->text, ",\"ts\":", event->time);
-	put_time(file->text, ",\"dur\":", event->duration);
-	end_event(file, "note", event->note);
+	char *at = begin_event(file, event);
+
+	if (!at)
+		return;
+	at = put_literal(put_time(at, event->time), ",\"dur\":");
+	end_event(file, event, put_time(at, event->duration));
 }
 
 void event_file__instant(struct event_file *file, const struct event *event)
 {
-	begin_event(file, event->name, event->pid, event->tid);
-	put_string(file->text, ",\"ph\":\"i\",\"s\":\"t\",\"cat\":", event->category);
-	put_time(file->text, ",\"ts\":", event->time);
-	end_event(file, "note", event->note);
+	char *at = begin_event(file, event);
+
+	if (at)
+		end_event(file, event, put_time(at, event->time));
 }
 
-void event_file__name(struct event_file *file, const char *what, uint32_t pid, uint32_t tid,
-		      const char *name)
+void event_file__name_track(struct event_file *file, const char *what, const phrase *track,
+			    const char *name)
 {
-	begin_event(file, what, pid, tid);
-	fputs(",\"ph\":\"M\"", file->text);
-	end_event(file, "name", name);
+	struct event event = {
+		.name = event_file__name(file, what),
+		.track = track,
+		.kind = intern(file, ",\"ph\":\"M\",\"args\":{\"name\":", name, "}"),
+	};
+	char *at = event.name && event.kind ? begin_event(file, &event) : NULL;
+
+	if (at)
+		end_event(file, &event, at);
+	else
+		output__fail(file->output, -ENOMEM);
 }
 
 void event_file__close(struct event_file *file, const char *axis)
 {
-	if (axis) {
-		put_string(file->text, "\n],\"otherData\":{\"axis\":", axis);
-		fputs("}}\n", file->text);
-	} else {
-		__fpurge(file->text);
+	char *at = axis ? make_room(file, strlen(axis)) : NULL;
+
+	if (at) {
+		file->text.nr += sprintf(at, "\n],\"otherData\":{\"axis\":\"%s\"}}\n", axis);
+		flush(file);
+		if (file->compressed)
+			deflate_to_output(file, NULL, 0, Z_FINISH);
 	}
-	fclose(file->text);
-	if (file->compressed && axis)
-		deflate_to_output(file, NULL, 0, Z_FINISH);
 	deflateEnd(&file->gzip);
+	array__free(&file->text);
+	key_map__free(&file->phrases, NULL);
 }

@@ -10,6 +10,8 @@
 
 #define CACHE_BITS 13
 #define ANYWHERE UINT64_MAX
+#define A64_WFI 0xd503207f
+#define MAX_SLEEPER_SIZE 128 /* bytes */
 
 struct cached_extent {
 	uint64_t address;
@@ -17,6 +19,7 @@ struct cached_extent {
 };
 
 struct functions {
+	struct cs_etm_session *session;
 	struct symbolizer *symbolizer;
 	const struct selection *selection;
 	ARRAY(struct function *) all;
@@ -30,6 +33,7 @@ int functions__new(struct cs_etm_session *session, const struct debug_paths *pat
 	*functions = calloc(1, sizeof(**functions));
 	if (!*functions)
 		return -ENOMEM;
+	(*functions)->session = session;
 	(*functions)->selection = selection;
 	return symbolizer__new(session, paths, &(*functions)->symbolizer);
 }
@@ -166,12 +170,29 @@ int functions__list(void *context, const struct cs_etm_binary *binary,
 	return 0;
 }
 
-struct function *functions__describe(struct functions *functions, struct cs_etm_function *function)
+/* Only a kernel's A64 code is looked at, as it was when it ran. */
+static bool sleeps(struct functions *functions, const struct cs_etm_function *function,
+		   const struct symbol *symbol)
+{
+	uint8_t code[MAX_SLEEPER_SIZE];
+	size_t size;
+
+	if (function->binary->kind != CS_ETM_BINARY_KERNEL || symbol->size > sizeof(code))
+		return false;
+	size = cs_etm_session__read_code(functions->session, 0,
+					 function->binary->address + function->offset, code,
+					 symbol->size);
+	for (size_t at = 0; at + 4 <= size; at += 4)
+		if (load_le32(code + at) == A64_WFI)
+			return true;
+	return false;
+}
+
+struct function *functions__meet(struct functions *functions, struct cs_etm_function *function)
 {
 	struct place place = { .binary = function->binary, .address = function->offset };
+	struct function *described;
 
-	if (likely(function->data))
-		return function->data;
 	if (function->binary)
 		place.program = symbolizer__program(functions->symbolizer, function->binary);
 	if (place.program && program__address(place.program, function->offset, &place.address) &&
@@ -179,6 +200,8 @@ struct function *functions__describe(struct functions *functions, struct cs_etm_
 		place.symbol = program__symbol(place.program, place.address);
 	if (function->kind == CS_ETM_FUNCTION_UNKNOWN)
 		place.address = ANYWHERE;
-	function->data = find_function(functions, &place, place.address);
-	return function->data;
+	described = find_function(functions, &place, place.address);
+	if (described && place.symbol)
+		described->sleeps = sleeps(functions, function, place.symbol);
+	return function->data = described;
 }

@@ -17,7 +17,12 @@ struct function {
 	bool selected;			    /* --symbol names it, or was not given */
 	struct program *program;	    /* NULL if its file cannot be read */
 	uint64_t address;		    /* of its entry there */
-	uint32_t tag;			    /* for the view's own use; starts as 0 */
+	bool sleeps;			    /* it is small, and waits for an interrupt */
+	/* For the view's own use; starts as 0. */
+	union {
+		uint32_t tag;
+		const void *data;
+	};
 };
 
 /* The addresses from @start up to, but without, @end in @space all belong to @function. */
@@ -44,8 +49,14 @@ const struct extent *functions__find(struct functions *functions, uint32_t space
 int functions__list(void *context, const struct cs_etm_binary *binary,
 		    struct cs_etm_function_list *list);
 
+struct function *functions__meet(struct functions *functions, struct cs_etm_function *function);
+
 /* What a function of a CALL sample or of the call tree stands for. NULL if memory ran out. */
-struct function *functions__describe(struct functions *functions, struct cs_etm_function *function);
+static inline struct function *functions__describe(struct functions *functions,
+						   struct cs_etm_function *function)
+{
+	return function->data ?: functions__meet(functions, function);
+}
 
 static inline struct debug_paths debug_paths_of(const struct options *options)
 {

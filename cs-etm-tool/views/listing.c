@@ -4,11 +4,13 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "cs-etm-tool/message.h"
 #include "cs-etm-tool/symbols/source.h"
 #include "cs-etm-tool/views/gaps.h"
 #include "cs-etm-tool/printable.h"
 
-#define MAX_INDENT 100 /* deeper levels are told by number */
+#define MAX_GAP_LINES 8 /* in a row; the rest are only counted */
+#define MAX_INDENT 100	/* deeper levels are told by number */
 
 static const struct palette no_colours = { "", "", "", "", "", "" };
 static const struct palette colours = {
@@ -64,6 +66,8 @@ static FILE *start_line(struct listing *listing, const struct cs_etm_sample *sam
 	    headed->time != sample->time)
 		make_heading(listing, sample);
 	fputs_unlocked(listing->heading, file);
+	if (sample->flags & CS_ETM_FLAG_IN_DOUBT)
+		fprintf(file, "%s[in doubt]%s ", listing->colour->loss, listing->colour->plain);
 	if (indent)
 		fprintf(file, "%*s", 2 * (int)min_u64(indent, MAX_INDENT), "");
 	if (indent > MAX_INDENT)
@@ -71,13 +75,31 @@ static FILE *start_line(struct listing *listing, const struct cs_etm_sample *sam
 	return file;
 }
 
+static void end_gaps(struct listing *listing)
+{
+	if (listing->nr_gaps > MAX_GAP_LINES)
+		fprintf(start_line(listing, &listing->last_gap, listing->gap_indent),
+			"%s-- gaps: %s more --%s\n", listing->colour->faint,
+			with_commas(listing->nr_gaps - MAX_GAP_LINES).text, listing->colour->plain);
+	listing->nr_gaps = 0;
+}
+
 static void print_mark(struct listing *listing, const struct cs_etm_sample *sample,
 		       unsigned int indent)
 {
 	const struct palette *colour = listing->colour;
-	FILE *file = start_line(listing, sample, indent);
+	bool is_gap = sample->type == CS_ETM_SAMPLE_LOSS || (sample->flags & CS_ETM_FLAG_TRACE_END);
 	const struct extent *extent = NULL;
+	FILE *file;
 
+	if (!is_gap) {
+		end_gaps(listing);
+	} else if (++listing->nr_gaps > MAX_GAP_LINES) {
+		listing->last_gap = *sample;
+		listing->gap_indent = indent;
+		return;
+	}
+	file = start_line(listing, sample, indent);
 	if (sample->type == CS_ETM_SAMPLE_BRANCH) {
 		fprintf(file, "%s-- %s%s --%s\n", colour->faint,
 			sample->flags & CS_ETM_FLAG_TRACE_END ? "gap: " : "", mark_name(sample),
@@ -90,6 +112,9 @@ static void print_mark(struct listing *listing, const struct cs_etm_sample *samp
 		extent = functions__find(listing->functions, sample->space, sample->ip);
 	if (extent && extent->function->binary)
 		fprintf(file, " (%s)", extent->function->file);
+	if (sample->period)
+		fprintf(file, "; %s instructions in doubt left out",
+			with_commas(sample->period).text);
 	fprintf(file, " --%s\n", colour->plain);
 }
 
@@ -104,6 +129,7 @@ FILE *listing__line(struct listing *listing, const struct cs_etm_sample *sample,
 		    unsigned int indent)
 {
 	release_stop(listing);
+	end_gaps(listing);
 	return start_line(listing, sample, indent);
 }
 
@@ -125,6 +151,7 @@ void listing__mark(struct listing *listing, const struct cs_etm_sample *sample, 
 int listing__end(struct listing *listing, int error)
 {
 	release_stop(listing);
+	end_gaps(listing);
 	functions__delete(listing->functions);
 	listing->functions = NULL;
 	/* Now, so that the listing comes before the summary of what was lost. */

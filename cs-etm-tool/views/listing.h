@@ -24,6 +24,9 @@ struct listing {
 	char heading[160];
 	struct cs_etm_sample stop; /* held back until it is known whether a loss explains it */
 	unsigned int stop_indent;
+	uint64_t nr_gaps; /* since anything else was listed */
+	struct cs_etm_sample last_gap;
+	unsigned int gap_indent;
 	bool found_source;
 };
 

@@ -8,32 +8,34 @@
 #include "cs-etm-tool/views/calls.h"
 #include "cs-etm-tool/views/gaps.h"
 
-#define MAX_PENDING (1u << 18)	/* steps of one thread that may wait for a timestamp */
+#define MAX_PENDING (1u << 18)	/* moments of one thread that may wait for a timestamp */
 #define FIRST_SPARE_ID 10000000 /* above every real thread ID */
 #define MEGABYTE 1000000
 #define SIZE_LIMIT (256 * MEGABYTE) /* browsers start to give up about here */
 #define SIZE_CHECK_INTERVAL (16 * MEGABYTE)
 
-enum step_type {
-	STEP_ENTER,
-	STEP_LEAVE,
-	STEP_MARK,
-	STEP_STOP
+enum moment_type {
+	MOMENT_ENTER,
+	MOMENT_LEAVE,
+	MOMENT_MARK,
+	MOMENT_STOP
 };
 
 /* Something that happened after @position instructions, and has no time yet. */
-struct step {
+struct moment {
 	uint64_t position;
-	const char *name, *category, *note;
-	enum step_type type;
+	const phrase *name, *kind, *note;
+	enum moment_type type;
 };
 
 struct track {
-	uint32_t pid, tid;
+	uint32_t pid;
+	int32_t cpu; /* that it first ran on */
+	const phrase *ids;
 	struct segment segment;
-	ARRAY(struct step) pending;
+	ARRAY(struct moment) pending;
 	ARRAY(struct event) open; /* slices that have begun, outermost first */
-	uint64_t now;		  /* the time of the latest step */
+	uint64_t now;		  /* the time of the latest moment */
 	bool resumed;		  /* trace has, and nothing has run since */
 	bool named;
 };
@@ -44,6 +46,7 @@ struct tracks {
 	struct calls calls;
 	struct axis axis;
 	struct map named_processes;
+	const phrase *kinds[CS_ETM_ARRIVAL_CALLBACK + 1]; /* of slice */
 	uint64_t next_size_check;
 };
 
@@ -55,9 +58,9 @@ static int name_track(struct tracks *tracks, const struct call_thread *thread)
 		[CS_ETM_CLOCK_KERNEL] = "",
 	};
 	struct cs_etm_session *session = tracks->decoding->session;
-	const char *comm = cs_etm_session__comm(session, thread->tid);
-	const char *leader = cs_etm_session__comm(session, thread->pid);
 	struct track *track = thread->data;
+	const char *comm = cs_etm_session__comm_on(session, thread->tid, track->cpu);
+	const char *leader = cs_etm_session__comm(session, thread->pid);
 	struct map_entry *process = map__insert(&tracks->named_processes, track->pid, 0);
 	char name[128];
 
@@ -66,8 +69,8 @@ static int name_track(struct tracks *tracks, const struct call_thread *thread)
 	comm = *comm ? comm : "[unknown]";
 	snprintf(name, sizeof(name), "%.64s%s", *leader ? leader : comm, units[tracks->axis.clock]);
 	if (!process->value++)
-		event_file__name(tracks->job->file, "process_name", track->pid, track->tid, name);
-	event_file__name(tracks->job->file, "thread_name", track->pid, track->tid, comm);
+		event_file__name_track(tracks->job->file, "process_name", track->ids, name);
+	event_file__name_track(tracks->job->file, "thread_name", track->ids, comm);
 	track->named = true;
 	tracks->job->nr_tracks++;
 	return 0;
@@ -108,28 +111,27 @@ static int emit(struct tracks *tracks, const struct call_thread *thread, const s
  * Viewers nest slices by their times alone, and round when they add a start to a duration. So no
  * two ends of slices may share a time, unless it is a whole count of instructions.
  */
-static uint64_t advance(const struct tracks *tracks, struct track *track, const struct step *step)
+static uint64_t advance(const struct tracks *tracks, struct track *track,
+			const struct moment *moment)
 {
 	bool apart = tracks->axis.clock != CS_ETM_CLOCK_NONE &&
-		     (step->type == STEP_ENTER || step->type == STEP_LEAVE);
+		     (moment->type == MOMENT_ENTER || moment->type == MOMENT_LEAVE);
 
-	track->now = max_u64(segment__time(&track->segment, step->position), track->now + apart);
+	track->now = max_u64(segment__time(&track->segment, moment->position), track->now + apart);
 	return track->now;
 }
 
-static int take_step(struct tracks *tracks, const struct call_thread *thread,
-		     const struct step *step)
+static int take_moment(struct tracks *tracks, const struct call_thread *thread,
+		       const struct moment *moment)
 {
 	struct tracks_job *job = tracks->job;
 	struct track *track = thread->data;
-	struct event *slice, event = {
-		track->pid,	track->tid, step->name,
-		step->category, step->note, .time = advance(tracks, track, step),
-	};
+	struct event *slice, event = { moment->name, track->ids, moment->kind, moment->note,
+				       .time = advance(tracks, track, moment) };
 
-	if (step->type == STEP_ENTER)
+	if (moment->type == MOMENT_ENTER)
 		return array__push(&track->open, event);
-	if (step->type != STEP_LEAVE)
+	if (moment->type != MOMENT_LEAVE)
 		return selection__is_showing(job->selection) ?
 			       emit(tracks, thread, &event, event_file__instant) :
 			       0;
@@ -149,14 +151,14 @@ static int next_segment(struct tracks *tracks, const struct call_thread *thread,
 	int error = 0;
 
 	segment__close(&track->segment, &tracks->axis, thread->instructions, whole);
-	array_for_each(step, &track->pending)
-		error = error ?: take_step(tracks, thread, step);
+	array_for_each(moment, &track->pending)
+		error = error ?: take_moment(tracks, thread, moment);
 	track->pending.nr = 0;
 	segment__reopen(&track->segment, stamp, track->resumed);
 	return error;
 }
 
-static int add_step(struct tracks *tracks, const struct call_thread *thread, struct step step)
+static int add_moment(struct tracks *tracks, const struct call_thread *thread, struct moment moment)
 {
 	struct track *track = thread->data;
 	size_t limit = tracks->axis.clock == CS_ETM_CLOCK_NONE ? 64 : MAX_PENDING;
@@ -164,63 +166,81 @@ static int add_step(struct tracks *tracks, const struct call_thread *thread, str
 
 	if (unlikely(track->pending.nr >= limit))
 		error = next_segment(tracks, thread, track->segment.stamp, false);
-	step.position = thread->instructions;
-	return error ?: array__push(&track->pending, step);
+	moment.position = thread->instructions;
+	return error ?: array__push(&track->pending, moment);
 }
 
 static int enter(void *context, struct call_thread *thread, const struct level *level)
 {
-	/* Not as an argument, which speedscope would make part of the name. */
-	const char *category = arrival_note(level->arrival) ?: "call";
+	struct tracks *tracks = context;
+	struct event_file *file = tracks->job->file;
+	struct function *function = level->function;
+	const phrase **kind = &tracks->kinds[level->arrival];
 
-	return add_step(context, thread,
-			(struct step){ 0, level->function->name, category, NULL, STEP_ENTER });
+	if (unlikely(!function->data || !*kind)) {
+		function->data = event_file__name(file, function->name);
+		/* Not as an argument, which speedscope would make part of the name. */
+		*kind = event_file__kind(file, true, arrival_note(level->arrival) ?: "call");
+		if (!function->data || !*kind)
+			return -ENOMEM;
+	}
+	return add_moment(
+		tracks, thread,
+		(struct moment){ .name = function->data, .kind = *kind, .type = MOMENT_ENTER });
 }
 
 static int leave(void *context, struct call_thread *thread, const struct level *level)
 {
 	(void)level;
-	return add_step(context, thread, (struct step){ .type = STEP_LEAVE });
+	return add_moment(context, thread, (struct moment){ .type = MOMENT_LEAVE });
 }
 
 static int mark(void *context, struct call_thread *thread, const struct cs_etm_sample *sample)
 {
 	struct tracks *tracks = context;
 	struct track *track = thread->data;
-	struct step step = { .name = "gap", .category = "gap", .type = STEP_MARK };
+	struct event_file *file = tracks->job->file;
+	const char *name = "gap", *category = "gap", *note = NULL;
+	struct moment moment = { .type = MOMENT_MARK };
 
 	if (sample->type == CS_ETM_SAMPLE_LOSS) {
 		/* It explains the stop just before it. */
-		if (track->pending.nr && array__last(&track->pending)->type == STEP_STOP)
+		if (track->pending.nr && array__last(&track->pending)->type == MOMENT_STOP)
 			track->pending.nr--;
-		step.note =
-			cs_etm_session__loss(tracks->decoding->session, sample->loss)->description;
+		note = cs_etm_session__loss(tracks->decoding->session, sample->loss)->description;
 	} else if (is_exception(sample)) {
-		step.name = mark_name(sample);
-		step.category = "exception";
+		name = mark_name(sample);
+		category = "exception";
 	} else {
-		step.note = mark_name(sample);
-		step.type = STEP_STOP;
+		note = mark_name(sample);
+		moment.type = MOMENT_STOP;
 	}
-	return add_step(tracks, thread, step);
+	moment.name = event_file__name(file, name);
+	moment.kind = event_file__kind(file, false, category);
+	moment.note = note ? event_file__note(file, note) : NULL;
+	if (!moment.name || !moment.kind || (note && !moment.note))
+		return -ENOMEM;
+	return add_moment(tracks, thread, moment);
 }
 
-static int add_track(struct tracks *tracks, struct call_thread *thread)
+static int add_track(struct tracks *tracks, struct call_thread *thread, int32_t cpu)
 {
 	struct track *track = calloc(1, sizeof(*track));
 
 	if (!track)
 		return -ENOMEM;
 	track->pid = thread->pid > 0 ? thread->pid : FIRST_SPARE_ID;
-	track->tid =
-		thread->tid > 0 ? (uint32_t)thread->tid : FIRST_SPARE_ID + tracks->calls.threads.nr;
+	track->ids = event_file__track(tracks->job->file, track->pid,
+				       thread->tid > 0 ? (uint32_t)thread->tid :
+							 FIRST_SPARE_ID + tracks->calls.threads.nr);
+	track->cpu = cpu;
 	track->resumed = true;
 	thread->data = track;
 	/* The clock is known only once decoding has begun. */
 	if (tracks->calls.threads.nr == 1)
 		tracks->job->clock = cs_etm_session__totals(tracks->decoding->session)->clock;
 	tracks->axis.clock = tracks->job->clock;
-	return 0;
+	return track->ids ? 0 : -ENOMEM;
 }
 
 static int on_sample(void *context, const struct cs_etm_sample *sample)
@@ -231,7 +251,7 @@ static int on_sample(void *context, const struct cs_etm_sample *sample)
 	uint64_t stamp;
 	int error = 0;
 
-	if (!thread || (!thread->data && add_track(tracks, thread)))
+	if (!thread || (!thread->data && add_track(tracks, thread, sample->cpu)))
 		return -ENOMEM;
 	track = thread->data;
 	if (sample->type == CS_ETM_SAMPLE_CALL &&
@@ -243,7 +263,14 @@ static int on_sample(void *context, const struct cs_etm_sample *sample)
 	} else if (sample->flags & CS_ETM_FLAG_TRACE_BEGIN) {
 		track->resumed = true;
 	}
-	return error ?: calls__follow(&tracks->calls, thread, sample);
+	if (!error)
+		error = calls__follow(&tracks->calls, thread, sample);
+	if (thread->levels.nr && unlikely(array__last(&thread->levels)->function->sleeps) &&
+	    !track->segment.sleeps) {
+		track->segment.sleeps = true;
+		track->segment.sleep_position = thread->instructions;
+	}
+	return error;
 }
 
 static int begin(void *context, struct cs_etm_session *session)

@@ -53,6 +53,8 @@ enum cs_etm_flag {
 	/* On a BRANCH sample: a thread's first since trace was lost that it may have run in. */
 	CS_ETM_FLAG_AFTER_LOSS = 1 << 27,
 	CS_ETM_FLAG_TAIL_CHAIN = 1 << 28, /* an exception's return leads to another's handler */
+	/* Other code may have been there at the time. It stays out of counts and of the call tree. */
+	CS_ETM_FLAG_IN_DOUBT = 1 << 29,
 };
 
 #define CS_ETM_PERF_FLAGS 0x7ff
