@@ -19,7 +19,7 @@ void opencsd__on_etm3_packet(const void *context, ocsd_datapath_op_t op, ocsd_tr
 {
 	struct opencsd *opencsd = (struct opencsd *)context;
 	uint64_t offset = tree__widen(index, opencsd->now.fed);
-	const ocsd_etmv3_pkt *packet = data;
+	ocsd_etmv3_pkt *packet = (ocsd_etmv3_pkt *)data;
 	bool is_sync;
 
 	(void)size, (void)bytes;
@@ -29,6 +29,12 @@ void opencsd__on_etm3_packet(const void *context, ocsd_datapath_op_t op, ocsd_tr
 	opencsd->now.watch.has_info |= is_sync;
 	if (!opencsd->now.watch.has_info)
 		return;
+	/* OpenCSD cancels an instruction only if it had a packet to itself, so we do it instead. */
+	if (packet->type == ETM3_PKT_BRANCH_ADDRESS && packet->exception.bits.present &&
+	    packet->exception.bits.cancel) {
+		packet->exception.bits.cancel = 0;
+		opencsd__add_value(opencsd, MARK_CANCEL, offset, 0);
+	}
 	if (is_sync && packet->isync_info.has_LSipAddress)
 		add_address(opencsd, offset, packet->data.addr.val, packet->curr_isa);
 	else if (is_sync ? !packet->isync_info.no_address : packet->type == ETM3_PKT_BRANCH_ADDRESS)

@@ -73,6 +73,9 @@ static void take_mark(struct opencsd *opencsd, const struct mark *mark)
 	case MARK_ATOMS: /* which OpenCSD skips without a word if it lacks an address */
 		opencsd__is_on_track(opencsd);
 		break;
+	case MARK_CANCEL:
+		opencsd__step_back(opencsd);
+		break;
 	case MARK_SOURCE:
 		opencsd__confirm(opencsd);
 		break;

@@ -118,6 +118,26 @@ void opencsd__walk(struct opencsd *opencsd, const struct range *range, uint64_t 
 	now->returns[now->nr_returns++] = next;
 }
 
+void opencsd__step_back(struct opencsd *opencsd)
+{
+	struct batch *pending = &opencsd->pending;
+	struct batch_mark last = batch__mark(pending);
+	struct progress *now = &opencsd->now;
+	const struct range *range;
+
+	if (!now->doubt.exists)
+		return;
+	while (pending->packets.items[--last.packets].type != PACKET_RANGE)
+		;
+	while (last.stamps && pending->stamps.items[last.stamps - 1].packets > last.packets)
+		last.stamps--;
+	range = &pending->packets.items[last.packets].range;
+	now->position = POSITION_WALKED;
+	now->address = range->start | (range->isa == CS_ETM_T32);
+	batch__withdraw(pending, last);
+	opencsd__confirm(opencsd);
+}
+
 bool opencsd__pop_return(struct opencsd *opencsd)
 {
 	struct progress *now = &opencsd->now;

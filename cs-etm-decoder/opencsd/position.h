@@ -23,6 +23,9 @@ bool opencsd__is_on_track(struct opencsd *opencsd);
 /* Moves past @range, which leads to the location @target if it ends in a taken direct branch. */
 void opencsd__walk(struct opencsd *opencsd, const struct range *range, uint64_t target);
 
+/* Takes back the last range, if it is still in doubt. */
+void opencsd__step_back(struct opencsd *opencsd);
+
 /* Goes to the top of the return stack. False, after a gap, if that is empty. */
 bool opencsd__pop_return(struct opencsd *opencsd);
 

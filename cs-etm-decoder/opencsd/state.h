@@ -38,7 +38,8 @@ enum mark_type {
 	MARK_CYCLES,
 	MARK_TRANSACTION, /* @value is as in a packet */
 	MARK_EXCEPTION_RETURN,
-	MARK_ATOMS, /* of ETMv3 or PTM */
+	MARK_ATOMS,  /* of ETMv3 */
+	MARK_CANCEL, /* ETMv3: an exception kept the last instruction from finishing */
 	/* These go with the elements of their packet. */
 	MARK_EXCEPTION, /* @value is the return address */
 	MARK_Q,		/* @value is where execution goes on */
