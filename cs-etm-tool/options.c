@@ -216,6 +216,8 @@ void options__parse(struct options *options, const struct syntax *syntax, void *
 		if (!options__set(options, key, optarg))
 			syntax->set(context, key, optarg);
 	}
+	while (syntax->operands && optind < argc)
+		syntax->set(context, FLAG_OPERAND, argv[optind++]);
 	if (optind < argc)
 		usage_error(
 			"unexpected argument '%s' (a recording is named with -i, and --itrace needs an =)",

@@ -9,6 +9,8 @@
 
 #define EXIT_USAGE 2
 
+#define FLAG_OPERAND 1
+
 /* Keys from here up are for a verb's flags that have no letter. */
 #define FLAG_LONG_ONLY 0x200
 
@@ -26,6 +28,7 @@ struct syntax {
 	/* The verb's own, without -i -f -h -k -j -v --symfs --buildid-dir --engine --strict. */
 	const struct flag *flags;
 	void (*set)(void *context, int key, const char *value);
+	bool operands;	  /* other words go to set(), with the key FLAG_OPERAND */
 	bool many_inputs; /* -i may be repeated */
 	bool no_decoding; /* of the common flags, only -i, -f and -h apply */
 };
