@@ -5,6 +5,7 @@
 
 #include "cs-etm-base/base.h"
 #include "cs-etm-tool/symbols/disassembler.h"
+#include "cs-etm-tool/symbols/newer-a64.h"
 
 #define STRING(text) #text
 #define CAPSTONE_LIBRARY(major) "libcapstone.so." STRING(major)
@@ -156,6 +157,10 @@ bool disassembler__decode(struct disassembler *disassembler, enum cs_etm_instruc
 		return false;
 	size = instruction_size(isa, code);
 	*out = (struct disassembly){ .size = size };
+	if (isa == CS_ETM_A64 && newer_a64__print(load_le32(code), address, out)) {
+		disassembly__classify(out, isa);
+		return true;
+	}
 	if (!disassembler->cs_disasm_iter(disassembler->handles[isa], &next, &size, &address,
 					  result)) {
 		disassembly__set_unknown(out, isa, code);

@@ -8,7 +8,7 @@
 struct disassembler;
 
 struct disassembly {
-	char mnemonic[32]; /* ".inst" for an encoding that capstone does not know */
+	char mnemonic[32]; /* ".inst" for an encoding that is not known */
 	char operands[160];
 	uint64_t target; /* if @has_target: where a direct branch or call goes */
 	uint8_t size;

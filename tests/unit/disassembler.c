@@ -72,6 +72,46 @@ static void decodes_each_instruction_set(void **state)
 	disassembler__delete(disassembler);
 }
 
+/* The texts are GNU objdump's, with numbers as capstone writes them. */
+static void names_what_capstone_4_lacks(void **state)
+{
+	static const struct {
+		uint32_t opcode;
+		const char *mnemonic, *operands;
+	} newer[] = {
+		{ 0xd503233f, "paciasp", "" },
+		{ 0xd503245f, "bti", "c" },
+		{ 0xd65f0fff, "retab", "" },
+		{ 0xd73f083f, "blraa", "x1, sp" },
+		{ 0xdac107e3, "pacib", "x3, sp" },
+		{ 0x88e0fc41, "casal", "w0, w1, [x2]" },
+		{ 0x4820fc82, "caspl", "x0, x1, x2, x3, [x4]" },
+		{ 0xf8a10022, "ldadda", "x1, x2, [x1]" },
+		{ 0x7861105f, "stclrlh", "w1, [x2]" },
+		{ 0x382083e1, "swpb", "w0, w1, [sp]" },
+		{ 0xf85f0800, "ldtr", "x0, [x0, #-0x10]" },
+		{ 0xd9202841, "stg", "x1, [x2, #0x20]" },
+		{ 0x1d410440, "cpym", "[x0]!, [x1]!, x2!" },
+		{ 0x54000051, "bc.ne", "#0x1008" },
+		{ 0xd503413f, "msr", "ssbs, #1" },
+	};
+	struct disassembler *disassembler;
+	struct disassembly out;
+
+	(void)state;
+	assert_int_equal(disassembler__new(&disassembler), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(newer); i++) {
+		uint32_t bytes = htole32(newer[i].opcode);
+
+		assert_true(disassembler__decode(disassembler, CS_ETM_A64, HERE,
+						 (const uint8_t *)&bytes, 4, &out));
+		assert_string_equal(out.mnemonic, newer[i].mnemonic);
+		assert_string_equal(out.operands, newer[i].operands);
+		assert_int_equal(out.is_conditional_branch, !strcmp(out.mnemonic, "bc.ne"));
+	}
+	disassembler__delete(disassembler);
+}
+
 static void assert_demangles(const char *name, const char *expected)
 {
 	char *text = demangle(name);
@@ -131,6 +171,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(decodes_each_instruction_set),
+		cmocka_unit_test(names_what_capstone_4_lacks),
 		cmocka_unit_test(demangles_cxx_and_rust),
 		cmocka_unit_test(unified_constructors_become_base_ones),
 		cmocka_unit_test(a_name_that_explodes_stays_mangled),
