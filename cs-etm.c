@@ -112,15 +112,18 @@ static int process_auxtrace_event(struct perf_session *perf, union perf_event *e
 }
 
 static int process_event(struct perf_session *perf, union perf_event *event,
-			 struct perf_sample *sample __maybe_unused,
-			 const struct perf_tool *tool __maybe_unused)
+			 struct perf_sample *sample, const struct perf_tool *tool __maybe_unused)
 {
 	struct etm_module *etm = module_of(perf);
+	int err;
 
 	if (dump_trace || session_done())
 		return 0;
-	return check(etm, cs_etm_session__advance(etm->session, event) ?:
-				  etm_module__note_record(etm, event));
+	err = cs_etm_session__advance(etm->session, event) ?: etm_module__note_record(etm, event);
+	if (err || event->header.type != PERF_RECORD_SAMPLE || !etm->history.session)
+		return check(etm, err);
+	err = etm_module__add_history(etm, event, sample);
+	return err < 0 ? check(etm, err) : err;
 }
 
 static int summarize(struct etm_module *etm)
@@ -138,6 +141,8 @@ static int summarize(struct etm_module *etm)
 	if (*text)
 		pr_warning("%s", text);
 	free(text);
+	if (etm->history.session && *cs_etm_session__history_summary(etm->history.session))
+		pr_warning("%s", cs_etm_session__history_summary(etm->history.session));
 	if (totals->shorter_period)
 		pr_warning("cs-etm: this period gives very few samples; i%" PRIu64
 			   "%c in --itrace would give more\n",
@@ -173,6 +178,7 @@ static void free_events(struct perf_session *perf)
 {
 	struct etm_module *etm = module_of(perf);
 
+	etm_module__free_history(etm);
 	cs_etm_session__delete(etm->session);
 	etm->session = NULL;
 }
@@ -202,8 +208,7 @@ static int start(struct etm_module *etm, const union perf_event *info)
 	if (err)
 		return err;
 	err = cs_etm_loader__new(&etm->loader);
-	err = err ?: cs_etm_session__new(&etm->opts, &etm->session);
-	err = err ?: etm_module__look_ahead(etm, info);
+	err = err ?: etm_module__new_sessions(etm, info);
 	if (!err && etm->synth.log)
 		err = log_packets(etm);
 	return check(etm, err ?: etm_module__add_events(etm));

@@ -86,6 +86,17 @@ static inline size_t unpadded_build_id_size(const uint8_t id[20])
 #define AUX_FORMAT_PORT 0xf200
 #define AUX_FORMAT_DSTREAM 0xf400
 
+/* The bits in an attr by which events pause and resume trace. Headers before Linux 6.13 lack them. */
+#define AUX_ACTION_OFFSET 116
+#define AUX_ACTION_START_PAUSED BIT(0)
+#define AUX_ACTION_PAUSE BIT(1)
+#define AUX_ACTION_RESUME BIT(2)
+
+static inline uint32_t attr__aux_action(const struct perf_event_attr *attr)
+{
+	return load_le32((const uint8_t *)attr + AUX_ACTION_OFFSET);
+}
+
 static inline size_t align_to_8(size_t size)
 {
 	return (size + 7) & ~(size_t)7;

@@ -12,6 +12,9 @@
 
 #define READ_FORMAT_LOST BIT(4) /* PERF_FORMAT_LOST, which older headers lack */
 
+/* No HW_INDEX: it would mean nothing, and create_gcov refuses files that have it. */
+#define OUR_BRANCH_SAMPLE_TYPE (PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE)
+
 /* At worst, a PERF_CONTEXT_* mark stands before each address. */
 #define MAX_CALLCHAIN_WORDS (2 * (size_t)CS_ETM_MAX_CALLCHAIN)
 
@@ -28,9 +31,9 @@ struct origin {
 	uint32_t body_size; /* of the record, without its trailer */
 };
 
-/* Where a list lies in a sample, with its count. One that is absent is empty, where it would be. */
+/* @start is the offset of its count. One that is absent is empty, where it would be. */
 struct sample_list {
-	size_t start, end;
+	size_t start;
 	const uint8_t *items;
 	size_t nr;
 };
@@ -201,7 +204,6 @@ static inline struct sample_list sample_reader__list(struct sample_reader *reade
 		list.items = reader->record + reader->at;
 		sample_reader__skip(reader, list.nr, item_size);
 	}
-	list.end = reader->at;
 	return list;
 }
 
@@ -240,9 +242,9 @@ static inline struct cs_etm_branch sample__branch(const struct parsed_sample *sa
 }
 
 /* Writes a count, and that many items of @size bytes. Returns their end. */
-static inline uint64_t *sample__put_list(uint64_t *out, const void *items, size_t nr, size_t size)
+static inline void *sample__put_list(void *out, const void *items, uint64_t nr, size_t size)
 {
-	*out++ = nr;
+	out = mempcpy(out, &nr, sizeof(nr));
 	return nr ? mempcpy(out, items, nr * size) : out;
 }
 
@@ -279,6 +281,42 @@ static inline size_t sample__encode(uint64_t *record, uint64_t type, uint64_t id
 	size = (out - record) * sizeof(*out);
 	record[0] = perf_record_header(PERF_RECORD_SAMPLE, sample->cpumode, size);
 	return size;
+}
+
+/*
+ * Copies a sample of @attr to @out, adding the lists in @fields from @stacks, as far as they fit.
+ * Returns its size; 0 if it is too short, or has no room to grow.
+ */
+static inline size_t sample__add_stacks(void *out, const struct perf_event_attr *attr,
+					const uint8_t *record, uint64_t fields,
+					const struct cs_etm_sample *stacks)
+{
+	size_t size = perf_record_size(record), room, frames, branches;
+	size_t least = size + __builtin_popcountll(fields) * sizeof(uint64_t);
+	struct parsed_sample parsed;
+	uint16_t new_size;
+	uint8_t *end;
+
+	if (!sample__parse(&parsed, attr, record) || least > PERF_MAX_RECORD_SIZE)
+		return 0;
+	room = PERF_MAX_RECORD_SIZE - least;
+	frames = fields & PERF_SAMPLE_CALLCHAIN ? stacks->nr_callchain : 0;
+	frames = min_u64(frames, room / sizeof(uint64_t));
+	room -= frames * sizeof(uint64_t);
+	branches = min_u64(stacks->nr_branches, room / sizeof(struct cs_etm_branch));
+
+	end = mempcpy(out, record, parsed.callchain.start);
+	if (fields & PERF_SAMPLE_CALLCHAIN)
+		end = sample__put_list(end, stacks->callchain, frames, sizeof(uint64_t));
+	end = mempcpy(end, record + parsed.callchain.start,
+		      parsed.branches.start - parsed.callchain.start);
+	if (fields & PERF_SAMPLE_BRANCH_STACK)
+		end = sample__put_list(end, stacks->branches, branches, sizeof(*stacks->branches));
+	end = mempcpy(end, record + parsed.branches.start, size - parsed.branches.start);
+	new_size = end - (uint8_t *)out;
+	memcpy((uint8_t *)out + offsetof(struct perf_event_header, size), &new_size,
+	       sizeof(new_size));
+	return new_size;
 }
 
 #endif

@@ -34,15 +34,20 @@ static void note_unpacked_size(struct perf_header *header, u64 size)
 	perf_header__set_feat(header, HEADER_COMPRESSED);
 }
 
+struct filler {
+	struct perf_session *perf;
+	struct cs_etm_session *session;
+};
+
 static int add_record(void *context, const struct cs_etm_record *record)
 {
-	struct etm_module *etm = context;
+	const struct filler *filler = context;
 
 	if (record->unpacked_size)
-		note_unpacked_size(&etm->perf->header, record->unpacked_size);
+		note_unpacked_size(&filler->perf->header, record->unpacked_size);
 	if (record->type != PERF_RECORD_AUXTRACE)
-		return cs_etm_session__add_record(etm->session, record->bytes);
-	return cs_etm_session__add_aux(etm->session, record->bytes, record->aux_fd,
+		return cs_etm_session__add_record(filler->session, record->bytes);
+	return cs_etm_session__add_aux(filler->session, record->bytes, record->aux_fd,
 				       record->aux_offset, record->aux_size);
 }
 
@@ -62,34 +67,35 @@ static int64_t read_pipe(void *source, void *buffer, size_t size)
 	return got;
 }
 
-/* A negative @offset means input that cannot seek. */
-static int add_records(struct etm_module *etm, off_t offset, u64 size)
+static int open_records(struct etm_module *etm)
 {
+	struct perf_header *header = &etm->perf->header;
 	struct perf_data *data = etm->perf->data;
-	struct cs_etm_recording_opts opts = { .size = sizeof(opts),
-					      .read = offset < 0 ? read_pipe : NULL,
-					      .source = data };
-	const char *warning;
-	int err =
-		cs_etm_recording__open_records(perf_data__fd(data), offset, size, &opts, &etm->recording) ?:
-			cs_etm_recording__records(etm->recording, add_record, etm);
+	struct cs_etm_recording_opts opts = { .size = sizeof(opts), .source = data };
+	off_t offset = header->data_offset;
+	u64 size = header->data_size;
 
-	if (err && *cs_etm_recording__error(etm->recording))
-		etm->why = cs_etm_recording__error(etm->recording);
-	/* perf reports what is wrong with a file, but takes some cuts for the end of a pipe. */
-	warning = err ? NULL : cs_etm_recording__warning(etm->recording, 0);
-	if (warning && perf_data__is_pipe(data))
-		pr_warning("cs-etm: %s: warning: %s\n", data->path, warning);
-	return err;
+	/* A cut file has no features. perf stops before its last, partial buffer, but we need not. */
+	if (perf_data__is_pipe(data) || bitmap_empty(header->adds_features, HEADER_FEAT_BITS))
+		size = UINT64_MAX;
+	/* What was piped into a file can be read where it is. */
+	if (perf_data__is_pipe(data))
+		offset = uses_stdio(data) ? ftello(data->file.fptr) :
+					    lseek(perf_data__fd(data), 0, SEEK_CUR);
+	if (offset < 0)
+		opts.read = read_pipe;
+	return cs_etm_recording__open_records(perf_data__fd(data), offset, size, &opts,
+					      &etm->recording);
 }
 
 /* The ID_INDEX record of a pipe has gone by, but perf noted what it said. */
-static int add_id_index(struct etm_module *etm, const struct evsel *evsel)
+static int add_id_index(const struct filler *filler, const struct evsel *evsel)
 {
 	int err = 0;
 
 	for (u32 i = 0; i < evsel->core.ids && !err; i++) {
-		struct perf_sample_id *sid = evlist__id2sid(etm->perf->evlist, evsel->core.id[i]);
+		struct perf_sample_id *sid =
+			evlist__id2sid(filler->perf->evlist, evsel->core.id[i]);
 		struct {
 			struct perf_event_header header;
 			u64 nr;
@@ -100,32 +106,24 @@ static int add_id_index(struct etm_module *etm, const struct evsel *evsel)
 		if (!sid || !sid->tid)
 			continue;
 		record.entry = (struct id_index_entry){ sid->id, sid->idx, sid->cpu.cpu, sid->tid };
-		err = cs_etm_session__add_record(etm->session, &record);
+		err = cs_etm_session__add_record(filler->session, &record);
 	}
 	return err;
 }
 
-static int add_pipe(struct etm_module *etm, const union perf_event *info)
+/* Adds what perf has taken out of a pipe already. */
+static int add_start_of_pipe(const struct filler *filler, const union perf_event *info)
 {
-	struct perf_record_time_conv time_conv = etm->perf->time_conv;
-	struct perf_data *data = etm->perf->data;
+	struct perf_record_time_conv time_conv = filler->perf->time_conv;
 	struct evsel *evsel;
-	off_t offset;
 	int err = 0;
 
-	evlist__for_each_entry(etm->perf->evlist, evsel)
-		err = err ?: add_id_index(etm, evsel);
+	evlist__for_each_entry(filler->perf->evlist, evsel)
+		err = err ?: add_id_index(filler, evsel);
 	time_conv.header.size = min_t(size_t, time_conv.header.size, sizeof(time_conv));
 	if (!err && time_conv.header.size)
-		err = cs_etm_session__add_record(etm->session, &time_conv);
-	err = err ?: cs_etm_session__add_record(etm->session, info);
-	if (err)
-		return err;
-
-	/* What was piped into a file can be read where it is. */
-	offset = uses_stdio(data) ? ftello(data->file.fptr) :
-				    lseek(perf_data__fd(data), 0, SEEK_CUR);
-	return add_records(etm, offset, UINT64_MAX);
+		err = cs_etm_session__add_record(filler->session, &time_conv);
+	return err ?: cs_etm_session__add_record(filler->session, info);
 }
 
 int etm_module__skip_payload(struct etm_module *etm, u64 size)
@@ -145,23 +143,31 @@ static int add_build_id(struct dso *dso, struct machine *machine __maybe_unused,
 					    dso__bid(dso)->size);
 }
 
-int etm_module__look_ahead(struct etm_module *etm, const union perf_event *info)
+int etm_module__look_ahead(struct etm_module *etm, const union perf_event *info,
+			   struct cs_etm_session *session)
 {
-	struct perf_session *perf = etm->perf;
+	struct filler filler = { etm->perf, session };
+	bool piped = perf_data__is_pipe(etm->perf->data), first = !etm->recording;
+	int err = machine__for_each_dso(&etm->perf->machines.host, add_build_id, session);
 	struct evsel *evsel;
-	int err = machine__for_each_dso(&perf->machines.host, add_build_id, etm->session);
 
-	evlist__for_each_entry(perf->evlist, evsel)
+	evlist__for_each_entry(etm->perf->evlist, evsel)
 		err = err   ?:
-			      cs_etm_session__add_event(etm->session, &evsel->core.attr,
+			      cs_etm_session__add_event(session, &evsel->core.attr,
 							sizeof(evsel->core.attr), evsel->core.id,
 							evsel->core.ids);
+	if (!err && piped)
+		err = add_start_of_pipe(&filler, info);
 	if (err)
 		return err;
-	if (perf_data__is_pipe(perf->data))
-		return add_pipe(etm, info);
-	/* A cut file has no features. perf stops before its last, partial buffer, but we need not. */
-	if (bitmap_empty(perf->header.adds_features, HEADER_FEAT_BITS))
-		return add_records(etm, perf->header.data_offset, UINT64_MAX);
-	return add_records(etm, perf->header.data_offset, perf->header.data_size);
+
+	err = (first ? open_records(etm) : 0) ?:
+		      cs_etm_recording__records(etm->recording, add_record, &filler);
+	if (err && *cs_etm_recording__error(etm->recording))
+		etm->why = cs_etm_recording__error(etm->recording);
+	/* perf reports what is wrong with a file, but takes some cuts for the end of a pipe. */
+	if (!err && piped && first && cs_etm_recording__warning(etm->recording, 0))
+		pr_warning("cs-etm: %s: warning: %s\n", etm->perf->data->path,
+			   cs_etm_recording__warning(etm->recording, 0));
+	return err;
 }

@@ -20,6 +20,18 @@
 #define perf_sample__exit(sample) ((void)(sample))
 #endif
 
+/* For --itrace=L and G. */
+struct etm_history {
+	struct cs_etm_itrace itrace;
+	struct cs_etm_session *session; /* NULL without them. It may be the module's own */
+	struct intlist *twins; /* by evsel index: the event whose samples have the stacks */
+	struct branch_stack *branches;
+	struct ip_callchain *callchain;
+};
+
+/* Keeps our sample IDs clear of the kernel's, as every auxtrace module does. */
+#define ID_OFFSET 1000000000
+
 struct etm_module {
 	struct auxtrace auxtrace;
 	struct perf_session *perf;
@@ -33,6 +45,7 @@ struct etm_module {
 	struct cs_etm_loader *loader;
 	struct cs_etm_finder *finder; /* made when the first binary is needed */
 	struct cs_etm_events *events;
+	struct etm_history history;
 	struct evsel *evsels[8];  /* by the bit number of the sample type */
 	union perf_event *record; /* CS_ETM_MAX_RECORD_SIZE bytes, for the sample in hand */
 	const char *why;	  /* of the error in hand, if the module itself found it */
@@ -43,10 +56,11 @@ struct etm_module {
 int etm_module__configure(struct etm_module *etm);
 
 /*
- * Adds the whole recording to the session, ahead of perf, which has just read @info. perf then
+ * Adds the whole recording to @session, ahead of perf, which has just read @info. perf then
  * reads on as if nothing had happened.
  */
-int etm_module__look_ahead(struct etm_module *etm, const union perf_event *info);
+int etm_module__look_ahead(struct etm_module *etm, const union perf_event *info,
+			   struct cs_etm_session *session);
 
 /* Moves perf's piped input on by @size bytes. Only valid after looking ahead. */
 int etm_module__skip_payload(struct etm_module *etm, u64 size);
@@ -64,6 +78,17 @@ int etm_module__add_events(struct etm_module *etm);
 
 /* Notes a record that perf is about to inject. */
 int etm_module__note_record(struct etm_module *etm, union perf_event *record);
+
+/* Injects a repeated mapping, if @sample needs one before it. */
+int etm_module__separate(struct etm_module *etm, const struct cs_etm_sample *sample);
+
+/* Makes and fills the module's session, and one for L and G if they need their own. */
+int etm_module__new_sessions(struct etm_module *etm, const union perf_event *info);
+
+/* Gives a recorded sample its stacks. Returns 1 if a copy with them was injected in its place. */
+int etm_module__add_history(struct etm_module *etm, union perf_event *record,
+			    struct perf_sample *sample);
+void etm_module__free_history(struct etm_module *etm);
 
 /* A cs_etm_sample_fn. Returns -EINTR once perf has been interrupted. */
 int etm_module__deliver(void *context, const struct cs_etm_sample *sample);

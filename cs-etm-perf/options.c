@@ -102,6 +102,8 @@ static void spell_itrace(const struct itrace_synth_opts *s, char *text)
 		{ s->cycles, 'y', true, s->period },
 		{ s->callchain, 'g', true, s->callchain_sz },
 		{ s->last_branch, 'l', true, s->last_branch_sz },
+		{ s->add_callchain, 'G', true, s->callchain_sz },
+		{ s->add_last_branch, 'L', true, s->last_branch_sz },
 		{ s->initial_skip, 's', true, s->initial_skip },
 #define LETTER(is_set, name) { .set = (is_set), .letter = (name) }
 		LETTER(s->branches && !s->calls && !s->returns, 'b'),
@@ -116,8 +118,6 @@ static void spell_itrace(const struct itrace_synth_opts *s, char *text)
 		LETTER(s->pwr_events && !call_trace, 'p'),
 		LETTER(s->other_events, 'o'),
 		LETTER(s->intr_events, 'I'),
-		LETTER(s->add_callchain, 'G'),
-		LETTER(s->add_last_branch, 'L'),
 		LETTER(s->flc, 'f'),
 		LETTER(s->llc, 'm'),
 		LETTER(s->tlb, 't'),
@@ -164,6 +164,7 @@ static int read_itrace(struct etm_module *etm)
 		pr_err("cs-etm: cannot serve --itrace=%s\n", text);
 		return -EINVAL;
 	}
+	etm->history.itrace = itrace;
 	if (itrace.ignored[0])
 		pr_warning("cs-etm: ignoring --itrace letters that CoreSight cannot serve: %s\n",
 			   itrace.ignored);

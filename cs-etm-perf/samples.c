@@ -13,9 +13,6 @@
 #include "util/thread-stack.h"
 #include "util/time-utils.h"
 
-/* Keeps our sample IDs clear of the kernel's, as every auxtrace module does. */
-#define ID_OFFSET 1000000000
-
 static struct evsel **evsel_of(struct etm_module *etm, enum cs_etm_sample_type type)
 {
 	return &etm->evsels[__builtin_ctz(type)];
@@ -53,9 +50,11 @@ static struct evsel *find_trace_event(const struct etm_module *etm)
 /* The tools looked at the recording's events for these before ours existed. */
 static int announce_stacks(struct etm_module *etm)
 {
-	if (etm->opts.branch_depth && etm->synth.inject)
+	const struct cs_etm_itrace *itrace = &etm->history.itrace;
+
+	if ((etm->opts.branch_depth || itrace->add_branches) && etm->synth.inject)
 		perf_header__set_feat(&etm->perf->header, HEADER_BRANCH_STACK);
-	if (!etm->opts.callchain_depth || symbol_conf.use_callchain)
+	if (!(etm->opts.callchain_depth || itrace->add_callchain) || symbol_conf.use_callchain)
 		return 0;
 	symbol_conf.use_callchain = true;
 	return callchain_register_param(&callchain_param) < 0 ? -EINVAL : 0;
@@ -155,7 +154,7 @@ int etm_module__note_record(struct etm_module *etm, union perf_event *record)
 	return evsel ? cs_etm_events__note_record(etm->events, record, &evsel->core.attr) : 0;
 }
 
-static int separate(struct etm_module *etm, const struct cs_etm_sample *s)
+int etm_module__separate(struct etm_module *etm, const struct cs_etm_sample *s)
 {
 	struct perf_sample sample;
 	const void *mapping;
@@ -187,7 +186,7 @@ int etm_module__deliver(void *context, const struct cs_etm_sample *sample)
 	if (sample->type == CS_ETM_SAMPLE_LOSS)
 		err = perf_session__deliver_synth_event(etm->perf, etm->record, NULL);
 	else
-		err = separate(etm, sample) ?: deliver_sample(etm, sample);
+		err = etm_module__separate(etm, sample) ?: deliver_sample(etm, sample);
 	etm->perf_failed = err;
 	return err;
 }

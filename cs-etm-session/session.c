@@ -2,6 +2,7 @@
 #include "cs-etm-session/session.h"
 
 #include "cs-etm-base/perf-format.h"
+#include "cs-etm-session/history/finder.h"
 
 #define AUXTRACE_RECORD_SIZE 48
 
@@ -60,7 +61,10 @@ int cs_etm_session__new(const struct cs_etm_session_opts *opts, struct cs_etm_se
 	if (err || !valid(&ours))
 		return err ?: -EINVAL;
 	*session = calloc(1, sizeof(**session));
-	err = *session ? init(*session, &ours) : -ENOMEM;
+	if (!*session)
+		return -ENOMEM;
+	err = history_finder__new(*session, &ours, &(*session)->history_finder) ?:
+		      init(*session, &ours);
 	if (err) {
 		cs_etm_session__delete(*session);
 		*session = NULL;
@@ -89,6 +93,7 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 	plant__free_batches(&session->plant);
 	calls__free(&session->plant.calls);
 	workers__free(&session->workers);
+	history_finder__delete(session->history_finder);
 	records__free(&session->records);
 	machine__free(&session->machine);
 	free(session);
@@ -130,7 +135,8 @@ int cs_etm_session__add_build_id(struct cs_etm_session *session, const char *pat
 
 int cs_etm_session__add_record(struct cs_etm_session *session, const void *record)
 {
-	return session__prepare_to_add(session) ?:
+	return session__prepare_to_add(session)					   ?:
+		       history_finder__add_record(session->history_finder, record) ?:
 		       records__add(&session->records, record, &session->plant.why);
 }
 
@@ -178,6 +184,7 @@ int session__apply_records(struct cs_etm_session *session)
 	shares__free(&session->shares);
 	err = records__apply(&session->records, &session->plant.why);
 	session->machine.clock.kind = choose_clock(session);
+	session->plant.synth.pauses = session->records.layouts.pauses;
 	if (session->plant.missed_mapping && session->version != session->machine.spaces.version) {
 		for (unsigned int i = 0; i < session->workers.nr; i++)
 			workbench__forget_code(&session->workers.each[i].bench);
@@ -220,6 +227,11 @@ static int plan(struct cs_etm_session *session, bool last)
 	return err;
 }
 
+int session__run_until(struct cs_etm_session *session, uint64_t time)
+{
+	return plan(session, true) ?: time ? run(session, time) : session->stopped;
+}
+
 uint64_t cs_etm_session__record_time(const struct cs_etm_session *session, const void *record)
 {
 	struct origin origin;
@@ -240,7 +252,7 @@ int cs_etm_session__advance(struct cs_etm_session *session, const void *record)
 		time = session->advanced;
 	}
 	session->now = time ?: session->now;
-	return plan(session, true) ?: time ? run(session, time) : session->stopped;
+	return session__run_until(session, time);
 }
 
 int cs_etm_session__flush(struct cs_etm_session *session, bool last)

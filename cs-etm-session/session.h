@@ -13,6 +13,7 @@ struct cs_etm_session {
 	struct plant plant;
 	struct workers workers;
 	struct merge merge;
+	struct history_finder *history_finder; /* NULL unless it serves L and G */
 	struct cs_etm_doubt doubts[3];
 
 	uint64_t now;	   /* of the record last advanced to */
@@ -33,6 +34,9 @@ uint32_t session__circumstances(const struct cs_etm_session *session);
 /* The site that lost the most to @cause, or NULL. */
 const struct cs_etm_gap_site *session__worst_site(struct cs_etm_session *session,
 						  enum cs_etm_loss_cause cause);
+
+/* Delivers the samples up to @time, on the clock that dates the fragments. */
+int session__run_until(struct cs_etm_session *session, uint64_t time);
 
 /* Applies the records that were added, so that the machine has their fragments. */
 int session__apply_records(struct cs_etm_session *session);

@@ -56,6 +56,15 @@ static bool is_exception_return(const struct branch *branch)
 	return (branch->flags & CS_ETM_FLAG_RETURN) && (branch->flags & CS_ETM_FLAG_INTERRUPT);
 }
 
+/* Where the exception @branch returns to; 0 if it is none. */
+static uint64_t exception_resumes_at(const struct branch *branch)
+{
+	bool enters = (branch->flags & CS_ETM_FLAG_CALL) &&
+		      (branch->flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT));
+
+	return enters ? branch->from + branch->size : 0;
+}
+
 static int give_branch(struct queue *queue, const struct owner *owner, struct branch *branch)
 {
 	struct synth_thread *thread = owner->thread;
@@ -64,6 +73,10 @@ static int give_branch(struct queue *queue, const struct owner *owner, struct br
 	    branch->to == thread->syscall_return) {
 		branch->flags ^= CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_SYSCALL;
 		thread->syscall_return = 0;
+	}
+	if (unlikely(branch->flags & CS_ETM_FLAG_TRACE_END)) {
+		thread->resumes_at = exception_resumes_at(branch);
+		thread->interrupted = branch->flags & CS_ETM_FLAG_ASYNC;
 	}
 	branch->flags |= thread->next_flags;
 	thread->next_flags = 0;
@@ -177,6 +190,10 @@ static int begin(struct queue *queue, const struct range *first)
 
 	note_program(owner);
 	note_resumption(queue);
+	/* A thread in a loop may be resumed just where a counter's interrupt paused it. */
+	if (queue->synth->pauses &&
+	    (first->start != owner->thread->resumes_at || owner->thread->interrupted))
+		branch.flags |= CS_ETM_FLAG_AFTER_PAUSE;
 	return give_branch(queue, owner, &branch);
 }
 
@@ -271,6 +288,25 @@ static int take_gap(struct queue *queue, struct gap gap)
 			    &gap);
 }
 
+/* A thread that is interrupted again before it has run anything still has its calls. */
+static int take_empty_stretch(struct queue *queue, struct branch *interrupt)
+{
+	struct range none = { .start = interrupt->from, .isa = interrupt->isa };
+	int err;
+
+	if (queue->synth->opts.samples != CS_ETM_SAMPLE_HISTORY ||
+	    !(interrupt->flags & CS_ETM_FLAG_INTERRUPT))
+		return 0;
+	err = identify(queue, none.start);
+	if (err || queue->owner.thread->resumes_at != none.start)
+		return err;
+	queue->previous_ticks = queue->ticks;
+	interrupt->flags |= CS_ETM_FLAG_TRACE_END;
+	interrupt->cpumode = queue->owner.cpumode;
+	interrupt->to = UNKNOWN_ADDRESS;
+	return begin(queue, &none) ?: give_branch(queue, &queue->owner, interrupt);
+}
+
 static int take_exception(struct queue *queue, const struct exception *exception)
 {
 	struct synth_thread *thread = queue->previous_owner.thread;
@@ -283,7 +319,7 @@ static int take_exception(struct queue *queue, const struct exception *exception
 	int err = 0;
 
 	if (!queue->previous.count)
-		return 0;
+		return take_empty_stretch(queue, &branch);
 	if (!queue->nr_pending && exception->class == EXCEPTION_SYSCALL) {
 		branch.size = queue->previous.last_size;
 		branch.from = queue->previous.end - branch.size;

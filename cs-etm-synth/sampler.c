@@ -265,6 +265,12 @@ static int read_range(struct reader *reader, const struct range *range)
 					     .period = range->count });
 }
 
+static bool ends_history(uint32_t flags)
+{
+	return (flags & CS_ETM_FLAG_TRACE_END) ||
+	       ((flags & CS_ETM_FLAG_INTERRUPT) && (flags & CS_ETM_FLAG_CALL));
+}
+
 /* Gives the samples of a branch, whose source may lie in another context than the last range. */
 static int sample_branch(struct sampler *sampler, struct owner owner, const struct branch *branch)
 {
@@ -278,7 +284,7 @@ static int sample_branch(struct sampler *sampler, struct owner owner, const stru
 	owner.view = branch->view;
 	owner.cpumode = branch->cpumode;
 	if ((opts->samples & CS_ETM_SAMPLE_HISTORY) && !opts->skip_instructions &&
-	    (branch->flags & (CS_ETM_FLAG_ASYNC | CS_ETM_FLAG_TRACE_END))) {
+	    ends_history(branch->flags)) {
 		struct cs_etm_sample history = sample;
 
 		history.type = CS_ETM_SAMPLE_HISTORY;
@@ -297,10 +303,17 @@ static int read_branch(struct reader *reader, const struct owner *owner,
 	struct sampler *sampler = sampler_of(reader);
 	int err = 0;
 
+	if (unlikely(branch->flags & CS_ETM_FLAG_TRACE_BEGIN) &&
+	    opts_of(sampler)->samples == CS_ETM_SAMPLE_HISTORY) {
+		branch_ring__clear(&sampler->ring);
+		sampler->stale_ring = true;
+	}
 	if (opts_of(sampler)->samples & (CS_ETM_SAMPLE_BRANCH | CS_ETM_SAMPLE_HISTORY))
 		err = sample_branch(sampler, *owner, branch);
 	owner->thread->brs_taken += branch->taken;
-	if (branch->joins && !sampler->stale_ring)
+	/* The branch that ends a stretch leads to an interrupt's ip, but is in no stack of its own. */
+	if ((branch->joins && !sampler->stale_ring) ||
+	    (branch->taken && !(opts_of(sampler)->samples & CS_ETM_SAMPLE_INSTRUCTIONS)))
 		branch_ring__push(&sampler->ring, branch->from, branch->to, branch->flags);
 	return err;
 }

@@ -21,11 +21,13 @@
 struct synth_thread {
 	struct cs_etm_call_stack *stack; /* once calls are followed */
 	uint64_t instructions;
-	uint64_t time;			      /* of its latest sample */
-	uint64_t syscall_return;	      /* where its latest system call returns to */
+	uint64_t time;		 /* of its latest sample */
+	uint64_t resumes_at;	 /* from the exception that stopped its trace; 0 if none did */
+	uint64_t syscall_return; /* where its latest system call returns to */
 	uint64_t brs_instructions, brs_taken; /* since its latest sample in that window */
 	uint32_t losses;		      /* the synthesizer's, when the thread last resumed */
 	uint32_t program;		      /* that it last ran in; 0 before the first */
+	bool interrupted;		      /* that exception was an interrupt */
 	uint32_t next_flags;		      /* for its next branch */
 };
 
@@ -53,6 +55,7 @@ struct owner {
 struct synth {
 	struct cs_etm_session_opts opts; /* the skips count down */
 	bool each_range;		 /* a sample may fall in any range */
+	bool pauses;			 /* other events may have paused the trace at any gap */
 	uint64_t taken_branches;
 	uint32_t losses; /* so far, of those that any thread may have run in */
 	uint64_t instruction_samples, traced_ticks;

@@ -58,8 +58,7 @@ static struct perf_event_attr make_attr(const struct kind *kind,
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (kind->periodic && session->branch_depth) {
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
-		/* No HW_INDEX: it would mean nothing, and create_gcov refuses files that have it. */
-		attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE;
+		attr.branch_sample_type = OUR_BRANCH_SAMPLE_TYPE;
 	}
 	return attr;
 }

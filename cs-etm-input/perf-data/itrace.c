@@ -5,7 +5,7 @@
 
 #include <cs-etm/events.h>
 
-#include "cs-etm-base/base.h"
+#include "cs-etm-base/perf-sample.h"
 
 #define DEFAULT_LETTERS "iybxe"
 #define DEFAULT_PERIOD 100000
@@ -113,10 +113,25 @@ static int parser__other(struct parser *parser, char letter)
 		return 0;
 	if (!is_letter(letter))
 		return -EINVAL;
-	if (letter == 'G' || letter == 'L')
-		parser->at += strspn(parser->at, SEPARATORS "0123456789");
 	parser__ignore(parser, (char[]){ letter, '\0' });
 	return 0;
+}
+
+/* A program from before these letters has no fields for them. */
+static bool has_history(const struct cs_etm_itrace *itrace)
+{
+	return itrace && itrace->size > offsetof(struct cs_etm_itrace, add_branches);
+}
+
+static int parser__history(struct parser *parser, char letter)
+{
+	if (!has_history(&parser->itrace))
+		parser__ignore(parser, (char[]){ letter, '\0' });
+	if (letter == 'L')
+		return parser__depth(parser, &parser->itrace.add_branches, DEFAULT_BRANCH_DEPTH,
+				     CS_ETM_MAX_BRANCHES);
+	return parser__depth(parser, &parser->itrace.add_callchain, DEFAULT_CALLCHAIN_DEPTH,
+			     CS_ETM_MAX_CALLCHAIN);
 }
 
 static int parser__letter(struct parser *parser, char letter)
@@ -152,6 +167,9 @@ static int parser__letter(struct parser *parser, char letter)
 	case 'l':
 		return parser__depth(parser, &opts->branch_depth, DEFAULT_BRANCH_DEPTH,
 				     CS_ETM_MAX_BRANCHES);
+	case 'G':
+	case 'L':
+		return parser__history(parser, letter);
 	case 's':
 		return parser__number(parser, &opts->skip_samples);
 	case 'Z':
@@ -171,6 +189,7 @@ int cs_etm_itrace__parse(const char *text, struct cs_etm_session_opts *opts,
 	struct parser parser = {
 		.at = text && *text ? text : DEFAULT_LETTERS,
 		.opts.period = DEFAULT_PERIOD,
+		.itrace.size = itrace ? itrace->size : 0,
 	};
 	int error = 0;
 
@@ -198,5 +217,35 @@ int cs_etm_itrace__parse(const char *text, struct cs_etm_session_opts *opts,
 		itrace->log = parser.itrace.log;
 		memcpy(itrace->ignored, parser.itrace.ignored, sizeof(itrace->ignored));
 	}
+	if (has_history(itrace)) {
+		itrace->add_branches = parser.itrace.add_branches;
+		itrace->add_callchain = parser.itrace.add_callchain;
+	}
 	return 0;
+}
+
+/* The PERF_SAMPLE_* bits that an event gains. Stacks that were recorded stay as they are. */
+static uint64_t added_fields(const struct cs_etm_itrace *itrace, const struct perf_event_attr *attr)
+{
+	if (!has_history(itrace))
+		return 0;
+	return ~attr->sample_type & ((itrace->add_branches ? PERF_SAMPLE_BRANCH_STACK : 0) |
+				     (itrace->add_callchain ? PERF_SAMPLE_CALLCHAIN : 0));
+}
+
+void cs_etm_itrace__extend_attr(const struct cs_etm_itrace *itrace, void *attr)
+{
+	struct perf_event_attr *event = attr;
+	uint64_t fields = added_fields(itrace, event);
+
+	event->sample_type |= fields;
+	if (fields & PERF_SAMPLE_BRANCH_STACK)
+		event->branch_sample_type = OUR_BRANCH_SAMPLE_TYPE;
+}
+
+size_t cs_etm_itrace__extend_sample(const struct cs_etm_itrace *itrace, const void *attr,
+				    const void *record, const struct cs_etm_sample *history,
+				    void *out)
+{
+	return sample__add_stacks(out, attr, record, added_fields(itrace, attr), history);
 }

@@ -3,16 +3,18 @@
 #ifndef CS_ETM_SESSION_MACHINE_LAYOUTS_H
 #define CS_ETM_SESSION_MACHINE_LAYOUTS_H
 
+#include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
 #include "cs-etm-base/perf-sample.h"
 
 /* A zeroed one has no events. */
 struct layouts {
-	struct map by_id; /* to sample_type */
-	struct perf_event_attr first;
-	size_t nr_events;
-	bool differ, some_untimed;
-	bool chosen_clock; /* perf record -k: times are not on the clock that TIME_CONV is for */
+	ARRAY(struct perf_event_attr) attrs;
+	struct map by_id; /* to an index into @attrs */
+	bool some_untimed;
+	bool pauses;	    /* some event pauses the trace */
+	bool starts_paused; /* the trace waits for another event to resume it */
+	bool chosen_clock;  /* perf record -k: times are not on the clock that TIME_CONV is for */
 };
 
 int layouts__add(struct layouts *layouts, const void *attr, size_t attr_size, const uint64_t *ids,
@@ -22,8 +24,11 @@ void layouts__free(struct layouts *layouts);
 /* Whether every record of the kernel's has a time. */
 static inline bool layouts__timed(const struct layouts *layouts)
 {
-	return layouts->nr_events && !layouts->some_untimed && layouts->first.sample_id_all;
+	return layouts->attrs.nr && !layouts->some_untimed && layouts->attrs.items->sample_id_all;
 }
+
+/* Of the event that wrote @record. NULL if there are no events. */
+const struct perf_event_attr *layouts__attr(const struct layouts *layouts, const uint8_t *record);
 
 /* For a record of the kernel's, or a sample. False if it is too short. */
 bool layouts__origin(const struct layouts *layouts, const uint8_t *record, struct origin *origin);

@@ -56,6 +56,8 @@ static int follow_branch(struct cs_etm_call_stack *stack, const struct cs_etm_sa
 /* Unless it resumes where it left off, a thread has run in what was lost. */
 static bool ran_unseen(const struct cs_etm_call_stack *stack, const struct cs_etm_sample *sample)
 {
+	if (sample->flags & CS_ETM_FLAG_AFTER_PAUSE)
+		return true;
 	return (sample->flags & CS_ETM_FLAG_AFTER_LOSS) &&
 	       !((sample->flags & CS_ETM_FLAG_TRACE_BEGIN) && top_returns_to(stack, sample->addr));
 }

@@ -5,9 +5,6 @@
 /* In a CoreSight PERF_RECORD_AUXTRACE_INFO. */
 #define PMU_TYPE_OFFSET 28
 
-/* Of the pause and resume bits in an attr, which perf before 6.13 takes for damage. */
-#define AUX_ACTION_OFFSET 116
-
 /* As in perf, well clear of the IDs that the kernel gave out. */
 #define ID_GAP 1000000000
 
@@ -39,6 +36,7 @@ static struct header_event *header__add(struct header *header, const void *attr,
 
 	memcpy(event->bytes, attr, min_u64(attr_size, sizeof(event->bytes)));
 	event->attr.size = sizeof(event->bytes);
+	/* perf before 6.13 takes these for damage. */
 	memset(event->bytes + AUX_ACTION_OFFSET, 0, sizeof(uint32_t));
 	event->ids = ids;
 	event->nr_ids = nr_ids;
@@ -58,6 +56,7 @@ static void header__add_recorded(struct header *header, const struct cs_etm_even
 		event->ids = &event->spare_id;
 		event->nr_ids = 1;
 	}
+	cs_etm_itrace__extend_attr(&header->itrace, &event->attr);
 	header->has_data_addresses |= !!(event->attr.sample_type & PERF_SAMPLE_ADDR);
 	header->adds_identifiers |= !(event->attr.sample_type & PERF_SAMPLE_IDENTIFIER);
 	event->attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
@@ -100,7 +99,7 @@ int header__init(struct header *header, struct cs_etm_recording *recording,
 	};
 	int error;
 
-	*header = (struct header){ .recording = recording };
+	header->recording = recording;
 	error = cs_etm_events__new(&events_opts, &header->synthesized);
 	if (error)
 		return error;

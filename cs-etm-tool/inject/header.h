@@ -17,8 +17,9 @@ struct header_event {
 	char name[256];
 };
 
-/* A zeroed one can be freed. */
+/* Start with a zeroed one, and set @itrace if samples are to get stacks. */
 struct header {
+	struct cs_etm_itrace itrace;
 	const struct cs_etm_recording *recording;
 	struct cs_etm_events *synthesized;
 	struct header_event *events; /* the recorded ones first, in their order */

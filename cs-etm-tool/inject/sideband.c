@@ -6,7 +6,6 @@
 static bool is_kept(uint32_t type, bool strip)
 {
 	switch (type) {
-	case PERF_RECORD_SAMPLE:
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return !strip;

@@ -5,7 +5,7 @@
 
 #include "cs-etm-tool/inject/header.h"
 
-/* Writes @record, unless it only serves the trace, or @strip is set and no sample needs it. */
+/* Writes @record, unless it only serves the trace, or @strip is set and no sample needs it. Samples stay. */
 void sideband__copy(const struct cs_etm_record *record, bool strip, const struct header *header,
 		    struct writer *writer);
 

@@ -4,6 +4,7 @@
 
 #include <cs-etm/dump.h>
 
+#include "cs-etm-tool/inject/history.h"
 #include "cs-etm-tool/inject/sideband.h"
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/progress.h"
@@ -19,6 +20,7 @@ struct inject {
 
 	struct decoding decoding;
 	struct header header;
+	struct history_writer history;
 	struct output output;
 	struct writer writer;
 	uint64_t nr_samples;
@@ -36,6 +38,7 @@ static const struct flag flags[] = {
 	  "which samples to make (default il64; alone, iybxe)\n"
 	  "  i[PERIOD]  instructions   y[PERIOD]  cycles\n"
 	  "  l[DEPTH]   branch stacks  g[DEPTH]   call chains\n"
+	  "  L[DEPTH], G[DEPTH]  the same on other events' samples\n"
 	  "  b  branches     c  calls only    r  returns only\n"
 	  "  e  losses       x  transactions  d  log packets\n"
 	  "  sN skip N samples       Z  ignore timestamps\n"
@@ -71,6 +74,7 @@ static const struct syntax syntax = {
 		"perf.data that any perf can read, as can create_gcov, llvm-profgen and perf2bolt.\n",
 	.examples = "  cs-etm inject -i perf.data -o samples.data --itrace=il64 --strip\n"
 		    "  cs-etm inject -o samples.data --itrace=i1000il16 --branch-window fresh\n"
+		    "  cs-etm inject -o samples.data --itrace=L64G16\n"
 		    "  cs-etm inject --itrace=cre | perf script -i -\n",
 	.flags = flags,
 	.set = set_flag,
@@ -90,8 +94,8 @@ static void inject__parse_letters(struct inject *inject)
 	if (inject->itrace.ignored[0])
 		message("warning: CoreSight trace cannot serve these in --itrace: %s",
 			inject->itrace.ignored);
-	if (!opts->samples && !inject->itrace.log)
-		usage_error("--itrace=%s asks for no samples: add i, y, b, c, r, x or e",
+	if (!opts->samples && !inject->itrace.log && !wants_history(&inject->itrace))
+		usage_error("--itrace=%s asks for no samples: add i, y, b, c, r, x, e, L or G",
 			    inject->letters);
 	if ((opts->branch_depth || opts->callchain_depth) &&
 	    !(opts->samples & (CS_ETM_SAMPLE_INSTRUCTIONS | CS_ETM_SAMPLE_CYCLES)))
@@ -119,6 +123,9 @@ static int write_record(void *context, const struct cs_etm_record *record)
 
 	if (sideband__note(record, &inject->header))
 		return -ENOMEM;
+	if (record->type == PERF_RECORD_SAMPLE && inject->history.session)
+		return history_writer__write(&inject->history, record, &inject->header,
+					     &inject->writer);
 	sideband__copy(record, inject->strip, &inject->header, &inject->writer);
 	return writer__error(&inject->writer) ? ALREADY_REPORTED : 0;
 }
@@ -144,10 +151,11 @@ static int inject__log_packets(struct inject *inject)
 static int inject__write(struct inject *inject)
 {
 	struct decoding *decoding = &inject->decoding;
+	bool with_samples = !inject->strip || inject->history.session;
 	int error;
 
 	header__begin(&inject->header, &inject->writer);
-	error = decoding__check(decoding, decoding__replay(decoding, !inject->strip, write_record, inject)) ?:
+	error = decoding__check(decoding, decoding__replay(decoding, with_samples, write_record, inject)) ?:
 			decoding__flush(decoding);
 	if (error)
 		return error;
@@ -166,9 +174,10 @@ static int inject__finish(struct inject *inject)
 		return error;
 	if (!verdict && !inject->header.piped)
 		message("wrote %s: %s samples of %s instructions, in %.2f s", inject->output.name,
-			with_commas(inject->nr_samples).text,
+			with_commas(inject->nr_samples + inject->history.nr_samples).text,
 			with_commas(cs_etm_session__totals(decoding->session)->instructions).text,
 			seconds_now() - decoding->start_time);
+	history_writer__report(&inject->history);
 	period = cs_etm_session__totals(decoding->session)->shorter_period;
 	if (period)
 		message("this period gives very few samples; i%" PRIu64
@@ -186,7 +195,9 @@ static int inject__run(struct inject *inject)
 
 	decoding->streams = !strcmp(inject->output_path, "-");
 	if (!error)
-		error = decoding__start(decoding, opts) ?: decoding__need_trace(decoding);
+		error = history_writer__start(&inject->history, decoding, opts, &inject->itrace) ?:
+				decoding__need_trace(decoding);
+	inject->header.itrace = inject->itrace;
 	if (!error)
 		error = decoding__check(decoding,
 					header__init(&inject->header, decoding->recording, opts));
@@ -219,6 +230,7 @@ static int run(int argc, char **argv)
 	error = output__close(&inject.output, inject__run(&inject));
 	writer__exit(&inject.writer);
 	header__exit(&inject.header);
+	history_writer__exit(&inject.history);
 	decoding__close(&inject.decoding);
 	options__free(&inject.options);
 	return error;

@@ -16,6 +16,8 @@ struct cs_etm_itrace {
 	bool log;	     /* d: the host logs the trace's packets */
 	char ignored[64];    /* the letters that trace cannot serve, for a warning; "" if none */
 	uint8_t reserved[7]; /* never read; it makes @size tell of any field that follows */
+	/* L and G: the depths of the stacks that other events' samples are to get; 0 for none. */
+	uint32_t add_branches, add_callchain;
 };
 
 struct cs_etm_events_opts {
@@ -28,6 +30,13 @@ struct cs_etm_events_opts {
 	const struct cs_etm_session_opts *session;
 	bool timed;	     /* samples have a time even if the trace event's records have none */
 	uint8_t reserved[7]; /* never read; it makes @size tell of any field that follows */
+};
+
+/* What the trace tells of another event's sample. */
+enum cs_etm_history {
+	CS_ETM_HISTORY_NONE, /* its place was not found: no branches, and a call chain of its ip */
+	CS_ETM_HISTORY_PART, /* several places fit: as much of the stacks as they agree on */
+	CS_ETM_HISTORY_WHOLE,
 };
 
 /* An event that stands for one type of sample. */
@@ -75,6 +84,29 @@ CS_ETM_API int cs_etm_events__note_record(struct cs_etm_events *events, const vo
 					  const void *attr);
 CS_ETM_API int cs_etm_events__separate(struct cs_etm_events *events,
 				       const struct cs_etm_sample *sample, const void **record);
+
+/*
+ * For L and G. A session whose only type of sample is HISTORY, and which has no @on_sample, finds
+ * the stacks of the recording's own samples, at its two depths. Add all the records, then pass each
+ * PERF_RECORD_SAMPLE, in the order of the second pass. Returns an enum cs_etm_history, and sets
+ * @history until the next call.
+ */
+CS_ETM_API int cs_etm_session__history(struct cs_etm_session *session, const void *record,
+				       const struct cs_etm_sample **history);
+
+/* As cs_etm_session__summary(), of the samples that got no stacks. Valid until the next call. */
+CS_ETM_API const char *cs_etm_session__history_summary(struct cs_etm_session *session);
+
+/* Gives a recorded event's struct perf_event_attr those stacks of L and G that it lacks. */
+CS_ETM_API void cs_etm_itrace__extend_attr(const struct cs_etm_itrace *itrace, void *attr);
+
+/*
+ * Copies @record, a sample of the event whose @attr is not yet extended, to @out with those stacks
+ * from @history. Returns its size; 0 if it is damaged, or has no room to grow.
+ */
+CS_ETM_API size_t cs_etm_itrace__extend_sample(const struct cs_etm_itrace *itrace, const void *attr,
+					       const void *record,
+					       const struct cs_etm_sample *history, void *out);
 
 CS_ETM_END_DECLS
 

@@ -55,6 +55,8 @@ enum cs_etm_flag {
 	CS_ETM_FLAG_TAIL_CHAIN = 1 << 28, /* an exception's return leads to another's handler */
 	/* Other code may have been there at the time. It stays out of counts and of the call tree. */
 	CS_ETM_FLAG_IN_DOUBT = 1 << 29,
+	/* On a BRANCH sample out of a gap: another event may have paused the trace in it. */
+	CS_ETM_FLAG_AFTER_PAUSE = 1 << 30,
 };
 
 #define CS_ETM_PERF_FLAGS 0x7ff

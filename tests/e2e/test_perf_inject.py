@@ -150,7 +150,7 @@ class Options(Case):
 
     def test_letters_that_are_not_served(self):
         path = harness.recording("sort-v0").path
-        self.assertRegex(self.inject(path, itrace="--itrace=i9000iwqL").stderr, r"serve: w L q\n")
+        self.assertRegex(self.inject(path, itrace="--itrace=i9000iwq").stderr, r"serve: w q\n")
         self.assertEqual(self.inject(path, itrace="--itrace=i9000ilgeZ").stderr, "")
 
 

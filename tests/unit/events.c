@@ -91,9 +91,19 @@ static void each_letter_sets_its_option(void **state)
 
 static void other_letters_are_named(void **state)
 {
+	struct cs_etm_session_opts opts = { .size = sizeof(opts) };
+
 	(void)state;
 	assert_int_equal(parse("wL32e-oibz").branch_depth, 0);
-	assert_string_equal(itrace.ignored, "w L e-o z");
+	assert_string_equal(itrace.ignored, "w e-o z");
+	assert_int_equal(itrace.add_branches, 32);
+
+	/* A program that has no room for L and G learns that they do nothing. */
+	itrace.size = offsetof(struct cs_etm_itrace, add_branches);
+	assert_int_equal(cs_etm_itrace__parse("L8G", &opts, &itrace), 0);
+	assert_string_equal(itrace.ignored, "L G");
+	assert_int_equal(itrace.add_branches, 32);
+	itrace.size = sizeof(itrace);
 	parse("wwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwwww");
 	assert_int_equal(strlen(itrace.ignored), sizeof(itrace.ignored) - 1);
 }
@@ -253,7 +263,7 @@ static void no_options_end_in_padding(void **state)
 	struct cs_etm_events *events;
 
 	(void)state;
-	assert_true(ENDS_WITH(cs_etm_itrace, reserved));
+	assert_true(ENDS_WITH(cs_etm_itrace, add_callchain));
 	assert_true(ENDS_WITH(cs_etm_events_opts, reserved));
 	memset(opts.reserved, 0xff, sizeof(opts.reserved));
 	assert_int_equal(cs_etm_events__new(&opts, &events), 0);
