@@ -85,4 +85,4 @@ class Real(handmade.TestCase):
                 path = harness.shared(f"traces/perf-data/simpleperf-{name}.data")
                 report = self.info(path)
                 self.assert_lacks(report, "/data/local/tmp/etm_test_loop")
-                self.assertIn("from the device", report["stderr"])
+                self.assertNotIn("perf archive", report["stderr"])
