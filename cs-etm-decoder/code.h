@@ -17,6 +17,7 @@ struct code_span {
 struct candidate {
 	uint32_t view;
 	uint32_t doubtful_view; /* the same code, for trace that would fit another candidate too */
+	bool premature;		/* its code had probably not been loaded yet */
 };
 
 struct code_source {

@@ -108,6 +108,8 @@ int trial__narrow_view(const struct native *engine, struct native_state *after,
 			(in_doubt ||
 			 !agree_on_all((struct comparison){ code, { best.view, next.view }, 0, 0 },
 				       &batch));
+		if (in_doubt && next.premature)
+			continue;
 		best = next;
 		best_score = score;
 	}

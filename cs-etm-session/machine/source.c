@@ -64,8 +64,9 @@ static int find(struct code_source *code, uint32_t view, uint64_t address, struc
 static bool candidate(struct code_source *code, uint32_t view, unsigned int age,
 		      struct candidate *found)
 {
-	return spaces__candidate(&container_of(code, struct source, code)->machine->spaces, view,
-				 age, found);
+	const struct source *source = container_of(code, struct source, code);
+
+	return spaces__candidate(&source->machine->spaces, view, age, source->selected_at, found);
 }
 
 uint64_t source__time(const struct source *source, uint64_t ticks)
@@ -109,6 +110,7 @@ static bool select_view(struct code_source *code, struct context *context, const
 		history = task ? task__life(task, time.end)->process : NULL;
 		one_life = !task || task->lives.nr == 1;
 	}
+	source->selected_at = time.end;
 	context->view = spaces__view(&machine->spaces, history, time.begin, time.end) |
 			(sure ? 0 : VIEW_IN_DOUBT);
 	return !has_clock || (one_life && !view__nr_earlier(context->view));

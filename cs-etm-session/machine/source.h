@@ -13,6 +13,7 @@ struct source {
 	const struct fragment *fragment;
 	struct unit *unit;
 	int32_t cpu;
+	uint64_t selected_at;	/* the latest time that the last context can have had */
 	struct turn_span turns; /* of its unit, while the fragment filled */
 	int32_t default_tid;	/* for trace that has neither an ID nor a turn */
 	/* A worker may not open images. It stops with -EAGAIN, and leaves here what it lacks. */

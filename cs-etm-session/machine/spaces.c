@@ -230,7 +230,7 @@ static const struct view *view_at(const struct spaces *spaces, uint32_t view)
 	return &spaces->views.items[VIEW_INDEX(view) < spaces->views.nr ? VIEW_INDEX(view) : 0];
 }
 
-bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int age,
+bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int age, uint64_t time,
 		       struct candidate *candidate)
 {
 	const struct view *in = view_at(spaces, view);
@@ -244,7 +244,7 @@ bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int 
 	found = (in - spaces->views.items) | (view & VIEW_IN_DOUBT);
 	if (age == MANY_EARLIER_VIEWS)
 		found = (earlier == MANY_EARLIER_PROGRAMS ? 0 : found) | VIEW_UNCHANGED;
-	*candidate = (struct candidate){ found, found | VIEW_IN_DOUBT };
+	*candidate = (struct candidate){ found, found | VIEW_IN_DOUBT, in->likely_since > time };
 	return true;
 }
 
@@ -347,6 +347,6 @@ bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t addre
 		used = used ?: mapping;
 		in = view_at(spaces, in->previous);
 	}
-	return spaces__candidate(spaces, view, MANY_EARLIER_VIEWS, &rest) &&
+	return spaces__candidate(spaces, view, MANY_EARLIER_VIEWS, 0, &rest) &&
 	       spaces__was_replaced(spaces, rest.view, address, &span);
 }

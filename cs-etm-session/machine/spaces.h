@@ -71,7 +71,7 @@ static inline unsigned int view__nr_earlier(uint32_t view)
 }
 
 /* As code_source.candidate. */
-bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int age,
+bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int age, uint64_t time,
 		       struct candidate *candidate);
 
 /* The same for views of one program, and different after an exec. 0 for a kernel's. */

@@ -26,6 +26,10 @@ class Reuse:
         self.assert_reuse_is_exact(5, 20_000, one_buffer=True)
         self.assert_reuse_is_exact(5, 20_000, one_buffer=True, **scenarios.LINUX_7)
 
+    def test_the_likelier_where_the_trace_fits_several(self):
+        self.assert_reuse_is_exact(20, 20_000, one_buffer=False)
+        self.assert_reuse_is_exact(20, 20_000, one_buffer=True, **scenarios.LINUX_7)
+
     def test_by_order_alone(self):
         self.assert_reuse_is_exact(5, 20_000, one_buffer=False, dated=False)
         self.assert_reuse_is_exact(5, 20_000, one_buffer=False, per_thread=True, stamp_period=0)
