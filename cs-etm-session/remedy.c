@@ -149,6 +149,9 @@ static const struct remedy remedies[] = {
 	{ TROUBLE_GUESSED_THREADS, 0, 0,
 	  "Record with --per-thread: there are no IDs in a container, or without CONFIG_PID_IN_CONTEXTIDR." },
 
+	{ TROUBLE_LATE_TRACE, 0, 0,
+	  "Record to a file, which is decoded in the right order." },
+
 	{ TROUBLE_DROPPED_RECORDS, 0, 0,
 	  "Record with a bigger data buffer (perf record -m SIZE)." },
 };

@@ -115,9 +115,17 @@ const struct cs_etm_doubt *cs_etm_session__doubt(struct cs_etm_session *session,
 			remedy(TROUBLE_CHANGED_CODE, circumstances), decoded, false
 		};
 	if (session->plant.totals.guessed_threads)
-		*next++ = (struct cs_etm_doubt){ "guessed_threads", "the trace has no thread IDs",
-						 remedy(TROUBLE_GUESSED_THREADS, circumstances),
-						 machine->changed_code ? 0 : decoded, false };
+		*next++ = (struct cs_etm_doubt){
+			"guessed_threads",
+			"with no IDs in the trace, samples may name the wrong thread",
+			remedy(TROUBLE_GUESSED_THREADS, circumstances),
+			machine->changed_code ? 0 : decoded, false
+		};
+	if (session->backlog.nr_late && session__needs_order(session))
+		*next++ = (struct cs_etm_doubt){
+			"late_trace", "some samples are out of order: their buffer came too late",
+			remedy(TROUBLE_LATE_TRACE, circumstances), 0, false
+		};
 	return index < (size_t)(next - session->doubts) ? &session->doubts[index] : NULL;
 }
 

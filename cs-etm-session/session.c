@@ -94,6 +94,7 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 	calls__free(&session->plant.calls);
 	workers__free(&session->workers);
 	history_finder__delete(session->history_finder);
+	array__free(&session->backlog.held);
 	records__free(&session->records);
 	machine__free(&session->machine);
 	free(session);
@@ -102,23 +103,6 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 const char *cs_etm_session__error(const struct cs_etm_session *session)
 {
 	return session->plant.why ?: "";
-}
-
-static int run(struct cs_etm_session *session, uint64_t time)
-{
-	if (session->stopped || !session->decoding)
-		return session->stopped;
-	session->stopped = merge__run(&session->merge, time);
-	if (session->stopped)
-		workers__stop(&session->workers);
-	session->decoding = time != UINT64_MAX;
-	return session->stopped;
-}
-
-int session__prepare_to_add(struct cs_etm_session *session)
-{
-	session->unplanned = true;
-	return run(session, UINT64_MAX);
 }
 
 int cs_etm_session__add_event(struct cs_etm_session *session, const void *attr, size_t attr_size,
@@ -140,133 +124,34 @@ int cs_etm_session__add_record(struct cs_etm_session *session, const void *recor
 		       records__add(&session->records, record, &session->plant.why);
 }
 
-int cs_etm_session__add_aux(struct cs_etm_session *session, const void *record, int fd,
-			    uint64_t offset, uint64_t size)
+static int add_buffer(struct cs_etm_session *session, const uint8_t *record, struct buffer buffer)
 {
-	const uint8_t *bytes = record;
-	struct buffer buffer = { .size = size, .file_offset = offset, .fd = fd };
-
-	if (load_le16(bytes + offsetof(struct perf_event_header, size)) < AUXTRACE_RECORD_SIZE) {
+	if (load_le16(record + offsetof(struct perf_event_header, size)) < AUXTRACE_RECORD_SIZE) {
 		session->records.nr_bad++;
 		return 0;
 	}
-	buffer.offset = load_le64(bytes + 16);
-	session->plant.totals.aux_bytes += size;
+	buffer.offset = load_le64(record + 16);
+	session->plant.totals.aux_bytes += buffer.size;
 	return session__prepare_to_add(session) ?:
-		       rings__add_buffer(&session->machine.rings, (int32_t)load_le32(bytes + 40),
-					 (int32_t)load_le32(bytes + 36), &buffer);
+		       rings__add_buffer(&session->machine.rings, (int32_t)load_le32(record + 40),
+					 (int32_t)load_le32(record + 36), &buffer);
 }
 
-static enum cs_etm_clock choose_clock(const struct cs_etm_session *session)
+int cs_etm_session__add_aux(struct cs_etm_session *session, const void *record, int fd,
+			    uint64_t offset, uint64_t size)
 {
-	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
-	const struct machine *machine = &session->machine;
-	bool on_kernel_clock = machine->clock.multiplier && !session->records.layouts.chosen_clock;
-	bool stamped = machine->units.all.nr;
-
-	array_for_each(unit, &machine->units.all) {
-		stamped &= unit->info.timestamps;
-		on_kernel_clock &= unit->info.kernel_clock;
-	}
-	if (!stamped || opts->ignore_timestamps)
-		return CS_ETM_CLOCK_NONE;
-	return machine->timed && (on_kernel_clock || opts->timestamps_as_time) ?
-		       CS_ETM_CLOCK_KERNEL :
-		       CS_ETM_CLOCK_OWN;
+	return add_buffer(session, record,
+			  (struct buffer){ .size = size, .file_offset = offset, .fd = fd });
 }
 
-int session__apply_records(struct cs_etm_session *session)
+int cs_etm_session__add_aux_bytes(struct cs_etm_session *session, const void *record,
+				  const void *bytes, size_t size)
 {
-	int err;
-
-	if (session->decoding)
-		return 0;
-	shares__free(&session->shares);
-	err = records__apply(&session->records, &session->plant.why);
-	session->machine.clock.kind = choose_clock(session);
-	session->plant.synth.pauses = session->records.layouts.pauses;
-	if (session->plant.missed_mapping && session->version != session->machine.spaces.version) {
-		for (unsigned int i = 0; i < session->workers.nr; i++)
-			workbench__forget_code(&session->workers.each[i].bench);
-		session->plant.missed_mapping = false;
-	}
-	session->version = session->machine.spaces.version;
-	return err;
-}
-
-static int check_decodable(struct cs_etm_session *session)
-{
-	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
-
-	if (!session->machine.units.all.nr)
-		session->plant.why =
-			"it holds trace, but not the CoreSight metadata to decode it by";
-	else if (opts->period_unit == CS_ETM_PERIOD_TICKS &&
-		 (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) &&
-		 session->machine.clock.kind == CS_ETM_CLOCK_NONE)
-		session->plant.why = "a period in ticks needs trace with timestamps";
-	else
-		return 0;
-	return -EBADMSG;
-}
-
-static int plan(struct cs_etm_session *session, bool last)
-{
-	int err;
-
-	if (!session->unplanned && !(last && session->waiting))
-		return 0;
-	err = run(session, UINT64_MAX) ?: session__apply_records(session);
-	session->unplanned = false;
-	session->waiting = !last;
-	if (err || (!session->plant.totals.aux_bytes && (!last || !session->machine.units.all.nr)))
-		return err;
-	err = check_decodable(session) ?: merge__plan(&session->merge, last);
-	session->decoding = !err;
-	session->stopped = err;
-	return err;
-}
-
-int session__run_until(struct cs_etm_session *session, uint64_t time)
-{
-	return plan(session, true) ?: time ? run(session, time) : session->stopped;
-}
-
-uint64_t cs_etm_session__record_time(const struct cs_etm_session *session, const void *record)
-{
-	struct origin origin;
-
-	if (!layouts__timed(&session->records.layouts) ||
-	    load_le32(record) >= PERF_RECORD_HEADER_ATTR ||
-	    !layouts__origin(&session->records.layouts, record, &origin))
-		return 0;
-	return origin.time == UINT64_MAX ? 0 : origin.time;
-}
-
-int cs_etm_session__advance(struct cs_etm_session *session, const void *record)
-{
-	uint64_t time = cs_etm_session__record_time(session, record);
-
-	if (!layouts__timed(&session->records.layouts)) {
-		session->advanced += record_type__is_ordered(load_le32(record));
-		time = session->advanced;
-	}
-	session->now = time ?: session->now;
-	return session__run_until(session, time);
-}
-
-int cs_etm_session__flush(struct cs_etm_session *session, bool last)
-{
-	int err = plan(session, last) ?: run(session, UINT64_MAX);
-
-	if (!last)
-		return err;
-	workers__stop(&session->workers);
-	return err   ?:
-		       gap_sites__blame_binaries(
-			       &session->machine.gap_sites, session->plant.totals.trace_bytes,
-			       &session->plant.losses[CS_ETM_LOSS_BAD_PACKET],
-			       &session->plant.losses[CS_ETM_LOSS_WRONG_BUILD_ID]);
+	return add_buffer(session, record,
+			  (struct buffer){ .size = size,
+					   .bytes = bytes,
+					   .file_offset = session->plant.totals.aux_bytes,
+					   .is_copy = true });
 }
 
 uint32_t cs_etm_session__space(struct cs_etm_session *session, int32_t pid, int32_t tid)

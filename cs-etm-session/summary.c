@@ -188,12 +188,11 @@ static void summary__print_doubts(const struct summary *summary)
 	for (size_t i = 0; (doubt = cs_etm_session__doubt(summary->session, i)); i++) {
 		fputs(PREFIX, summary->out);
 		if (doubt->instructions)
-			fprintf(summary->out, "%s instruction%s %s",
-				with_commas(doubt->instructions).text, plural(doubt->instructions),
+			fprintf(summary->out,
+				"%s instruction%s %s: ", with_commas(doubt->instructions).text,
+				plural(doubt->instructions),
 				doubt->left_out ? "in doubt, and left out" : "may be wrong");
-		else
-			fputs("samples may name the wrong thread", summary->out);
-		fprintf(summary->out, ": %s.\n", doubt->description);
+		fprintf(summary->out, "%s.\n", doubt->description);
 		summary__print_remedy(summary, doubt->remedy);
 	}
 }

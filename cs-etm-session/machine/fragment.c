@@ -26,6 +26,7 @@ static struct ring *find_or_add(struct rings *rings, int32_t cpu, int32_t tid)
 		free(ring);
 		return NULL;
 	}
+	ring->rings = rings;
 	ring->cpu = cpu;
 	ring->tid = cpu == -1 ? tid : -1;
 	entry = map__insert(&rings->by_owner, ring->cpu, ring->tid);
@@ -68,6 +69,29 @@ static uint64_t buffer__end(const struct buffer *buffer)
 	return buffer->offset + buffer->size;
 }
 
+static int copy_last_buffer(struct ring *ring)
+{
+	struct buffer *buffer = array__last(&ring->buffers);
+	uint8_t *copy = malloc(buffer->size);
+
+	if (!copy) {
+		ring->buffers.nr--;
+		return -ENOMEM;
+	}
+	buffer->bytes = memcpy(copy, buffer->bytes, buffer->size);
+	ring->rings->copied_bytes += buffer->size;
+	ring->largest_copy = max_u64(ring->largest_copy, buffer->size);
+	return 0;
+}
+
+static void drop_buffer(struct ring *ring, const struct buffer *buffer)
+{
+	if (!buffer->is_copy)
+		return;
+	ring->rings->copied_bytes -= buffer->size;
+	free((void *)buffer->bytes);
+}
+
 int rings__add_buffer(struct rings *rings, int32_t cpu, int32_t tid, const struct buffer *buffer)
 {
 	struct ring *ring = find_or_add(rings, cpu, tid);
@@ -82,7 +106,9 @@ int rings__add_buffer(struct rings *rings, int32_t cpu, int32_t tid, const struc
 		ring->unsorted |=
 			buffer->offset <= last->offset || buffer__end(buffer) <= buffer__end(last);
 	}
-	return array__push(&ring->buffers, *buffer);
+	if (array__push(&ring->buffers, *buffer))
+		return -ENOMEM;
+	return buffer->is_copy ? copy_last_buffer(ring) : 0;
 }
 
 int rings__add_fragment(struct rings *rings, const struct fragment *fragment)
@@ -138,6 +164,8 @@ void ring__sort(struct ring *ring)
 	array_for_each(buffer, &ring->buffers)
 		if (!kept || buffer__end(buffer) > buffer__end(&ring->buffers.items[kept - 1]))
 			ring->buffers.items[kept++] = *buffer;
+		else
+			drop_buffer(ring, buffer);
 	ring->buffers.nr = kept;
 }
 
@@ -314,15 +342,30 @@ static int plan_buffers(struct rings *rings, struct ring *ring, bool raw, fragme
 	return err;
 }
 
+const struct fragment *ring__first_incomplete(struct ring *ring)
+{
+	uint64_t held;
+
+	ring__sort(ring);
+	held = ring->buffers.nr ? buffer__end(array__last(&ring->buffers)) : 0;
+	for (size_t i = ring->nr_planned; i < ring->fragments.nr; i++) {
+		const struct fragment *fragment = &ring->fragments.items[i];
+
+		if (fragment->size && fragment->offset + fragment->size > held)
+			return fragment;
+	}
+	return NULL;
+}
+
 static int plan_fragments(struct ring *ring, bool last, fragment_array *plan)
 {
-	uint64_t held = ring->buffers.nr ? buffer__end(array__last(&ring->buffers)) : 0;
+	const struct fragment *incomplete = last ? NULL : ring__first_incomplete(ring);
 	int err = 0;
 
 	for (; ring->nr_planned < ring->fragments.nr && !err; ring->nr_planned++) {
 		const struct fragment *fragment = &ring->fragments.items[ring->nr_planned];
 
-		if (!last && fragment->size && fragment->offset + fragment->size > held)
+		if (fragment == incomplete)
 			break;
 		err = plan_unnamed(ring, ring->nr_planned, plan) ?: plan_fragment(fragment, plan);
 	}
@@ -343,9 +386,36 @@ int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan)
 	return err;
 }
 
+static void ring__release(struct ring *ring)
+{
+	/* Trace whose record was lost is dated by the fragment before it. */
+	size_t nr_fragments = ring->fragments.nr ? max_u64(ring->nr_planned, 1) - 1 : 0, kept = 0;
+
+	array_for_each(buffer, &ring->buffers)
+		if (buffer__end(buffer) > ring->needed_from)
+			ring->buffers.items[kept++] = *buffer;
+		else
+			drop_buffer(ring, buffer);
+	ring->buffers.nr = kept;
+	if (!nr_fragments)
+		return;
+	ring->nr_planned -= nr_fragments;
+	ring->fragments.nr -= nr_fragments;
+	memmove(ring->fragments.items, ring->fragments.items + nr_fragments,
+		ring->fragments.nr * sizeof(struct fragment));
+}
+
+void rings__release(struct rings *rings)
+{
+	array_for_each(ring, &rings->all)
+		ring__release(*ring);
+}
+
 void rings__free(struct rings *rings)
 {
 	array_for_each(ring, &rings->all) {
+		array_for_each(buffer, &(*ring)->buffers)
+			drop_buffer(*ring, buffer);
 		array__free(&(*ring)->buffers);
 		array__free(&(*ring)->fragments);
 		free(*ring);

@@ -20,6 +20,7 @@ struct buffer {
 	const uint8_t *bytes;  /* NULL if they are in a file */
 	uint64_t file_offset;
 	int fd;
+	bool is_copy; /* rings__add_buffer() copies the bytes, and the ring frees them */
 };
 
 struct fragment {
@@ -41,14 +42,18 @@ typedef ARRAY(struct fragment) fragment_array;
 struct filling {
 	uint64_t since;
 	bool started;
+	bool shared; /* a fragment with frames has come of it */
 };
 
 struct ring {
+	struct rings *rings;
 	int32_t cpu, tid;	      /* one of them is -1 */
 	ARRAY(struct buffer) buffers; /* see ring__sort() */
 	fragment_array fragments;     /* in the order of their AUX records */
 	size_t nr_planned;	      /* of the fragments; or of the buffers, if there are none */
 	uint64_t planned_end;
+	uint64_t needed_from; /* see rings__release() */
+	uint64_t largest_copy;
 	struct filling filling;
 	uint64_t emptied; /* when trace last came into it */
 	bool unsorted;
@@ -59,6 +64,7 @@ struct rings {
 	ARRAY(struct ring *) all;
 	struct map by_owner, by_event_id;
 	uint64_t nr_fragments;
+	uint64_t copied_bytes; /* that are not freed yet */
 };
 
 /* These return 0 or -ENOMEM. A ring belongs to @cpu, or to @tid if that is -1. */
@@ -94,6 +100,12 @@ int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan);
  * framing, and moves its start to that of a frame.
  */
 void fragment__find_start(struct fragment *fragment, uint64_t first);
+
+/* The first fragment that is not planned and whose bytes may still come, or NULL. */
+const struct fragment *ring__first_incomplete(struct ring *ring);
+
+/* Drops the planned fragments, and each ring's buffers that end before its @needed_from. */
+void rings__release(struct rings *rings);
 
 /* Puts the buffers in order, and drops those that lie inside others. */
 void ring__sort(struct ring *ring);

@@ -5,11 +5,11 @@
 #define MAX_SITES 65536
 
 /*
- * Damage gives malformed packets about as often as contradictions; another build gives none. A few
- * contradictions are enough, or two that cost most of the trace.
+ * Another build gives contradictions in trace that is well formed. Damage gives malformed packets
+ * too, so where there are any it takes far more, and they must have cost most of the trace.
  */
 #define ENOUGH_CONTRADICTIONS 4
-#define CONTRADICTIONS_PER_MALFORMED 4
+#define CONTRADICTIONS_PER_MALFORMED 16
 
 static uint64_t key_of(const struct gap_site *site)
 {
@@ -64,7 +64,8 @@ const struct cs_etm_gap_site *gap_sites__at(struct gap_sites *sites, size_t inde
 static bool is_suspect(const struct gap_site *site)
 {
 	return site->contradictions && site->binary && site->binary->info.pid != -1 &&
-	       !site->binary->info.build_id_size && site->info.cause == CS_ETM_LOSS_BAD_PACKET;
+	       site->binary->info.check != CS_ETM_CHECK_PASSED &&
+	       site->info.cause == CS_ETM_LOSS_BAD_PACKET;
 }
 
 struct evidence {
@@ -74,10 +75,10 @@ struct evidence {
 static bool is_another_build(const struct gap_sites *sites, const struct evidence *evidence,
 			     uint64_t trace_bytes)
 {
-	if (evidence->contradictions <= CONTRADICTIONS_PER_MALFORMED * sites->nr_malformed)
-		return false;
-	return evidence->contradictions >= ENOUGH_CONTRADICTIONS ||
-	       (evidence->contradictions > 1 && evidence->bytes > trace_bytes / 2);
+	if (!sites->nr_malformed && evidence->contradictions >= ENOUGH_CONTRADICTIONS)
+		return true;
+	return evidence->contradictions > 1 + CONTRADICTIONS_PER_MALFORMED * sites->nr_malformed &&
+	       evidence->bytes > trace_bytes / 2;
 }
 
 static void blame(struct gap_site *site, struct cs_etm_loss *from, struct cs_etm_loss *to)

@@ -29,7 +29,7 @@ void source__find_turns(struct source *source)
 	source->turns = units__turns_between(units, source->unit, fragment->begin, fragment->time);
 	if (!has_turns(source))
 		return;
-	last = &source->unit->turns.items[source->turns.end - 1];
+	last = turns__get(&source->unit->turns, source->turns.end - 1);
 	/* With no record of switches, the AUX record has later news than an old ITRACE_START. */
 	if (units->switches == SWITCHES_NONE && source->cpu == fragment->cpu &&
 	    last->since < fragment->begin)
@@ -78,7 +78,7 @@ static bool choose_by_address(const struct source *source, const struct share *s
 		return false;
 	array_for_each(turn, &share->last_turns) {
 		const struct mapping *code =
-			code_of(source, &source->unit->turns.items[*turn], time);
+			code_of(source, turns__get(&source->unit->turns, *turn), time);
 
 		if (code && !chosen) {
 			chosen = code;
@@ -96,7 +96,7 @@ static bool choose_by_order(struct source *source, struct context *context,
 			    struct context_time *time)
 {
 	const struct machine *machine = source->machine;
-	const turn_array *turns = &source->unit->turns;
+	const struct turns *turns = &source->unit->turns;
 	const struct share *share = NULL;
 
 	if (source->code.position == UNKNOWN_POSITION)
@@ -109,9 +109,9 @@ static bool choose_by_order(struct source *source, struct context *context,
 		return context->level;
 	}
 	if (!share->guessed) {
-		time->begin = max_u64(time->begin, turns->items[share->turns.first].since);
+		time->begin = max_u64(time->begin, turns__get(turns, share->turns.first)->since);
 		if (share->turns.end < source->turns.end)
-			time->end = turns->items[share->turns.end].since;
+			time->end = turns__get(turns, share->turns.end)->since;
 	}
 	if (share->last_turns.nr > 1 && (!context->level || context->level == UNKNOWN_LEVEL))
 		return choose_by_address(source, share, context, time);
@@ -121,7 +121,7 @@ static bool choose_by_order(struct source *source, struct context *context,
 
 bool source__choose_turn(struct source *source, struct context *context, struct context_time *time)
 {
-	const turn_array *turns = &source->unit->turns;
+	const struct turns *turns = &source->unit->turns;
 	struct turn_span span = source->turns;
 
 	/* Trace only shows the kernel's door: what led there was the thread that ran until now. */
@@ -149,7 +149,7 @@ int32_t source__tid(const struct source *source, const struct context *context)
 	int32_t tid = unit__thread_id(source->unit, context);
 
 	if (context->turn)
-		return source->unit->turns.items[(context->turn & ~TURN_GUESSED) - 1].tid;
+		return turns__get(&source->unit->turns, (context->turn & ~TURN_GUESSED) - 1)->tid;
 	if (!names_thread(source, context))
 		return source->default_tid;
 	if (source->unit->info.protocol < CS_ETM_PROTOCOL_ETM4 && !tasks__find(tasks, tid) &&

@@ -221,14 +221,15 @@ static int apply_itrace_start(struct records *records, const struct parsed_recor
 	int32_t tid = id_at(record, 12);
 	struct unit *unit;
 	struct task *task;
+	int err;
 
 	if (!ring)
 		return -ENOMEM;
 	unit = units__of_cpu(&machine->units, ring->cpu);
-	if (sinks__enable(&records->sinks, ring, unit, time) ||
-	    (unit && turns__begin(&unit->turns, time, tid, true)))
-		return -ENOMEM;
-	return tasks__meet(&machine->tasks, time, id_at(record, 8), tid, &task);
+	err = sinks__enable(&records->sinks, ring, unit, time);
+	if (!err && unit)
+		err = turns__begin(&unit->turns, time, tid, true);
+	return err ?: tasks__meet(&machine->tasks, time, id_at(record, 8), tid, &task);
 }
 
 /* The trailer names the thread that comes or goes. */

@@ -63,6 +63,8 @@ static int hold(struct records *records, const uint8_t *record, size_t size)
 		return -ENOMEM;
 	memcpy(records->copies.items + held.offset, record, size);
 	records->copies.nr += size;
+	records->nr_bytes += size;
+	records->latest = max_u64(records->latest, held.time);
 	return array__push(&records->held, held);
 }
 
@@ -156,7 +158,7 @@ static int by_time(const void *left, const void *right)
 	return compare_u64(a->time, b->time) ?: compare_u64(a->offset, b->offset);
 }
 
-static int apply_some(struct records *records, bool early, const char **why)
+static int apply_some(struct records *records, bool early, uint64_t until, const char **why)
 {
 	array_for_each(held, &records->held) {
 		struct parsed_record parsed = { .bytes = records->copies.items + held->offset,
@@ -164,6 +166,8 @@ static int apply_some(struct records *records, bool early, const char **why)
 		const struct record_effect *effect = record_effect(load_le32(parsed.bytes));
 		int err;
 
+		if (held->time > until)
+			break;
 		/* An event that was declared since could have changed its layout. */
 		if (effect->early != early ||
 		    !layouts__origin(&records->layouts, parsed.bytes, &parsed.origin) ||
@@ -176,25 +180,62 @@ static int apply_some(struct records *records, bool early, const char **why)
 			err = effect->apply(records, &parsed);
 		if (err == -E2BIG)
 			*why = "its address spaces change more than 16 million times, the limit";
+		if (err == -EOVERFLOW)
+			*why = "a CPU changes thread more than 2 billion times, the limit";
 		if (err)
 			return err;
 	}
 	return 0;
 }
 
-int records__apply(struct records *records, const char **why)
+/* Keeps the records after @until, but for those that were applied early. */
+static int drop_applied(struct records *records, uint64_t until)
+{
+	byte_array copies = {};
+	size_t kept = 0;
+	int err = 0;
+
+	array_for_each(held, &records->held) {
+		const uint8_t *record = records->copies.items + held->offset;
+		size_t size = load_le16(record + offsetof(struct perf_event_header, size));
+
+		if (held->time <= until || record_effect(load_le32(record))->early)
+			continue;
+		err = array__reserve(&copies, size);
+		if (err)
+			break;
+		memcpy(copies.items + copies.nr, record, size);
+		records->held.items[kept++] = (struct held_record){ held->time, copies.nr };
+		copies.nr += size;
+	}
+	array__free(&records->copies);
+	records->copies = copies;
+	records->held.nr = kept;
+	if (!kept)
+		array__free(&records->held);
+	return err;
+}
+
+int records__apply(struct records *records, uint64_t until, const char **why)
 {
 	int err;
 
 	records->machine->timed = layouts__timed(&records->layouts);
 	apply_events(records);
 	array__sort(&records->held, by_time);
-	err = apply_some(records, true, why) ?: apply_some(records, false, why);
+	err = apply_some(records, true, UINT64_MAX, why) ?: apply_some(records, false, until, why);
 	if (!err)
-		err = jits__catch_up(records->machine, UINT64_MAX);
-	array__free(&records->held);
-	array__free(&records->copies);
-	return err;
+		err = jits__catch_up(records->machine, until);
+	return drop_applied(records, err ? UINT64_MAX : until) ?: err;
+}
+
+/* perf reads every CPU's ring once a round, so a round cannot hold what preceded the one before. */
+uint64_t records__end_round(struct records *records)
+{
+	uint64_t known = records->latest_by_last_round;
+
+	records->latest_by_last_round = records->latest;
+	return layouts__timed(&records->layouts) ? known : records->latest;
 }
 
 void records__free(struct records *records)

@@ -25,8 +25,10 @@ struct records {
 	struct layouts layouts;
 	ARRAY(struct event_setup) events;
 	ARRAY(struct held_record) held;
-	ARRAY(uint8_t) copies;
+	byte_array copies;
 	uint64_t nr_ordered; /* ever held: this stands in for time where there is none */
+	uint64_t nr_bytes;   /* of all those */
+	uint64_t latest, latest_by_last_round; /* of their times */
 	struct sinks sinks;
 	uint64_t nr_lost, nr_bad;
 };
@@ -37,9 +39,12 @@ bool record_type__is_ordered(uint32_t type);
 int records__add_event(struct records *records, const void *attr, size_t attr_size,
 		       const uint64_t *ids, size_t nr_ids);
 
-/* Both return 0 or a negative errno, and may set @why. */
+/* Both return 0 or a negative errno, and may set @why. Records after @until stay held. */
 int records__add(struct records *records, const uint8_t *record, const char **why);
-int records__apply(struct records *records, const char **why);
+int records__apply(struct records *records, uint64_t until, const char **why);
+
+/* Returns the time up to which all records have come. */
+uint64_t records__end_round(struct records *records);
 
 void records__free(struct records *records);
 

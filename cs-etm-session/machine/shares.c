@@ -20,7 +20,7 @@ static int add(share_array *shares, uint64_t position, struct turn_span turns, b
 static int share_by_restarts(share_array *shares, const struct restarts *found,
 			     struct turn_span all)
 {
-	const turn_array *turns = &found->unit->turns;
+	const struct turns *turns = &found->unit->turns;
 	uint32_t recorded = turns__nr_restarts(turns, all);
 	size_t seen = found->all.nr, sure = 0, sure_before = 0;
 	/* Where sinks have no names, the first turns may have gone into an earlier buffer. */
@@ -56,7 +56,7 @@ static int share_by_restarts(share_array *shares, const struct restarts *found,
 static int share_by_stretches(share_array *shares, const struct share *whole, uint64_t end,
 			      const struct restarts *found)
 {
-	const turn_array *turns = &found->unit->turns;
+	const struct turns *turns = &found->unit->turns;
 	size_t first = array__count_leading(start, &found->stretches, *start < whole->position);
 	size_t nr = array__count_leading(start, &found->stretches, *start < end) - first;
 	size_t nr_busy = 0, next = first;
@@ -65,11 +65,11 @@ static int share_by_stretches(share_array *shares, const struct share *whole, ui
 	if (!turns__change_thread(turns, whole->turns) || turns__nr_restarts(turns, whole->turns))
 		return add(shares, whole->position, whole->turns, false);
 	for (uint32_t turn = whole->turns.first; turn < whole->turns.end; turn++)
-		nr_busy += turns->items[turn].tid != IDLE_TID;
+		nr_busy += turns__get(turns, turn)->tid != IDLE_TID;
 	if (nr != nr_busy || found->lost_start)
 		return add(shares, whole->position, whole->turns, false);
 	for (uint32_t turn = whole->turns.first; turn < whole->turns.end && !err; turn++) {
-		if (turns->items[turn].tid == IDLE_TID)
+		if (turns__get(turns, turn)->tid == IDLE_TID)
 			continue;
 		err = add(shares, next == first ? whole->position : found->stretches.items[next],
 			  (struct turn_span){ turn, turn + 1 }, true);
@@ -96,8 +96,8 @@ static int divide(share_array *shares, const struct restarts *found, struct turn
 static struct turn_span without_latecomer(const struct units *units, const struct restarts *found,
 					  struct turn_span all, const struct fragment *fragment)
 {
-	const turn_array *turns = &found->unit->turns;
-	const struct cpu_turn *last = &turns->items[all.end - 1];
+	const struct turns *turns = &found->unit->turns;
+	const struct cpu_turn *last = turns__get(turns, all.end - 1);
 
 	if (units->switches == SWITCHES_TASKS && found->unit->info.cpu != fragment->cpu &&
 	    last->enables && last->until > fragment->time &&
@@ -144,13 +144,13 @@ static int divide_fragment(struct shares *shares, const struct units *units,
 	return err == -ENOMEM ? err : 0;
 }
 
-static int list_threads(struct share *share, const turn_array *turns)
+static int list_threads(struct share *share, const struct turns *turns)
 {
 	struct map listed = {};
 	int err = 0;
 
 	for (uint32_t turn = share->turns.end; turn-- > share->turns.first && !err;) {
-		struct map_entry *entry = map__insert(&listed, turns->items[turn].tid, 0);
+		struct map_entry *entry = map__insert(&listed, turns__get(turns, turn)->tid, 0);
 
 		if (!entry)
 			err = -ENOMEM;

@@ -30,7 +30,7 @@ int sinks__enable(struct sinks *sinks, struct ring *ring, struct unit *unit, uin
 	struct filling *shared;
 
 	if (!ring->filling.started)
-		ring->filling = (struct filling){ time, true };
+		ring->filling = (struct filling){ .since = time, .started = true };
 	if (!unit)
 		return 0;
 	shared = shared_filling(sinks, unit);
@@ -57,15 +57,32 @@ int sinks__empty(struct sinks *sinks, struct unit *unit, struct fragment *fragme
 		if (fragment->size && speaks_for_all(sinks, unit))
 			shared->since = fragment->time;
 		shared->started &= !fragment->size;
+		shared->shared = true;
 	}
 	if (unit)
 		sinks__set_tracing(sinks, unit, false);
 	fragment->begin = min_u64(since, fragment->time);
 	if (fragment->size) {
-		ring->filling = (struct filling){ fragment->time, false };
+		ring->filling = (struct filling){ .since = fragment->time };
 		ring->emptied = fragment->time;
 	}
 	return 0;
+}
+
+uint64_t sinks__filling_since(const struct sinks *sinks, const struct units *units,
+			      const struct ring *ring)
+{
+	const struct unit *unit = units__of_cpu(units, ring->cpu);
+	const struct map_entry *entry = unit ? map__find(&sinks->shared, unit->info.sink, 0) : NULL;
+	const struct filling *filling = &ring->filling;
+
+	if (entry && entry->value && sinks->fillings.items[entry->value - 1].shared)
+		filling = &sinks->fillings.items[entry->value - 1];
+	/* A buffer that wrapped goes on filling, with no ITRACE_START. */
+	if (filling->started || !unit || units->switches != SWITCHES_TASKS || !unit->turns.nr ||
+	    array__last(&unit->turns)->until == UINT64_MAX)
+		return filling->since;
+	return UINT64_MAX;
 }
 
 void sinks__free(struct sinks *sinks)

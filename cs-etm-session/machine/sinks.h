@@ -23,6 +23,10 @@ int sinks__enable(struct sinks *sinks, struct ring *ring, struct unit *unit, uin
 /* Takes the AUX record of @fragment, and sets when its trace may have begun. */
 int sinks__empty(struct sinks *sinks, struct unit *unit, struct fragment *fragment);
 
+/* The earliest that a fragment of @ring can begin whose record has not come; or UINT64_MAX. */
+uint64_t sinks__filling_since(const struct sinks *sinks, const struct units *units,
+			      const struct ring *ring);
+
 void sinks__set_tracing(struct sinks *sinks, struct unit *unit, bool tracing);
 void sinks__free(struct sinks *sinks);
 

@@ -27,7 +27,7 @@ struct unit {
 	bool announced;	 /* its trace ID and sink are sure */
 	bool id_in_vmid; /* the kernel runs at EL2, and the thread ID travels as a VMID */
 	bool tracing;	 /* as of the latest record */
-	turn_array turns;
+	struct turns turns;
 	struct synth_cpu synth;
 	struct cs_etm_thread idle; /* swapper/N; it owns the name */
 	struct opencsd *spare_opencsd;

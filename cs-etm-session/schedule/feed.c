@@ -6,7 +6,8 @@ struct feed *feed__new(const struct fragment *fragment)
 	struct feed *feed = calloc(1, sizeof(*feed));
 
 	if (feed) {
-		feed->fragment = fragment;
+		feed->copy = *fragment;
+		feed->fragment = &feed->copy;
 		feed->port.framing = fragment->framing;
 		feed->id = INHERITED_ID;
 		feed->loss = fragment->loss;

@@ -20,8 +20,8 @@ struct dispatch {
 };
 
 struct feed {
-	const struct fragment *fragment;
-	uint64_t submitted; /* bytes */
+	const struct fragment *fragment; /* its own copy, since the plan may move */
+	uint64_t submitted;		 /* bytes */
 	struct job *first_job, *last_job;
 	unsigned int nr_jobs;
 	struct port port; /* after the jobs submitted so far */
@@ -34,6 +34,7 @@ struct feed {
 	bool loss_told;
 	size_t backlog; /* bytes dealt since every stream last had packets */
 	struct feed *next;
+	struct fragment copy;
 };
 
 struct feed *feed__new(const struct fragment *fragment);

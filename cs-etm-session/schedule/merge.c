@@ -22,38 +22,55 @@ static const struct machine *machine_of(const struct merge *merge)
 	return merge->dispatch.plant->machine;
 }
 
-static int by_end(const void *left, const void *right)
+int merge__add(struct merge *merge, const fragment_array *fragments, bool last)
 {
-	const struct fragment *a = left, *b = right;
-
-	return compare_u64(a->time, b->time)		 ?:
-		       compare_u64(a->serial, b->serial) ?:
-							   compare_u64(a->offset, b->offset);
-}
-
-static int by_begin(const void *left, const void *right)
-{
-	const struct fragment *a = left, *b = right;
-
-	return compare_u64(a->begin, b->begin) ?: by_end(left, right);
-}
-
-int merge__plan(struct merge *merge, bool last)
-{
-	struct machine *machine = merge->dispatch.plant->machine;
-	const struct unit *unit = machine->units.all.items;
+	size_t kept = 0;
 	uint64_t bytes = 0;
-	int err;
 
-	merge->plan.nr = merge->nr_opened = 0;
-	merge->earliest_end = UINT64_MAX;
-	merge->last = last;
-	err = rings__plan(&machine->rings, last, unit->info.protocol == CS_ETM_PROTOCOL_ETE,
-			  &merge->plan);
-	array__sort(&merge->plan, machine->clock.kind == CS_ETM_CLOCK_NONE ? by_end : by_begin);
-	array_for_each(fragment, &merge->plan)
+	for (size_t i = merge->nr_opened; i < merge->plan.nr; i++)
+		merge->plan.items[kept++] = merge->plan.items[i];
+	merge->plan.nr = kept;
+	merge->nr_opened = 0;
+	if (array__reserve(&merge->plan, fragments->nr))
+		return -ENOMEM;
+	array_for_each(fragment, fragments) {
+		merge->plan.items[merge->plan.nr++] = *fragment;
 		bytes += fragment->size;
+	}
+	if (!merge->open.nr)
+		merge->earliest_end = UINT64_MAX;
+	merge->last = last;
 	workers__expect(merge->dispatch.workers, bytes / JOB_SIZE);
+	return 0;
+}
+
+static void finish_jobs(struct merge *merge, const struct feed *feed)
+{
+	for (struct job *job = feed->first_job; job; job = job->next)
+		workers__finish(merge->dispatch.workers, job);
+}
+
+void merge__pause(struct merge *merge)
+{
+	const struct feed *waiting = merge->first_waiting;
+
+	if (merge->paused)
+		return;
+	merge->paused = true;
+	array_for_each(feed, &merge->open)
+		finish_jobs(merge, *feed);
+	for (size_t left = merge->nr_waiting; left; left--, waiting = waiting->next)
+		finish_jobs(merge, waiting);
+}
+
+int merge__list_fragments(const struct merge *merge, fragment_array *fragments)
+{
+	int err = 0;
+
+	array_for_each(feed, &merge->open)
+		err = err ?: array__push(fragments, *(*feed)->fragment);
+	for (size_t i = merge->nr_opened; i < merge->plan.nr && !err; i++)
+		err = array__push(fragments, merge->plan.items[i]);
 	return err;
 }
 
@@ -290,6 +307,7 @@ int merge__run(struct merge *merge, uint64_t time)
 	bool timed = machine_of(merge)->timed;
 	int err = 0;
 
+	merge->paused = false;
 	while (!err) {
 		struct stream *stream = merge->ready.nr ? merge->ready.items[0] : NULL;
 		uint64_t next_time = 0;

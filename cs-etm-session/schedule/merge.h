@@ -10,7 +10,8 @@ struct merge {
 	struct dispatch dispatch;
 	fragment_array plan; /* in the order in which they are opened */
 	size_t nr_opened;
-	bool last; /* no plan follows this one */
+	bool last;   /* no more fragments will be added */
+	bool paused; /* no job is under way */
 	/* Feeds of the fragments that come next, which only have jobs under way. */
 	struct feed *first_waiting, *last_waiting;
 	size_t nr_waiting;
@@ -19,8 +20,14 @@ struct merge {
 	uint64_t earliest_end;	      /* of the open fragments */
 };
 
-/* Plans the fragments that are new: see rings__plan(). Whatever was planned before is done. */
-int merge__plan(struct merge *merge, bool last);
+/* Appends @fragments to the plan; with @last, none will follow. Returns 0 or -ENOMEM. */
+int merge__add(struct merge *merge, const fragment_array *fragments, bool last);
+
+/* Finishes the jobs that are under way, so that no worker reads the machine. */
+void merge__pause(struct merge *merge);
+
+/* Appends the fragments that are not done yet. Returns 0 or -ENOMEM. */
+int merge__list_fragments(const struct merge *merge, fragment_array *fragments);
 
 /* Delivers the planned trace that ran by @time. Returns as the queue does. */
 int merge__run(struct merge *merge, uint64_t time);

@@ -295,12 +295,11 @@ static void info__print_doubts(const struct info *info)
 	if (info->doubts.nr)
 		puts("\nIn doubt");
 	array_for_each(doubt, &info->doubts) {
+		fputs("  ", stdout);
 		if (doubt->instructions)
-			printf("  %s instructions, which %s", with_commas(doubt->instructions).text,
+			printf("%s instructions, which %s: ", with_commas(doubt->instructions).text,
 			       doubt->left_out ? "were left out" : "may be wrong");
-		else
-			fputs("  which thread ran", stdout);
-		printf(": %s\n  %6s  %s\n", doubt->description, "", doubt->remedy);
+		printf("%s\n  %6s  %s\n", doubt->description, "", doubt->remedy);
 	}
 }
 

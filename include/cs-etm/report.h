@@ -71,7 +71,7 @@ struct cs_etm_gap_site {
 /* A reason to distrust some of what was decoded. */
 struct cs_etm_doubt {
 	const char *name, *description, *remedy; /* as of a loss */
-	uint64_t instructions;			 /* 0 if it only concerns their threads */
+	uint64_t instructions;			 /* 0 if it only concerns threads, or order */
 	bool left_out; /* they gave no sample or count, and are not in the totals' @instructions */
 };
 

@@ -6,7 +6,8 @@
  *   2. call cs_etm_session__advance() for each record, in time order where records have times,
  *      and then cs_etm_session__flush(). A caller that wants only samples just flushes.
  *
- * A host that cannot look ahead may alternate: add what has come, flush, and add more.
+ * A host that reads a pipe adds what comes, and calls cs_etm_session__end_round() at each
+ * PERF_RECORD_FINISHED_ROUND. It gets the same samples, and memory does not grow with the trace.
  * One thread at a time may use a session, and every callback runs on that thread.
  */
 #ifndef CS_ETM_SESSION_H
@@ -136,6 +137,19 @@ CS_ETM_API int cs_etm_session__add_record(struct cs_etm_session *session, const 
  */
 CS_ETM_API int cs_etm_session__add_aux(struct cs_etm_session *session, const void *record, int fd,
 				       uint64_t offset, uint64_t size);
+
+/* The same for a payload in memory. It is copied, and the copy freed once it is decoded. */
+CS_ETM_API int cs_etm_session__add_aux_bytes(struct cs_etm_session *session, const void *record,
+					     const void *bytes, size_t size);
+
+/*
+ * Ends a round of records; with @last, the final one. It delivers the samples that were due, and
+ * makes due what nothing that is still to come can precede. The last flush ends the last round too.
+ */
+CS_ETM_API int cs_etm_session__end_round(struct cs_etm_session *session, bool last);
+
+/* Between rounds, only a record that is due may be advanced to. The host holds the others back. */
+CS_ETM_API bool cs_etm_session__is_due(const struct cs_etm_session *session, const void *record);
 
 /* The time of a record, samples included. 0 if it has none, or if records go in file order. */
 CS_ETM_API uint64_t cs_etm_session__record_time(const struct cs_etm_session *session,
