@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "cs-etm-base/perf-format.h"
+#include "cs-etm-input/capture/capture.h"
+#include "cs-etm-input/capture/load.h"
+#include "cs-etm-input/capture/snapshot.h"
 #include "cs-etm-input/foreign/branch-list.h"
 #include "cs-etm-input/foreign/foreign.h"
 #include "cs-etm-input/images/finder.h"
@@ -30,7 +33,7 @@ static int read_perf_data(struct cs_etm_recording *recording, int fd)
 	error = error ?: branch_list__load(recording);
 	if (error || recording->branch_list.bytes)
 		return error;
-	error = perf_header__read(recording);
+	error = perf_header__read(recording) ?: capture__refuse_opts(recording);
 	if (error)
 		return error;
 	if (simpleperf__detect(recording))
@@ -48,7 +51,7 @@ static int read_directory(struct cs_etm_recording *recording, const char *path, 
 	if (!recording->directory)
 		return -ENOMEM;
 	if (snapshot__detect(path))
-		return snapshot__load(recording);
+		return capture__load_snapshot(recording);
 	if (!faccessat(directory, "data.0", F_OK, 0))
 		return recording__fail(recording, -ENOTSUP,
 				       "it was recorded with --threads, which is not supported");
@@ -96,8 +99,11 @@ static int read_path(struct cs_etm_recording *recording, const char *path)
 
 	if (fd < 0)
 		return -errno;
-	if (fstat(fd, &status) || !S_ISDIR(status.st_mode))
+	if (fstat(fd, &status) || !S_ISDIR(status.st_mode)) {
+		if (recording_opts__ask_for_raw(&recording->opts))
+			return capture__load_raw(recording, fd);
 		return read_perf_data(recording, fd) ?: find_kcore_directory(recording, path);
+	}
 	error = read_directory(recording, path, fd);
 	close(fd);
 	return error;
@@ -219,7 +225,7 @@ int cs_etm_recording__records(struct cs_etm_recording *recording, cs_etm_record_
 	int result = 0;
 
 	recording->error[0] = '\0';
-	if (!recording->added_records.nr)
+	if (!recording->added_records.nr && !recording->capture)
 		return walk_data_records(recording, visit, context);
 	for (size_t i = 0; !result && i < recording->added_records.nr; i++)
 		result = visit(context, &recording->added_records.items[i]);
@@ -231,6 +237,7 @@ void cs_etm_recording__close(struct cs_etm_recording *recording)
 	if (!recording)
 		return;
 	cs_etm_finder__delete(recording->finder);
+	capture__delete(recording->capture);
 	array_for_each(fd, &recording->fds)
 		close(*fd);
 	array_for_each(event, &recording->events)
@@ -267,6 +274,8 @@ static int fill_session(struct cs_etm_recording *recording, struct cs_etm_sessio
 {
 	int error = 0;
 
+	if (recording->capture)
+		return capture__fill_session(recording->capture, session);
 	for (size_t i = 0; !error && i < recording->events.nr; i++) {
 		const struct cs_etm_event *event = recording->events.items[i];
 
@@ -296,8 +305,12 @@ int cs_etm_recording__new_session(struct cs_etm_recording *recording,
 			"simpleperf kept only counts of branches, which `cs-etm profile` reads; anything else needs the trace itself");
 	ours.size = sizeof(ours);
 	ours.format = recording->format;
-	ours.no_guests |= recording->no_guests;
-	if (!ours.open_image) {
+	/* A capture's memory is all there is, at whatever exception level. */
+	ours.no_guests |= !!recording->capture;
+	if (!ours.open_image && recording->capture) {
+		ours.open_image = memory__open_image;
+		ours.image_context = &recording->capture->memory;
+	} else if (!ours.open_image) {
 		ours.open_image = cs_etm_finder__open;
 		ours.image_context = recording->finder;
 		ours.search = recording->search;

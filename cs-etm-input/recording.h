@@ -45,7 +45,7 @@ struct cs_etm_recording {
 	struct cs_etm_recording_opts opts; /* the caller's; valid only while it is opened */
 	char *directory;		   /* that holds the input: --kcore's, or a snapshot */
 	uint64_t search;		   /* enum cs_etm_search */
-	bool no_guests;			   /* for the session's options */
+	struct capture *capture;	   /* NULL unless it is a snapshot or a raw buffer */
 
 	struct byte_range file; /* perf.data, or the copy of a pipe */
 	struct record_range records;

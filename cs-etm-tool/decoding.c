@@ -61,6 +61,7 @@ int decoding__open_named(struct decoding *decoding, const struct options *option
 	};
 	if (check_path("--symfs", opts.symfs) || check_path("--vmlinux", opts.vmlinux))
 		return -ENOENT;
+	opts.capture = &options->capture.opts;
 	return decoding__check(decoding, cs_etm_recording__open(path, &opts, &decoding->recording));
 }
 
@@ -131,27 +132,27 @@ bool decoding__lost(struct decoding *decoding)
 
 int decoding__verdict(struct decoding *decoding)
 {
+	const struct cs_etm_totals *totals = cs_etm_session__totals(decoding->session);
+
 	if (files__check())
 		return -ESTALE;
-	if (!cs_etm_session__totals(decoding->session)->instructions)
+	if (!totals->instructions)
 		return -ENODATA;
-	return decoding->options->strict && decoding__lost(decoding) ? -EBADMSG : 0;
+	if (!decoding->options->strict)
+		return 0;
+	return decoding__lost(decoding) || totals->doubtful_instructions ? -EBADMSG : 0;
 }
 
 /* Returns whether it told of trace that was not decoded. */
 static bool print_summary(struct decoding *decoding)
 {
-	static const char prefix[] = "cs-etm: ";
-	size_t skip = sizeof(prefix) - 1;
 	char *text = NULL;
 	bool any;
 
 	if (decoding__check(decoding, cs_etm_session__summary(decoding->session, &text)))
 		return false;
-	any = strlen(text) > skip;
-	/* message() brings its own prefix and newline. */
-	if (any)
-		message("%.*s", (int)(strlen(text) - skip - 1), text + skip);
+	if (*text)
+		message_verbatim(text);
 	any = strstr(text, "not decoded");
 	free(text);
 	return any;
@@ -186,7 +187,8 @@ int decoding__report(struct decoding *decoding)
 		return decoding__need_trace(decoding) ?:
 			       fail(verdict, "%s: no instruction could be decoded", decoding->name);
 	if (verdict)
-		message("%s: trace was lost, and --strict was given", decoding->name);
+		message("%s: %s, and --strict was given", decoding->name,
+			decoding__lost(decoding) ? "trace was lost" : "instructions are in doubt");
 	return verdict;
 }
 

@@ -47,7 +47,7 @@ int decoding__flush(struct decoding *decoding);
 /* Whether any trace or record was lost. */
 bool decoding__lost(struct decoding *decoding);
 
-/* Fails, silently, if nothing could be decoded, or if anything was lost under --strict. */
+/* Fails, silently, if nothing could be decoded, or under --strict if anything is lost or in doubt. */
 int decoding__verdict(struct decoding *decoding);
 
 /* Prints what was lost, the figures for -v and the reason for a failing verdict, which it returns. */

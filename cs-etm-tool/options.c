@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cs-etm-tool/message.h"
 
@@ -17,6 +18,13 @@ enum {
 	FLAG_BUILDID_DIR,
 	FLAG_ENGINE,
 	FLAG_STRICT,
+	FLAG_PROTOCOL,
+	FLAG_IMAGE,
+	FLAG_REGISTER,
+	FLAG_SYSFS,
+	FLAG_FRAMING,
+	FLAG_WRAP,
+	FLAG_CORE,
 };
 
 static const struct flag input_flags[] = {
@@ -31,13 +39,28 @@ static const struct flag decoding_flags[] = {
 	{ 'k', "vmlinux", "FILE", "the traced kernel's image" },
 	{ FLAG_ENGINE, "engine", "NAME", "native (the default) or opencsd" },
 	{ 'j', "jobs", "N", "decode on N threads (default: one for each CPU)" },
-	{ FLAG_STRICT, "strict", NULL, "fail if any trace was lost" },
+	{ FLAG_STRICT, "strict", NULL, "fail if any trace was lost, or is in doubt" },
 	{ 'v', "verbose", NULL, "say how many bytes each engine decoded" },
 	{},
 };
 
+static const struct flag capture_flags[] = {
+	{ FLAG_PROTOCOL, "protocol", "NAME",
+	  "the input is a raw buffer of etm3, ptm, etm4 or ete" },
+	{ FLAG_IMAGE, "image", "FILE[@ADDRESS]",
+	  "code for a raw buffer or a snapshot: an ELF file,\n"
+	  "or flat bytes. @+OFFSET shifts an ELF file" },
+	{ FLAG_REGISTER, "register", "REG=VALUE",
+	  "a register of the trace units, as TRCCONFIGR=0x11" },
+	{ FLAG_SYSFS, "sysfs", "DIR", "take them from a copy of a unit's sysfs directory" },
+	{ FLAG_FRAMING, "framing", "KIND", "auto (the default), memory, port, dstream or none" },
+	{ FLAG_WRAP, "wrap", "OFFSET", "the buffer wrapped, and its oldest byte is there" },
+	{ FLAG_CORE, "core", "KIND", "its profile, if no ELF file tells: a, r or m" },
+	{},
+};
+
 static const struct flag last_flags[] = {
-	{ 'f', "force", NULL, "accepted as in perf; file owners are not checked" },
+	{ 'f', "force", NULL, "decode a raw buffer that does not fit its images" },
 	{ 'h', "help", NULL, "show this help" },
 	{},
 };
@@ -70,7 +93,7 @@ uint64_t parse_number(const char *flag, const char *value, uint64_t min, uint64_
 	char *end;
 
 	errno = 0;
-	number = strtoull(value, &end, strncmp(value, "0x", 2) ? 10 : 16);
+	number = strtoull(value, &end, strncasecmp(value, "0x", 2) ? 10 : 16);
 	if (!isdigit((unsigned char)*value) || *end || errno || number < min || number > max)
 		usage_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", flag,
 			    min, max, value);
@@ -141,10 +164,118 @@ __attribute__((noreturn)) static void show_help(const struct syntax *syntax,
 	exit(flush_stdout() ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
+static void need_memory(int error)
+{
+	if (error)
+		exit(fail(EXIT_FAILURE, "out of memory"));
+}
+
 static void options__add_input(struct options *options, const char *path)
 {
-	if (array__push(&options->inputs, path))
-		exit(fail(EXIT_FAILURE, "out of memory"));
+	need_memory(array__push(&options->inputs, path));
+}
+
+/* A copy of @text up to @end, which lasts as long as the options. */
+static const char *capture_options__cut(struct capture_options *capture, const char *text,
+					const char *end)
+{
+	char *copy = strndup(text, end - text);
+
+	need_memory(!copy || array__push(&capture->copies, copy));
+	return copy;
+}
+
+/* Addresses and registers are often copied without their 0x, as 08000000 or ffff0000. */
+static uint64_t parse_wide_number(const char *flag, const char *value)
+{
+	if (strcmp(value, "0") != 0 && strncasecmp(value, "0x", 2) != 0 &&
+	    value[strspn(value, "0123456789abcdefABCDEF")] == '\0' &&
+	    (*value == '0' || value[strspn(value, "0123456789")]))
+		usage_error("%s: write a hexadecimal number with 0x, as 0x%s", flag, value);
+	return parse_number(flag, value, 0, UINT64_MAX);
+}
+
+/* A file's own name may have an @ in it. */
+static void capture_options__add_image(struct capture_options *capture, const char *value)
+{
+	struct cs_etm_image_file image = { .path = value };
+	const char *at = strrchr(value, '@');
+
+	if (at && !strchr(at, '/') && access(value, F_OK)) {
+		bool shifted = at[1] == '+';
+
+		image.path = capture_options__cut(capture, value, at);
+		image.address = parse_wide_number("--image FILE@ADDRESS", at + 1 + shifted);
+		image.placement = shifted ? CS_ETM_PLACE_SHIFTED : CS_ETM_PLACE_AT;
+	}
+	need_memory(array__push(&capture->images, image));
+}
+
+static void capture_options__add_register(struct capture_options *capture, const char *value)
+{
+	const char *equals = strchr(value, '=');
+	struct cs_etm_register given;
+
+	if (!equals || equals == value)
+		usage_error("--register takes a name and a value, as TRCCONFIGR=0x11, not '%s'",
+			    value);
+	given.name = capture_options__cut(capture, value, equals);
+	given.value = parse_wide_number("--register", equals + 1);
+	need_memory(array__push(&capture->registers, given));
+}
+
+/* False if @key is none of the flags for raw buffers. The lists follow the order of their enums. */
+static bool capture_options__set(struct capture_options *capture, int key, const char *value)
+{
+	static const char *const protocols[] = { "etm3", "ptm", "etm4", "ete", NULL };
+	static const char *const framings[] = { "auto", "memory", "port", "dstream", "none", NULL };
+	static const char *const profiles[] = { "a", "r", "m", NULL };
+	struct cs_etm_capture_opts *opts = &capture->opts;
+
+	switch (key) {
+	case FLAG_PROTOCOL:
+		opts->protocol = parse_choice("--protocol", value, protocols);
+		opts->has_protocol = true;
+		break;
+	case FLAG_IMAGE:
+		capture_options__add_image(capture, value);
+		break;
+	case FLAG_REGISTER:
+		capture_options__add_register(capture, value);
+		break;
+	case FLAG_SYSFS:
+		need_memory(array__push(&capture->sysfs, value));
+		break;
+	case FLAG_FRAMING:
+		opts->framing = parse_choice("--framing", value, framings);
+		break;
+	case FLAG_WRAP:
+		opts->wrap = parse_wide_number("--wrap", value);
+		break;
+	case FLAG_CORE:
+		opts->profile = parse_choice("--core", value, profiles);
+		opts->has_profile = true;
+		break;
+	case 'f':
+		opts->force = true;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static void capture_options__finish(struct capture_options *capture)
+{
+	struct cs_etm_capture_opts *opts = &capture->opts;
+
+	opts->size = sizeof(*opts);
+	opts->images = capture->images.items;
+	opts->nr_images = capture->images.nr;
+	opts->registers = capture->registers.items;
+	opts->nr_registers = capture->registers.nr;
+	opts->sysfs = capture->sysfs.items;
+	opts->nr_sysfs = capture->sysfs.nr;
 }
 
 /* False if @key is none of the common flags. */
@@ -155,8 +286,6 @@ static bool options__set(struct options *options, int key, const char *value)
 	switch (key) {
 	case 'i':
 		options__add_input(options, value);
-		break;
-	case 'f':
 		break;
 	case 'j':
 		options->jobs = parse_number("--jobs", value, 0, CS_ETM_MAX_JOBS);
@@ -180,7 +309,7 @@ static bool options__set(struct options *options, int key, const char *value)
 		options->strict = true;
 		break;
 	default:
-		return false;
+		return capture_options__set(&options->capture, key, value);
 	}
 	return true;
 }
@@ -205,6 +334,7 @@ void options__parse(struct options *options, const struct syntax *syntax, void *
 	flag_set__add(&set, input_flags);
 	flag_set__add(&set, syntax->flags);
 	flag_set__add(&set, syntax->no_decoding ? NULL : decoding_flags);
+	flag_set__add(&set, capture_flags);
 	flag_set__add(&set, last_flags);
 
 	optind = 0;
@@ -227,9 +357,18 @@ void options__parse(struct options *options, const struct syntax *syntax, void *
 	if (!options->inputs.nr)
 		options__add_input(options, "perf.data");
 	options->input = options->inputs.items[0];
+	/* Whoever asks for the packets wants to see the wrong ones too. */
+	options->capture.opts.force |= syntax->no_decoding;
+	capture_options__finish(&options->capture);
 }
 
 void options__free(struct options *options)
 {
 	array__free(&options->inputs);
+	array__free(&options->capture.images);
+	array__free(&options->capture.registers);
+	array__free(&options->capture.sysfs);
+	array_for_each(copy, &options->capture.copies)
+		free(*copy);
+	array__free(&options->capture.copies);
 }

@@ -3,6 +3,7 @@
 #ifndef CS_ETM_TOOL_OPTIONS_H
 #define CS_ETM_TOOL_OPTIONS_H
 
+#include <cs-etm/capture.h>
 #include <cs-etm/recording.h>
 
 #include "cs-etm-base/array.h"
@@ -25,12 +26,21 @@ struct syntax {
 	const char *usage;	 /* what follows "cs-etm VERB" */
 	const char *description; /* whole lines, shown above the options */
 	const char *examples;	 /* whole lines, indented by two, shown below them */
-	/* The verb's own, without -i -f -h -k -j -v --symfs --buildid-dir --engine --strict. */
+	/* The verb's own, without the common ones. */
 	const struct flag *flags;
 	void (*set)(void *context, int key, const char *value);
 	bool operands;	  /* other words go to set(), with the key FLAG_OPERAND */
 	bool many_inputs; /* -i may be repeated */
-	bool no_decoding; /* of the common flags, only -i, -f and -h apply */
+	bool no_decoding; /* of the common flags, only those that describe the input apply */
+};
+
+/* What the flags for raw buffers said. @opts points into the arrays. */
+struct capture_options {
+	struct cs_etm_capture_opts opts;
+	ARRAY(struct cs_etm_image_file) images;
+	ARRAY(struct cs_etm_register) registers;
+	ARRAY(const char *) sysfs;
+	ARRAY(char *) copies; /* of the paths and names that were cut out of arguments */
 };
 
 /* What the common flags said. */
@@ -38,6 +48,7 @@ struct options {
 	const char *input;			/* the first of @inputs */
 	ARRAY(const char *) inputs;		/* never empty */
 	struct cs_etm_recording_opts recording; /* a verb may set its @binaries */
+	struct capture_options capture;
 	enum cs_etm_engine engine;
 	uint32_t jobs;
 	bool strict, verbose;

@@ -5,12 +5,6 @@
 
 #include "cs-etm-input/recording.h"
 
-/* Whether @directory is an Arm debug and trace snapshot. */
-bool snapshot__detect(const char *directory);
-
-/* Fills an empty @recording from its directory. */
-int snapshot__load(struct cs_etm_recording *recording);
-
 /* Both follow perf_header__read(). Translating reads the build IDs and event names too. */
 bool simpleperf__detect(const struct cs_etm_recording *recording);
 int simpleperf__translate(struct cs_etm_recording *recording);

@@ -90,7 +90,7 @@ static int run(int argc, char **argv)
 	error = error								     ?:
 			decoding__start(&decoding, &(struct cs_etm_session_opts){})  ?:
 			decoding__need_trace(&decoding)				     ?:
-			output__open(&listing.output, "-", &options, OUTPUT_LISTING) ?:
+			output__open(&listing.output, "-", &options, 0) ?:
 			list(&listing, &decoding);
 	error = output__close(&listing.output, error);
 	decoding__close(&decoding);

@@ -8,6 +8,7 @@
 #define CS_ETM_RECORDING_H
 
 #include <cs-etm/loader.h>
+#include <cs-etm/capture.h>
 #include <cs-etm/session.h>
 
 struct cs_etm_recording;
@@ -27,6 +28,7 @@ struct cs_etm_recording_opts {
 	/* If @read is set, perf.data comes from there and not from a path. */
 	cs_etm_read_fn read;
 	void *source;
+	const struct cs_etm_capture_opts *capture; /* for a raw buffer or a snapshot; or NULL */
 };
 
 /* The feature sections that hold one string, by perf's numbers for them. */

@@ -3,7 +3,7 @@
 import os
 
 from support import handmade, harness
-from support.handmade import TURNS, frames, loop, trace
+from support.handmade import TURNS, elf, frames, loop, trace
 
 ENGINES = "native", "opencsd"
 # What OpenCSD 1.3.3's trc_pkt_lister decodes. test_wrong_snapshots.py has the other two.
@@ -123,12 +123,71 @@ class Made(SnapshotCase):
         self.assertIn("source emt1: no device has that name", report["stderr"])
         self.assertIn("gives etm2 none of the cores", report["stderr"])
 
+    def test_a_software_source_with_a_trace_id_is_no_loss(self):
+        contents = files()
+        contents["stm.ini"] += "[regs]\nSTMTCSR(0x3A0)=0x00A00005\n"
+        contents["framed.bin"] += frames({0x20: b"\xf1\x1a" * 40})
+        self.assertEqual(self.assert_whole(self.snapshot(contents), "--strict")["warnings"], [])
+
+    def test_a_core_with_two_sources(self):
+        contents = files()
+        contents["trace.ini"] = contents["trace.ini"].replace("cpu2=etm2", "cpu1=etm2")
+        report = self.info(self.snapshot(contents))
+        self.assertEqual(report["instructions"], sum(TRUTH.values()))
+        self.assertNotIn("none of the cores", report["stderr"])
+
     def test_inject(self):
         self.cs_etm("inject", "-i", self.snapshot(files()), "-o", "out.data", "--itrace=i1il4")
         samples = list(harness.instruction_samples(self.tmp / "out.data"))
         self.assertEqual([sample.ip for sample in samples if sample.cpu == 0],
                          [LOW, LOW + 4, LOW + 8] * TURNS)
         self.assertEqual(len(samples), sum(TRUTH.values()))
+
+
+class Images(SnapshotCase):
+    """One core, which runs a loop at LOW."""
+
+    def shot(self, dump, place):
+        contents = {file: text for file, text in files().items() if "1.ini" not in file}
+        contents["snapshot.ini"] = ("[trace]\nmetadata=trace.ini\n"
+                                    "[device_list]\ndevice0=cpu2.ini\ndevice1=etm2.ini\n")
+        contents["cpu2.ini"] = f"[device]\nname=cpu2\nclass=core\n[dump]\nfile=code\n{place}\n"
+        return self.snapshot(contents | {"code": dump, "raw.bin": trace(LOW)})
+
+    def edges(self, shot, binary, *options):
+        return self.cs_etm("profile", "-i", shot, "--binary", binary, "--format", "bolt",
+                           *options).stdout
+
+    def test_a_dump_that_is_an_elf_file_has_its_link_addresses(self):
+        shot = self.shot(elf(loop(3), 0x7000, b"\x11" * 20, kind=3), "address=0")
+        self.put("twin", (shot / "code").read_bytes())
+        self.assertIn(f"B 7008 7000 {TURNS - 1} ", self.edges(shot, "twin"))
+
+    def test_one_that_is_linked_at_its_address_is_laid_out(self):
+        report = self.info(self.shot(elf(loop(3), LOW), f"address={LOW}"))
+        self.assertEqual(report["instructions"], 3 * TURNS)
+
+    def test_a_flat_dump_has_the_addresses_of_the_trace(self):
+        done = self.cs_etm("trace", "--insns", "-i", self.shot(bytes(8) + loop(3), f"address={LOW - 8}"))
+        self.assertRegex(done.stdout, rf"{LOW + 4:x} .*nop")
+
+    def test_an_image_names_a_dump_whose_patches_stay(self):
+        code = bytes(4) + loop(20)[4:]
+        self.put("app", elf(loop(20), 0x7000, kind=3))
+        shot = self.shot(code, f"address={LOW}")
+        image = "--image", f"app@{LOW:#x}"
+        self.assertIn(f"B 704c 7000 {TURNS - 1} ", self.edges(shot, "app", *image))
+        first = self.cs_etm("trace", "--insns", "-i", shot, *image).stdout.splitlines()[0]
+        self.assertIn("app", first)
+        self.assertNotIn("nop", first)
+
+    def test_an_image_of_another_build_is_refused(self):
+        self.put("app", elf(loop(3), LOW))
+        shot = self.shot(bytes(8) + loop(1), f"address={LOW}")
+        done = self.cs_etm("info", "-i", shot, "--image", "app", status=1)
+        self.assertIn("app is not the code that was dumped", done.stderr)
+        self.assertIn("takes only --image",
+                      self.cs_etm("info", "-i", shot, "--protocol", "ete", status=1).stderr)
 
 
 class Broken(SnapshotCase):

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cs-etm-input/foreign/ini.h"
+#include "cs-etm-input/capture/ini.h"
 
 #include <ctype.h>
 #include <iconv.h>

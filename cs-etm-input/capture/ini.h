@@ -4,8 +4,8 @@
  * comments start with ';' or '#'. Letter case does not matter in sections and keys. A key with an
  * empty value is absent.
  */
-#ifndef CS_ETM_INPUT_FOREIGN_INI_H
-#define CS_ETM_INPUT_FOREIGN_INI_H
+#ifndef CS_ETM_INPUT_CAPTURE_INI_H
+#define CS_ETM_INPUT_CAPTURE_INI_H
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
