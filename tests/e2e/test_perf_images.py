@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Where perf with our module finds the kernel, its modules and the vdso."""
 import lzma
+import os
 
 import test_images as images
 from support.handmade import TURNS, Recording, atoms, elf, loop, trace
@@ -28,6 +29,20 @@ class Places(images.KernelCase):
         self.put(f".debug/{cached(ID)}", whole[:-1])
         self.assertIn("is cut short", self.assert_ran(0, app()))
         self.assert_ran(4, app(self.put("app", whole)))
+
+    def test_vdso_without_a_build_id(self):
+        self.put("root/[vdso]", elf(loop(3)))
+        self.assert_ran(3, app("[vdso]", b""), "--symfs", "root")
+
+    def test_file_that_is_not_elf(self):
+        self.assert_ran(3, app(self.put("base.apk", bytes(0x1000) + loop(3)), b""))
+
+    def test_inject_does_not_wait_for_a_fifo(self):
+        os.mkfifo(self.tmp / "fifo")
+        made = app(self.put("app", elf(loop(3), build_id=ID))).map(self.tmp / "fifo", 0x1000)
+        made.run(trace(0x1000)).save(self.tmp / "perf.data")
+        done = self.perf("inject", "-i", "perf.data", "-o", "out", "--itrace=il", timeout=60)
+        self.assertIn("fifo cannot be read: it is not a regular file", done.stderr)
 
     def test_vmlinux(self):
         for n, place in enumerate(("vmlinux", f".debug/{cached(ID)}")):
