@@ -11,6 +11,7 @@
 
 #include "util/build-id.h"
 #include "util/data.h"
+#include "util/intlist.h"
 #include "util/symbol.h"
 
 #define CHANGED " was changed while it was being read; run again, or work on a copy (--symfs)\n"
@@ -99,7 +100,12 @@ int etm_module__open_image(void *context, const struct cs_etm_binary *binary,
 	struct etm_module *etm = context;
 	int err = etm->finder ? 0 : make_finder(etm);
 
-	return err ?: cs_etm_finder__open(etm->finder, binary, image);
+	if (!err)
+		err = cs_etm_finder__open(etm->finder, binary, image);
+	/* Only then need samples be searched for JIT code. */
+	if (!err && !etm->jitdumps && !etm->synth.inject && strstr(binary->path, "/jit-"))
+		etm->jitdumps = intlist__new(NULL);
+	return err;
 }
 
 int etm_module__check_images(struct etm_module *etm)
@@ -117,6 +123,7 @@ int etm_module__check_images(struct etm_module *etm)
 void etm_module__free_images(struct etm_module *etm)
 {
 	watched = NULL;
+	etm_module__free_jitdumps(etm);
 	cs_etm_finder__delete(etm->finder);
 	cs_etm_loader__delete(etm->loader);
 }

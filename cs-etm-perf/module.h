@@ -44,6 +44,7 @@ struct etm_module {
 	struct cs_etm_session *session;
 	struct cs_etm_loader *loader;
 	struct cs_etm_finder *finder; /* made when the first binary is needed */
+	struct intlist *jitdumps;     /* a dso for each, by the index of its binary */
 	struct cs_etm_events *events;
 	struct etm_history history;
 	struct evsel *evsels[8];  /* by the bit number of the sample type */
@@ -72,6 +73,10 @@ int etm_module__open_image(void *context, const struct cs_etm_binary *binary,
 /* Fails, and says why, if a binary changed while in use or could not be opened. */
 int etm_module__check_images(struct etm_module *etm);
 void etm_module__free_images(struct etm_module *etm);
+
+/* Puts the JIT code that @sample lies in among perf's maps, so that the tools can name it. */
+int etm_module__map_jit_code(struct etm_module *etm, const struct cs_etm_sample *sample);
+void etm_module__free_jitdumps(struct etm_module *etm);
 
 /* Tells perf of the events whose samples etm_module__deliver() gives it. */
 int etm_module__add_events(struct etm_module *etm);

@@ -183,6 +183,8 @@ int etm_module__deliver(void *context, const struct cs_etm_sample *sample)
 	    !cs_etm_events__encode(etm->events, sample, etm->record))
 		return err;
 
+	if (etm->jitdumps && etm_module__map_jit_code(etm, sample))
+		return -ENOMEM;
 	if (sample->type == CS_ETM_SAMPLE_LOSS)
 		err = perf_session__deliver_synth_event(etm->perf, etm->record, NULL);
 	else

@@ -87,15 +87,27 @@ static int jit__add_record(struct jit *jit, const struct jit_record *record, str
 	return mappings__insert(&jit->memory, &jit->pool, &covered, NULL);
 }
 
-static int jit__read_loads(struct jit *jit, size_t size)
+static int jit__add_name(const struct jit *jit, const struct jit_record *load, struct map *names)
+{
+	struct map_entry *entry = map__insert(names, (uintptr_t)jit->dump, load->offset);
+
+	if (entry)
+		entry->pointer = (void *)load->name;
+	return entry ? 0 : -ENOMEM;
+}
+
+static int jit__read_loads(struct jit *jit, size_t size, struct map *names)
 {
 	struct jitdump dump = jitdump__open(jit->bytes, size);
 	struct map by_address = {};
 	struct jit_record record;
 	int err = 0;
 
-	while (!err && jitdump__next(&dump, &record))
+	while (!err && jitdump__next(&dump, &record)) {
 		err = jit__add_record(jit, &record, &by_address);
+		if (!err && record.type == JIT_LOAD)
+			err = jit__add_name(jit, &record, names);
+	}
 	map__free(&by_address);
 	return err;
 }
@@ -199,7 +211,7 @@ int jits__start(struct machine *machine, struct history *process, uint64_t time,
 	}
 	*jit = (struct jit){ process, program, dump, .bytes = whole.bytes };
 	entry->pointer = jit;
-	err = jit__read_loads(jit, whole.end);
+	err = jit__read_loads(jit, whole.end, &jits->names);
 	if (err || !jit->loads.nr)
 		return err;
 	process->lag = max_u64(process->lag, jit__date_loads(jit, machine->timed ? time : 0));
@@ -255,6 +267,14 @@ bool jits__use_memory(const struct machine *machine, const struct history *proce
 	return entry && entry->pointer && jit__uses_memory(entry->pointer, start, end);
 }
 
+const char *jits__name(const struct jits *jits, const struct mapping *mapping)
+{
+	const struct map_entry *entry =
+		map__find(&jits->names, (uintptr_t)mapping->binary, mapping->offset);
+
+	return entry ? entry->pointer : NULL;
+}
+
 void jits__free(struct jits *jits)
 {
 	array_for_each(jit, &jits->all) {
@@ -265,4 +285,5 @@ void jits__free(struct jits *jits)
 	array__free(&jits->all);
 	array__free(&jits->waiting);
 	map__free(&jits->by_program);
+	map__free(&jits->names);
 }

@@ -19,6 +19,7 @@ struct jits {
 	ARRAY(struct jit *) all;
 	ARRAY(struct jit *) waiting; /* those with loads still to be mapped */
 	struct map by_program;
+	struct map names;   /* of loads, by their dump and their offset in it */
 	uint64_t next_time; /* no load is due before it */
 };
 
@@ -32,6 +33,9 @@ int jits__catch_up(struct machine *machine, uint64_t time);
 /* Whether the dump of @process ever puts code between @start and @end. */
 bool jits__use_memory(const struct machine *machine, const struct history *process, uint64_t start,
 		      uint64_t end);
+
+/* What the runtime called the code of @mapping; NULL if that is not from a dump. */
+const char *jits__name(const struct jits *jits, const struct mapping *mapping);
 
 void jits__free(struct jits *jits);
 

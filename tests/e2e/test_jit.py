@@ -52,6 +52,15 @@ class ReuseByCommand(Reuse, doors.Command, harness.TestCase):
 class ReuseByPerf(Reuse, doors.Perf, harness.TestCase):
     engines = ("native",)
 
+    def test_each_round_has_its_own_name(self):
+        made = jit.reusing(self.tmp, 5, 20_000, one_buffer=True)
+        for itrace, fields in ("i1i", "ip,sym"), ("b", "addr,sym"), ("i20il", "ip,brstacksym"):
+            listing = self.perf("script", "-i", made.path, f"--itrace={itrace}", "-F", fields).stdout
+            rounds = [int(n) for n in re.findall(r"round_(\d+)", listing)]
+            self.assertEqual((rounds, set(rounds)), (sorted(rounds), {0, 1, 2, 4}), fields)
+        report = self.perf("report", "-i", made.path, "--itrace=i1i", "--stdio").stdout
+        self.assertRegex(report, r"jit-\d+\.dump +\[\.\] round_4")
+
 
 def jitted(dump=DUMP):
     return Recording().map(dump, 0x1000, offset=0).map("//anon", AT, offset=AT).run(trace(AT))
