@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* When a session decodes what it was given: all at once, or round by round as a pipe brings it. */
 #include "cs-etm-base/perf-format.h"
+#include "cs-etm-session/patches/patches.h"
 #include "cs-etm-session/session.h"
 
 /* Fewer bytes than this, of trace or of records, are not worth stopping the workers for. */
@@ -93,6 +94,8 @@ static int extend_plan(struct cs_etm_session *session, uint64_t horizon, bool la
 	err = check_decodable(session) ?:
 		      backlog__take(&session->backlog, &session->machine, horizon, last, &due);
 	err = err ?: merge__add(&session->merge, &due, last);
+	if (!err)
+		err = patches__survey(&session->machine, &due, session->workers.nr);
 	array__free(&due);
 	session->decoding = !err;
 	session->stopped = err;

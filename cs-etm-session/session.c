@@ -3,6 +3,7 @@
 
 #include "cs-etm-base/perf-format.h"
 #include "cs-etm-session/history/finder.h"
+#include "cs-etm-session/patches/patches.h"
 
 #define AUXTRACE_RECORD_SIZE 48
 
@@ -76,6 +77,7 @@ static void machine__free(struct machine *machine)
 {
 	shares__free(machine->shares);
 	gap_sites__free(&machine->gap_sites);
+	patches__delete(machine->patches);
 	rings__free(&machine->rings);
 	tasks__free(&machine->tasks);
 	jits__free(&machine->jits);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-input/kernel/files.h"
 #include "cs-etm-tool/decoding.h"
 
 #include <stdio.h>
@@ -172,11 +173,15 @@ static void print_quiet_loss(struct decoding *decoding)
 int decoding__report(struct decoding *decoding)
 {
 	const struct cs_etm_totals *totals = cs_etm_session__totals(decoding->session);
+	const char *why_unused = loader__why_kernel_unused(files__loader());
 	int verdict = decoding__verdict(decoding);
 
 	progress__stop();
 	if (verdict == -ESTALE)
 		return verdict;
+	if (why_unused)
+		message("--vmlinux %s was not used: %s", decoding->options->recording.vmlinux,
+			why_unused);
 	if (decoding->options->verbose)
 		message("the native engine decoded %s bytes, and OpenCSD %s",
 			with_commas(totals->native_bytes).text,

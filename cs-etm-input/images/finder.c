@@ -5,7 +5,6 @@
 #include <sys/utsname.h>
 
 #include "cs-etm-input/images/file-check.h"
-#include "cs-etm-input/images/kcore.h"
 #include "cs-etm-input/images/kernel-search.h"
 #include "cs-etm-input/images/program-search.h"
 
@@ -51,12 +50,11 @@ int cs_etm_loader__load(struct cs_etm_loader *loader, const struct cs_etm_binary
 			const char *path, struct cs_etm_image *image)
 {
 	struct cs_etm_finder finder = { .loader = loader, .symfs = "" };
-	struct found_code code = {};
 	struct search search;
 
 	search__init(&search, &finder, binary, image);
-	if (binary->kind != CS_ETM_BINARY_FILE && !strcmp(basename(path), "kcore"))
-		search__deliver(&search, kcore__load(&code, binary, path, true), &code, path);
+	if (binary->kind != CS_ETM_BINARY_FILE)
+		search__try_kernel_file(&search, path);
 	else
 		search__try(&search, EXPECTED, "%s", path);
 	if (search.result == -ENODATA)

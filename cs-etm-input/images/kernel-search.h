@@ -11,8 +11,7 @@ void search__find_kernel_code(struct search *search);
 /* The places where distributions and builds leave the vmlinux of the recorded release. */
 void search__try_installed_kernels(struct search *search);
 
-/* As program_code__load(), for a binary of any kind but FILE. */
-int kernel_code__load(struct found_code *code, const struct file *file,
-		      const struct search *search);
+/* Tries one file for such a binary: a vmlinux, an Image, a module or a kcore. */
+void search__try_kernel_file(struct search *search, const char *path);
 
 #endif

@@ -7,7 +7,6 @@
 #include "cs-etm-base/jitdump.h"
 #include "cs-etm-input/images/elf-code.h"
 #include "cs-etm-input/images/file-check.h"
-#include "cs-etm-input/images/kernel-search.h"
 #include "cs-etm-input/images/member.h"
 #include "cs-etm-input/images/module.h"
 
@@ -80,8 +79,7 @@ static int take_code(struct search *search, struct file *file)
 {
 	const struct cs_etm_binary *binary = search->binary;
 	struct found_code code = {};
-	int err = binary->kind == CS_ETM_BINARY_FILE ? program_code__load(&code, file, binary) :
-						       kernel_code__load(&code, file, search);
+	int err = program_code__load(&code, file, binary);
 
 	if (!err && !code.pieces.nr)
 		err = -ENOEXEC;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/machine/binaries.h"
 
+#include "cs-etm-session/patches/sites.h"
+
 struct build_id {
 	uint8_t size, bytes[CS_ETM_MAX_BUILD_ID];
 };
@@ -158,6 +160,7 @@ void binaries__open(const struct binaries *binaries, struct binary *binary)
 	if (binaries->open_image)
 		err = binaries->open_image(binaries->context, &binary->info, &binary->image);
 	image__tidy(&binary->image);
+	sites__sort(binary->image.sites);
 	binary->info.found_at = binary->image.path;
 	binary->info.check = binary->image.check;
 	if (err == -ENOENT)
@@ -193,6 +196,7 @@ void binaries__free(struct binaries *binaries)
 	array_for_each(binary, &binaries->all) {
 		array__free(&(*binary)->image.spans);
 		free((*binary)->image.path);
+		sites__delete((*binary)->image.sites);
 		function_list__delete((*binary)->functions);
 		free(*binary);
 	}

@@ -19,7 +19,7 @@ struct cs_etm_image {
 	char *path;
 	enum cs_etm_binary_check check;
 	const struct binaries *peers;
-	struct image_patches *patches;
+	struct sites *sites; /* NULL unless the kernel patches it */
 };
 
 struct binary {

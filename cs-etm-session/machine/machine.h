@@ -19,7 +19,8 @@ struct machine {
 	struct rings rings;
 	struct jits jits;
 	struct clock clock;
-	bool timed; /* times are perf's; otherwise they only count records */
+	struct patches *patches; /* NULL until kernel trace is surveyed */
+	bool timed;		 /* times are perf's; otherwise they only count records */
 	bool no_guests;
 	bool kernel_excluded; /* every trace event leaves the kernel out */
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/machine/source.h"
 
+#include "cs-etm-session/patches/patches.h"
+
 #include "cs-etm-session/machine/owner.h"
 
 int machine__find_code(const struct machine *machine, uint32_t view, uint64_t address,
@@ -30,6 +32,8 @@ int machine__find_code(const struct machine *machine, uint32_t view, uint64_t ad
 	}
 	offset = address - mapping->start + mapping->offset;
 	loss = binary__find(mapping->binary, offset, &held);
+	if (!loss && mapping->binary->image.sites)
+		loss = patches__apply(machine, view, mapping->binary->image.sites, offset, &held);
 	if (loss)
 		return loss;
 	span->start = address - min_u64(address - span->start, offset - held.start);
@@ -91,7 +95,8 @@ static bool select_view(struct code_source *code, struct context *context, const
 	struct context_time time = { source->fragment->begin, source->fragment->time, false };
 	const struct machine *machine = source->machine;
 	const struct history *history = &machine->spaces.kernel;
-	bool has_clock = machine->clock.kind == CS_ETM_CLOCK_KERNEL, one_life = true, sure;
+	bool has_clock = machine->clock.kind == CS_ETM_CLOCK_KERNEL, one_life = true, is_final,
+	     sure;
 
 	if (has_clock && !ticks && source__must_choose_turn(source, context))
 		return false;
@@ -113,7 +118,10 @@ static bool select_view(struct code_source *code, struct context *context, const
 	source->selected_at = time.end;
 	context->view = spaces__view(&machine->spaces, history, time.begin, time.end) |
 			(sure ? 0 : VIEW_IN_DOUBT);
-	return !has_clock || (one_life && !view__nr_earlier(context->view));
+	is_final = !has_clock || (one_life && !view__nr_earlier(context->view));
+	if (history == &machine->spaces.kernel && !patches__select(source, ticks, &context->view))
+		return false;
+	return is_final;
 }
 
 bool source__init(struct source *source, const struct machine *machine,

@@ -175,6 +175,15 @@ int spaces__map(struct spaces *spaces, struct history *history, uint64_t time, u
 	return lay_over(spaces, history, time, &mapping, NULL);
 }
 
+int spaces__add_alias(struct spaces *spaces, uint64_t start, uint64_t size, uint64_t offset,
+		      struct binary *binary)
+{
+	struct mapping mapping = { .start = start, .offset = offset, .binary = binary };
+
+	mapping.end = start + min_u64(size, UINT64_MAX - max_u64(start, offset));
+	return insert(spaces, current(spaces, &spaces->kernel)->space, &mapping, NULL, true);
+}
+
 int spaces__poke(struct spaces *spaces, uint64_t time, uint64_t address, const uint8_t *old,
 		 size_t old_size, const uint8_t *new, size_t new_size)
 {
@@ -228,6 +237,22 @@ uint32_t spaces__view(const struct spaces *spaces, const struct history *history
 static const struct view *view_at(const struct spaces *spaces, uint32_t view)
 {
 	return &spaces->views.items[VIEW_INDEX(view) < spaces->views.nr ? VIEW_INDEX(view) : 0];
+}
+
+int spaces__add_variant(struct spaces *spaces, uint32_t base, uint32_t setting, uint32_t previous,
+			uint32_t *view)
+{
+	struct view variant = *view_at(spaces, base);
+
+	variant.setting = setting;
+	variant.previous = previous;
+	*view = spaces->views.nr;
+	return *view >= BIT(VIEW_INDEX_BITS) ? -E2BIG : array__push(&spaces->views, variant);
+}
+
+uint32_t spaces__setting(const struct spaces *spaces, uint32_t view)
+{
+	return view_at(spaces, view)->setting;
 }
 
 bool spaces__candidate(const struct spaces *spaces, uint32_t view, unsigned int age, uint64_t time,

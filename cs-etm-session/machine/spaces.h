@@ -28,6 +28,7 @@ struct view {
 	struct space *space;
 	uint32_t limit;	   /* it has the mappings born before this version */
 	uint32_t previous; /* the view that it took over from, or 0 */
+	uint32_t setting;  /* of the kernel's patches: see patches.h */
 	uint64_t since;
 	uint64_t likely_since; /* if @since is only the earliest that it can have started; else 0 */
 };
@@ -60,6 +61,15 @@ int spaces__map(struct spaces *spaces, struct history *history, uint64_t time, u
 /* The kernel changed its code at @address from @old to @new, which need not be of one size. */
 int spaces__poke(struct spaces *spaces, uint64_t time, uint64_t address, const uint8_t *old,
 		 size_t old_size, const uint8_t *new, size_t new_size);
+
+/* Maps more of a @binary of the kernel's, as if it had always been there. */
+int spaces__add_alias(struct spaces *spaces, uint64_t start, uint64_t size, uint64_t offset,
+		      struct binary *binary);
+
+/* Adds a view that is in no history: one like @base, but for its @setting and @previous view. */
+int spaces__add_variant(struct spaces *spaces, uint32_t base, uint32_t setting, uint32_t previous,
+			uint32_t *view);
+uint32_t spaces__setting(const struct spaces *spaces, uint32_t view);
 
 /* The view for trace that ran at some time after @begin, up to @end. */
 uint32_t spaces__view(const struct spaces *spaces, const struct history *history, uint64_t begin,

@@ -30,6 +30,7 @@ struct program {
 	struct debug_paths paths;
 	enum cs_etm_binary_kind kind;
 	char *recorded_path;
+	const struct kernel_origin *origin; /* of a kernel or a module; may be NULL */
 	ARRAY(struct segment) segments;
 	ARRAY(uint64_t) section_addresses; /* in a module, by section index */
 	ARRAY(struct symbol) symbols;

@@ -1,60 +1,125 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The symbols of a kcore, which `perf record --kcore` saves beside it as /proc does. */
+/* The names of kernel code that no ELF symbol table has: those in kallsyms, and modules' veneers. */
 #include <stdio.h>
-#include <sys/stat.h>
 
+#include "cs-etm-input/kernel/a64.h"
+#include "cs-etm-input/kernel/files.h"
+#include "cs-etm-tool/files.h"
 #include "cs-etm-tool/symbols/symbol-list.h"
 
-#define MAX_LINE 1024 /* the kernel's names have under 512 bytes */
-
-static FILE *open_kallsyms(const char *kcore)
+static int symbol_list__add_veneer(struct symbol_list *list, uint64_t address, const char *target)
 {
-	const char *slash = strrchr(kcore, '/');
-	struct stat status;
-	FILE *file = NULL;
-	char *path;
+	struct candidate candidate = {
+		.address = address,
+		.size = VENEER_SIZE,
+		.limit = address + VENEER_SIZE,
+		.is_plt = true,
+	};
+	char *name;
 
-	if (asprintf(&path, "%.*skallsyms", slash ? (int)(slash + 1 - kcore) : 0, kcore) < 0)
-		return NULL;
-	if (!stat(path, &status) && S_ISREG(status.st_mode))
-		file = fopen(path, "re");
-	free(path);
-	return file;
+	if (asprintf(&name, "%s@plt", target) < 0)
+		return -ENOMEM;
+	candidate.name = program__keep(list->program, name);
+	return candidate.name ? array__push(&list->candidates, candidate) : -ENOMEM;
 }
 
-/* A line is "ADDRESS TYPE NAME", and then "[MODULE]" after a tab. */
-static int symbol_list__add_line(struct symbol_list *list, const char *line)
+/* Of a function's aliases, modules call one that is global. NULL if there is no function. */
+static const char *function_at(const kernel_symbols *symbols, uint64_t address)
+{
+	const char *name = NULL;
+
+	for (size_t i = kernel_symbols__from(symbols, address);
+	     i < symbols->nr && symbols->items[i].address == address; i++) {
+		const struct kernel_symbol *symbol = &symbols->items[i];
+
+		if (kernel_symbol__is_code(symbol) &&
+		    (!name ||
+		     (symbol->type == 'T' && strspn(symbol->name, "_") <= strspn(name, "_"))))
+			name = symbol->name;
+	}
+	return name;
+}
+
+/* kallsyms does not list veneers, so they are found by their code. */
+static int symbol_list__find_veneers(struct symbol_list *list, struct kallsyms *names,
+				     struct code_piece code, uint64_t ran_at)
+{
+	int err = kallsyms__parse(names);
+	uint64_t target;
+
+	for (size_t at = 0; !err && at + VENEER_SIZE <= code.size; at += A64_BYTES) {
+		const char *name = NULL;
+
+		if (veneer__read(code.bytes + at, ran_at + at, &target))
+			name = function_at(&names->own, target) ?:
+								  function_at(&names->others, target);
+		if (name)
+			err = symbol_list__add_veneer(list, code.offset + at, name);
+	}
+	return err;
+}
+
+int symbol_list__add_veneers(struct symbol_list *list)
+{
+	const struct kernel_origin *origin = list->program->origin;
+	int err = 0;
+
+	if (!origin || origin->build)
+		return 0;
+	if (origin->kallsyms)
+		return symbol_list__find_veneers(list, origin->kallsyms, origin->running,
+						 origin->address + origin->running.offset);
+	array_for_each(veneer, &origin->veneers)
+		err = err ?: symbol_list__add_veneer(list, veneer->place, veneer->name);
+	return err;
+}
+
+/* @start is the address, in @symbols, of the program's first byte. */
+static int symbol_list__add_within(struct symbol_list *list, const kernel_symbols *symbols,
+				   uint64_t start)
 {
 	const struct segment *all = array__last(&list->program->segments);
-	struct candidate candidate = { .limit = all->address + all->size };
-	const char *name;
-	size_t length;
-	char *rest;
 
-	candidate.address = strtoull(line, &rest, 16);
-	if (rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ' ||
-	    candidate.address - all->address >= all->size)
-		return 0;
-	name = rest + 3;
-	length = strcspn(name, " \t\r\n");
-	if (!length || name[0] == '$')
-		return 0;
-	candidate.is_local = rest[1] == 't';
-	candidate.is_weak = rest[1] == 'w' || rest[1] == 'W';
-	candidate.name = program__keep(list->program, strndup(name, length));
-	return candidate.name ? array__push(&list->candidates, candidate) : -ENOMEM;
+	for (size_t i = kernel_symbols__from(symbols, start);
+	     i < symbols->nr && symbols->items[i].address - start < all->size; i++) {
+		const struct kernel_symbol *symbol = &symbols->items[i];
+		struct candidate candidate = {
+			.address = symbol->address - start + all->address,
+			.limit = all->address + all->size,
+			.name = symbol->name,
+			.is_local = symbol->type == 't',
+			.is_weak = symbol->type == 'w' || symbol->type == 'W',
+		};
+
+		if (kernel_symbol__is_code(symbol) && array__push(&list->candidates, candidate))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 int symbol_list__add_kallsyms(struct symbol_list *list)
 {
-	FILE *file = open_kallsyms(list->program->main.path);
-	char line[MAX_LINE];
-	int err = 0;
+	struct program *program = list->program;
+	const struct kernel_build *build = program->origin ? program->origin->build : NULL;
+	uint64_t start = array__last(&program->segments)->address;
+	struct code_piece code = { .offset = start };
+	struct kallsyms *names;
+	int err;
 
-	if (!file)
+	if (program->main.header.e_type != ET_CORE)
+		return build && build->names ? symbol_list__add_within(list, &build->names->own,
+								       build->named_anchor) :
+					       0;
+	names = loader__kallsyms_beside(files__loader(), program->main.path);
+	if (!names)
 		return 0;
-	while (!err && fgets(line, sizeof(line), file))
-		err = symbol_list__add_line(list, line);
-	fclose(file);
-	return err;
+	err = kallsyms__parse(names);
+	if (!err)
+		err = symbol_list__add_within(list, &names->own, start);
+	if (!err)
+		err = symbol_list__add_within(list, &names->others, start);
+	if (err || program->kind != CS_ETM_BINARY_MODULE)
+		return err;
+	code.bytes = program__code(program, start, &code.size);
+	return symbol_list__find_veneers(list, names, code, start);
 }

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How offsets and addresses correspond in each kind of binary, and where its code lies. */
+#include "cs-etm-input/kernel/files.h"
+#include "cs-etm-tool/files.h"
 #include "cs-etm-tool/symbols/internal.h"
 
 /* No kernel has more code; reading a live kcore copies what is asked for. */
 #define MAX_CORE_CODE BIT(28)
-
-static uint64_t align_up(uint64_t value, uint64_t alignment)
-{
-	return alignment > 1 ? value + (-value & (alignment - 1)) : value;
-}
 
 static bool next_load(const struct elf_file *file, int *index, GElf_Phdr *header)
 {
@@ -51,27 +48,14 @@ static int lay_out_file(struct program *program)
 	return program->segments.nr ? 0 : -ENOEXEC;
 }
 
-/* In a stripped vmlinux, a section starts at each of the usual anchors. */
-static bool find_anchor(struct program *program, const char *anchor, uint64_t *address)
-{
-	const char *section = !strcmp(anchor, "_text") ? ".head.text" : ".text";
-	GElf_Shdr header;
-
-	if (program__find_name(program, anchor, address))
-		return true;
-	if ((strcmp(anchor, "_text") && strcmp(anchor, "_stext")) ||
-	    !elf_file__section(program->image, section, &header))
-		return false;
-	*address = header.sh_addr;
-	return true;
-}
-
 static int lay_out_kernel(struct program *program, const char *anchor)
 {
 	uint64_t base;
 	int err;
 
-	if (!find_anchor(program, anchor && *anchor ? anchor : "_text", &base))
+	anchor = anchor && *anchor ? anchor : "_text";
+	if (!program__find_name(program, anchor, &base) &&
+	    !vmlinux__find_section_anchor(program->image, anchor, &base))
 		return -ENOKEY;
 	err = lay_out_file(program);
 	array_for_each(segment, &program->segments)
@@ -101,64 +85,47 @@ static int lay_out_memory(struct program *program, const struct cs_etm_binary *b
 			return -ENOMEM;
 		break;
 	}
+	if (!program->image->elf && program->origin && program->origin->build) {
+		const struct code_piece *whole = program->origin->build->code.pieces.items;
+		struct segment held = all;
+
+		held.size = min_u64(all.size, whole->size);
+		held.bytes = whole->offset ? NULL : whole->bytes;
+		if (array__push(&program->segments, held))
+			return -ENOMEM;
+	}
 	return array__push(&program->segments, all);
 }
 
-/* The kernel's loader puts the code that stays in one block, in the order of its sections. */
-enum module_part {
-	MODULE_CODE,
-	MODULE_INIT_CODE,
-	MODULE_DATA,
-	NR_MODULE_PARTS
-};
-
-static enum module_part module_part(const struct elf_file *file, const GElf_Shdr *header)
+static int add_module_section(struct program *program, const struct placed_section *placed,
+			      const GElf_Shdr *header)
 {
-	if (!section_is_code(header))
-		return MODULE_DATA;
-	return strncmp(elf_file__section_name(file, header), ".init", 5) ? MODULE_CODE :
-									   MODULE_INIT_CODE;
-}
+	bool in_file = header->sh_type != SHT_NOBITS && placed->size == header->sh_size;
+	struct segment segment = {
+		.offset = placed->place,
+		.address = placed->place,
+		.size = placed->size,
+		.file_offset = in_file ? header->sh_offset : UINT64_MAX,
+		.executable = true,
+	};
 
-static int lay_out_module_part(struct program *program, enum module_part part, uint64_t *end)
-{
-	const struct elf_file *file = program->image;
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_file__next(file, section, &header));) {
-		uint64_t address = align_up(*end, header.sh_addralign);
-		struct segment segment = {
-			.offset = address,
-			.address = address,
-			.size = header.sh_size,
-			.file_offset = header.sh_type == SHT_NOBITS ? UINT64_MAX : header.sh_offset,
-			.executable = true,
-		};
-
-		if (!(header.sh_flags & SHF_ALLOC) || module_part(file, &header) != part)
-			continue;
-		program->section_addresses.items[elf_ndxscn(section)] = address;
-		*end = address + header.sh_size;
-		if (part != MODULE_DATA && array__push(&program->segments, segment))
-			return -ENOMEM;
-	}
-	return 0;
+	if (placed->role == SECTION_NOT_LOADED || placed->role == SECTION_DATA)
+		return 0;
+	return array__push(&program->segments, segment);
 }
 
 static int lay_out_module(struct program *program)
 {
-	uint64_t end = 0;
-	size_t nr;
-	int err = 0;
+	struct module_layout layout;
+	int err = module_layout__init(&layout, program->image);
+	GElf_Shdr header;
 
-	if (elf_getshdrnum(program->image->elf, &nr) || !nr)
-		return -ENOEXEC;
-	program->section_addresses.items = calloc(nr, sizeof(uint64_t));
-	if (!program->section_addresses.items)
-		return -ENOMEM;
-	program->section_addresses.nr = nr;
-	for (enum module_part part = 0; !err && part < NR_MODULE_PARTS; part++)
-		err = lay_out_module_part(program, part, &end);
+	for (size_t i = 0; !err && i < layout.nr_sections; i++) {
+		err = array__push(&program->section_addresses, layout.sections[i].place);
+		if (!err && gelf_getshdr(elf_getscn(program->image->elf, i), &header))
+			err = add_module_section(program, &layout.sections[i], &header);
+	}
+	module_layout__free(&layout);
 	return err;
 }
 
@@ -167,6 +134,7 @@ int program__lay_out(struct program *program, const struct cs_etm_binary *binary
 	const struct elf_file *image = program->image;
 	int err;
 
+	program->origin = binary ? loader__origin(files__loader(), binary) : NULL;
 	if (image->header.e_type == ET_REL)
 		err = lay_out_module(program);
 	else if (!binary || binary->kind == CS_ETM_BINARY_FILE)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening a program, and choosing among its files. */
+#include "cs-etm-input/kernel/files.h"
 #include "cs-etm-tool/files.h"
 #include "cs-etm-tool/symbols/jit.h"
 
@@ -93,6 +94,7 @@ static int program__open_files(struct program *program, const struct cs_etm_bina
 		return 0;
 	if (binary->anonymous)
 		return program__open_anonymous(program, binary->pid);
+	twin = twin ?: loader__kernel_twin(files__loader(), binary);
 	if (!twin && !found_at)
 		return binary->found_at ? -ESTALE : -ENOENT;
 	err = twin ? program__open_twin(program, twin, found_at) :

@@ -21,7 +21,10 @@ struct symbol_list {
 /* Adds the stubs of the PLT. The candidates so far must be sorted by address. */
 int symbol_list__add_plt(struct symbol_list *list);
 
-/* Adds the functions that the file "kallsyms", beside the program's kcore, lists within it. */
+/* Adds the stubs through which a module reaches what is far away. */
+int symbol_list__add_veneers(struct symbol_list *list);
+
+/* Adds the functions of a program that was read from a kcore or from a kernel's Image. */
 int symbol_list__add_kallsyms(struct symbol_list *list);
 
 #endif

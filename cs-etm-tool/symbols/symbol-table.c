@@ -158,14 +158,14 @@ static int symbol_list__collect(struct symbol_list *list)
 	if (program->flat)
 		return symbol_list__add_jitdump(list);
 	if (program->main.header.e_type == ET_CORE || !program->main.elf)
-		return program->main.path ? symbol_list__add_kallsyms(list) : 0;
+		return symbol_list__add_kallsyms(list);
 	file = program__file_with(program, elf_file__has_symtab);
 	err = file ? symbol_list__add_table(list, file, SHT_SYMTAB) : 0;
 	err = err ?: symbol_list__add_table(list, program->image, SHT_DYNSYM);
 	if (err)
 		return err;
 	array__sort(&list->candidates, compare_candidates);
-	return symbol_list__add_plt(list);
+	return symbol_list__add_plt(list) ?: symbol_list__add_veneers(list);
 }
 
 static int symbol_list__choose(struct symbol_list *list)

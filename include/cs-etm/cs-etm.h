@@ -9,6 +9,7 @@
 #include <cs-etm/function.h>
 #include <cs-etm/loader.h>
 #include <cs-etm/machine.h>
+#include <cs-etm/patch.h>
 #include <cs-etm/recording.h>
 #include <cs-etm/report.h>
 #include <cs-etm/session.h>

@@ -299,16 +299,9 @@ class Modules(KernelCase):
         self.assert_gap_at_the_start('nop\n.section __jump_table, "aw"\n'
                                      ".long 1b - ., 2f - .\n.quad key - .")
 
-    def test_alternative_may_be_anything(self):
-        self.assert_gap_at_the_start('nop\n.section .altinstructions, "a"\n'
+    def test_alternative_may_remove_a_branch(self):
+        self.assert_gap_at_the_start('b .\n.section .altinstructions, "a"\n'
                                      ".long 1b - ., patcher - .\n.short 7\n.byte 4, 0")
-
-    def test_code_after_veneers_needs_alignment_to_have_a_place(self):
-        source = '.section .plt, "ax", %nobits\n.space 1\n.section .text.f, "ax"\n' \
-                 ".balign {}\n1: nop\nb 1b\n"
-        steps = atoms("E" * handmade.TURNS)
-        self.assert_loop(self.ran(module(steps, start=BASE + 4096), source.format(4096)), 2)
-        self.assert_lacks(self.ran(module(steps, start=BASE + 4), source.format(4)), MODULE)
 
     def test_kcore_comes_first_if_the_module_was_there(self):
         module().save(self.tmp / "made/data")

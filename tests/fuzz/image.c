@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "cs-etm-input/images/elf-code.h"
-#include "cs-etm-input/images/kcore.h"
 #include "cs-etm-input/images/kernel-search.h"
 #include "cs-etm-input/images/member.h"
+#include "cs-etm-session/machine/binaries.h"
+#include "cs-etm-session/patches/sites.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_and_free(struct found_code *code)
@@ -22,17 +23,42 @@ static void check_and_free(struct found_code *code)
 	found_code__free(code);
 }
 
-static void load_as_kcore(struct cs_etm_binary *binary, const uint8_t *data, size_t size)
+static void check_and_free_image(struct cs_etm_image *image)
 {
-	int fd = memfd_create("kcore", 0);
-	struct found_code code = {};
+	array_for_each(span, &image->spans) {
+		const volatile uint8_t *bytes = span->bytes;
+
+		(void)bytes[0];
+		(void)bytes[span->end - span->start - 1];
+	}
+	for (size_t i = 0; image->sites && i < image->sites->all.nr; i++)
+		site__affects_flow(&image->sites->all.items[i], true);
+	array__free(&image->spans);
+	sites__delete(image->sites);
+}
+
+/* As a vmlinux, an Image or a module; or as a kcore. */
+static void load_kernel_code(const struct cs_etm_binary *binary, const struct blob *blob,
+			     bool as_kcore)
+{
+	struct cs_etm_finder_opts opts = { sizeof(opts), .symfs = "/nowhere" };
+	int fd = memfd_create("kernel", 0);
+	struct cs_etm_image image = {};
+	struct cs_etm_finder *finder;
+	struct search search;
 	char path[64];
 
-	REQUIRE(fd >= 0 && write(fd, data, size) == (ssize_t)size);
+	REQUIRE(fd >= 0 && write(fd, blob->bytes, blob->size) == (ssize_t)blob->size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	binary->kind = CS_ETM_BINARY_KERNEL;
-	kcore__load(&code, binary, path, true);
-	check_and_free(&code);
+	opts.kcore = path;
+	REQUIRE(!cs_etm_finder__new(&opts, &finder));
+	search__init(&search, finder, binary, &image);
+	if (as_kcore)
+		search__find_kernel_code(&search);
+	else
+		search__try_kernel_file(&search, path);
+	check_and_free_image(&image);
+	cs_etm_finder__delete(finder);
 	close(fd);
 }
 
@@ -40,19 +66,12 @@ static void load(struct found_code *code, const struct cs_etm_binary *binary,
 		 const struct blob *blob)
 {
 	struct file file = { .bytes = blob->bytes, .size = blob->size };
-	struct cs_etm_finder *finder;
-	struct search search;
 
-	REQUIRE(!cs_etm_finder__new(&(struct cs_etm_finder_opts){ sizeof(struct cs_etm_finder_opts),
-								  .symfs = "/nowhere" },
-				    &finder));
-	search__init(&search, finder, binary, NULL);
 	if (binary->kind == CS_ETM_BINARY_FILE)
 		program_code__load(code, &file, binary);
 	else
-		kernel_code__load(code, &file, &search);
+		load_kernel_code(binary, blob, false);
 	check_and_free(code);
-	cs_etm_finder__delete(finder);
 }
 
 static void check_member(const struct blob *blob, const char *name)
@@ -87,7 +106,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			}
 	check_member(&file, VDSO);
 	check_member(&file, "lib.so");
+	binary.kind = CS_ETM_BINARY_KERNEL;
+	load_kernel_code(&binary, &file, true);
 	blob__free(&file);
-	load_as_kcore(&binary, data, size);
 	return 0;
 }

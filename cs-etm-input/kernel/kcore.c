@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cs-etm-input/images/kcore.h"
+#include "cs-etm-input/kernel/kcore.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -7,6 +7,7 @@
 
 #include "cs-etm-input/images/elf-code.h"
 #include "cs-etm-input/images/module.h"
+#include "cs-etm-input/kernel/files.h"
 
 #define MAX_LINE 1024
 #define MAX_CODE (128u << 20)
@@ -36,19 +37,24 @@ static FILE *open_beside(const char *kcore, const char *name)
 	return file;
 }
 
-/* A line of kallsyms is "ADDRESS TYPE NAME [MODULE]". */
-static enum listing match_symbol(char *line, const struct cs_etm_binary *binary)
+static enum listing look_up_symbol(struct kallsyms *list, const struct cs_etm_binary *binary)
 {
-	const char *wanted = binary->kind == CS_ETM_BINARY_KERNEL ? binary->anchor : binary->path;
-	char *name = strchr(line, ' ');
+	uint64_t address;
 
-	if (!wanted || !name || !name[1] || name[2] != ' ')
+	if (!list)
 		return NOT_LISTED;
-	name += 3;
-	name[strcspn(name, " \t\n")] = '\0';
-	if (strcmp(name, wanted) != 0)
+	if (binary->kind == CS_ETM_BINARY_KERNEL) {
+		if (!binary->anchor || !kallsyms__find(list, binary->anchor, &address))
+			return NOT_LISTED;
+		return address == binary->address ? LISTED_HERE : LISTED_ELSEWHERE;
+	}
+	if (kallsyms__parse(list))
 		return NOT_LISTED;
-	return strtoull(line, NULL, 16) == binary->address ? LISTED_HERE : LISTED_ELSEWHERE;
+	for (size_t i = kernel_symbols__from(&list->others, binary->address);
+	     i < list->others.nr && list->others.items[i].address == binary->address; i++)
+		if (!strcmp(list->others.items[i].name, binary->path))
+			return LISTED_HERE;
+	return NOT_LISTED;
 }
 
 /* A line of modules is "NAME SIZE USERS DEPENDANTS STATE ADDRESS [TAINTS]". */
@@ -62,17 +68,16 @@ static enum listing match_module(char *line, const struct cs_etm_binary *binary)
 	return strtoull(address + 1, NULL, 16) == binary->address ? LISTED_HERE : LISTED_ELSEWHERE;
 }
 
-static enum listing kcore__look_up(const char *kcore, const struct cs_etm_binary *binary)
+static enum listing look_up_module(const char *kcore, const struct cs_etm_binary *binary)
 {
-	bool is_module = binary->kind == CS_ETM_BINARY_MODULE;
 	enum listing best = NOT_LISTED;
 	char line[MAX_LINE];
-	FILE *file = open_beside(kcore, is_module ? "modules" : "kallsyms");
+	FILE *file = open_beside(kcore, "modules");
 
 	if (!file)
 		return NOT_LISTED;
 	while (best != LISTED_HERE && fgets(line, sizeof(line), file))
-		best = max_u64(best, (is_module ? match_module : match_symbol)(line, binary));
+		best = max_u64(best, match_module(line, binary));
 	fclose(file);
 	return best;
 }
@@ -106,8 +111,8 @@ static bool find_segment(int fd, uint64_t file_size, const struct cs_etm_binary 
 	return best->p_filesz;
 }
 
-int kcore__load(struct found_code *code, const struct cs_etm_binary *binary, const char *path,
-		bool vouched_for)
+int kcore__load(struct found_code *code, struct cs_etm_loader *loader,
+		const struct cs_etm_binary *binary, const char *path, bool vouched_for)
 {
 	bool trusted = vouched_for && binary->kind == CS_ETM_BINARY_KERNEL;
 	uint64_t size = 0;
@@ -117,7 +122,9 @@ int kcore__load(struct found_code *code, const struct cs_etm_binary *binary, con
 
 	if (fd < 0)
 		return -ENOENT;
-	listing = kcore__look_up(path, binary);
+	listing = binary->kind == CS_ETM_BINARY_MODULE ?
+			  look_up_module(path, binary) :
+			  look_up_symbol(loader__kallsyms_beside(loader, path), binary);
 	if ((listing == LISTED_HERE || (listing == NOT_LISTED && trusted)) &&
 	    find_segment(fd, size, binary, &part))
 		err = blob__load_part(&code->memory, fd, part.p_offset, part.p_filesz) ?:
