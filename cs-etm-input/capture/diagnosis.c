@@ -109,10 +109,8 @@ static int blame_options(const struct guess *guess, const struct givens *givens,
 static void blame_input(const struct guess *guess, const struct givens *givens, char *cause)
 {
 	if (!guess->nr_units && guess->units.nr)
-		snprintf(
-			cause, CAUSE_SIZE,
-			"it has no instruction trace, only ITM, STM or other sources, as under the trace ID %#x",
-			guess->units.items[0].trace_id);
+		snprintf(cause, CAUSE_SIZE,
+			 "it has no instruction trace, only ITM, STM or other sources");
 	else if (!guess->nr_units)
 		snprintf(cause, CAUSE_SIZE,
 			 "it has no sync point of instruction trace, framed or not: it may be "

@@ -26,11 +26,12 @@ static const struct setting {
 	{                   \
 		0, BIT(bit) \
 	}
-	{ ETM4, REGISTER_FIELD(config), FLAG(4) },		  /* cycle counts */
-	{ ETM4, REGISTER_FIELD(config), FLAG(12) },		  /* the return stack */
-	{ ETM4, REGISTER_FIELD(idr0), FLAG(29) },		  /* cycle counts do not commit */
-	{ ETM4, REGISTER_FIELD(idr2), FLAG(31) },		  /* WFI and WFE take an atom */
-	{ ETM4, REGISTER_FIELD(idr2), 0x1f << 5, 1, { 4 << 5 } }, /* the size of a context ID */
+	{ ETM4, REGISTER_FIELD(config), FLAG(4) },		   /* cycle counts */
+	{ ETM4, REGISTER_FIELD(config), FLAG(12) },		   /* the return stack */
+	{ ETM4, REGISTER_FIELD(config), 3 << 13, 1, { 3 << 13 } }, /* Q elements */
+	{ ETM4, REGISTER_FIELD(idr0), FLAG(29) },		   /* cycle counts do not commit */
+	{ ETM4, REGISTER_FIELD(idr2), FLAG(31) },		   /* WFI and WFE take an atom */
+	{ ETM4, REGISTER_FIELD(idr2), 0x1f << 5, 1, { 4 << 5 } },  /* the size of a context ID */
 	{ ETM4, REGISTER_FIELD(idr2), 0x1f << 10, 3, { 1 << 10, 2 << 10, 4 << 10 } }, /* a VMID's */
 	{ ETM4, REGISTER_FIELD(idr8), UINT32_MAX, 2, { 0, 255 } }, /* the depth of speculation */
 	{ ETM3 | PTM, REGISTER_FIELD(config), FLAG(12) },	   /* cycle-accurate */
@@ -190,17 +191,34 @@ static int fit__climb(struct fit *fit)
 	return 0;
 }
 
+/* Takes back a guess of speculation that only kept instructions from being committed. */
+static int fit__check_speculation(struct fit *fit)
+{
+	struct fit without = *fit;
+	int err;
+
+	without.unit.idr8 = 0;
+	err = fit__measure(&without);
+	if (!err && without.outcome.taken_branches > fit->outcome.taken_branches)
+		*fit = without;
+	return err;
+}
+
 /* The packets go first, so that the wrong code cannot hide the right settings. */
 int fit__improve(struct fit *fit)
 {
 	const struct memory *memory = fit->memory;
+	uint32_t depth = fit->unit.idr8;
 	int err;
 
 	fit->memory = NULL;
 	err = fit__climb(fit);
 	fit->memory = memory;
 	fit->parsed = fit->outcome;
-	return err || !memory->regions.nr ? err : fit__climb(fit);
+	if (err || !memory->regions.nr)
+		return err;
+	err = fit__climb(fit);
+	return err || fit->unit.idr8 == depth ? err : fit__check_speculation(fit);
 }
 
 bool fit__beats(const struct fit *fit, const struct fit *other)

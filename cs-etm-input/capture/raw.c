@@ -106,8 +106,7 @@ static int add_guess(struct capture *capture, const struct givens *givens)
 	capture->units = guess.units;
 	if (err == -EOPNOTSUPP)
 		return recording__fail(givens->buffer->recording, err,
-				       "the registers ask for data or conditional trace, which "
-				       "cannot be decoded");
+				       "the registers ask for data trace, which cannot be decoded");
 	return err ?: add_buffers(capture, givens->buffer, &guess);
 }
 

@@ -10,7 +10,7 @@ from support.handmade import TURNS, atoms, elf, frames, loop, trace
 AT = 0x400000
 FULL_SYNC, HALF_SYNC = b"\xff\xff\xff\x7f", b"\xff\x7f"
 # Text on stimulus port 0, a sample of the program counter, and a timestamp.
-ITM = (b"".join(b"\x01" + bytes([letter]) for letter in b"hello") + b"\x17\x18\x02\x00\x08\xc0\x05") * 9
+ITM = b"\x01h\x01e\x01l\x01l\x01o\x17\x18\x02\x00\x08\xc0\x05" * 9
 STM = b"\xff" * 10 + b"\x0f\x0f\x30\x41\xf1\x1a\x77\xf7\x9d" * 4
 # A loop of four instructions, which the first leaves by a return if it is not taken.
 FORK = struct.pack("<2I", 0xB4000040, 0xD65F03C0) + handmade.NOP * 2 + struct.pack("<I", 0x17FFFFFC)
@@ -112,7 +112,8 @@ class Sources(RawCase):
         return "--sysfs", name
 
     def test_software_sources_are_no_loss(self):
-        report = self.raw(frames({1: ITM, 0x14: periods(1), 0x20: STM, 0x12: periods(2)}), "--strict")
+        data = frames({1: ITM, 0x14: periods(1), 0x20: STM, 0x12: periods(2)})
+        report = self.raw(data, "--strict")
         self.assert_whole(report, 360)
         self.assertEqual(self.by_id(report), {(0, 0x12): 240, (1, 0x14): 120})
 
@@ -152,7 +153,8 @@ class Settings(RawCase):
     def test_a_wrong_one_is_named(self):
         self.assertIn("fits --register TRCIDR2=0x1088",
                       self.refusal(self.WIDE, "--register", "TRCIDR2=0x488"))
-        self.assertIn("fits --framing memory", self.refusal(frames({3: periods(9)}), "--framing", "port"))
+        self.assertIn("fits --framing memory",
+                      self.refusal(frames({3: periods(9)}), "--framing", "port"))
         self.assertIn("fits --protocol etm4", self.refusal(periods(9), protocol="ptm"))
         self.assertIn("only TRCCONFIGR, ", self.refusal(periods(1), "--register", "ETMCR=0"))
 
@@ -186,8 +188,8 @@ class Images(RawCase):
 
     def test_bolt_gets_link_addresses(self):
         self.put("pie", elf(loop(4), 0x1000, kind=3))
-        done = self.cs_etm("profile", "-i", self.put("t", trace(AT)), "--protocol", "etm4", "--image",
-                           f"pie@{AT:#x}", "--binary", "pie", "--format", "bolt")
+        done = self.cs_etm("profile", "-i", self.put("t", trace(AT)), "--protocol", "etm4",
+                           "--image", f"pie@{AT:#x}", "--binary", "pie", "--format", "bolt")
         self.assertIn(f"B 100c 1000 {TURNS - 1} ", done.stdout)
 
     def test_another_build_is_refused(self):
@@ -231,11 +233,11 @@ class Doors(RawCase):
         raw += "--image", "loop.elf"
         self.assertIn("traceEvents", self.cs_etm("timeline", *raw, "-o", "-").stdout)
         self.cs_etm("inject", *raw, "-o", "out.data", "--itrace=i1il4")
-        self.assertEqual([sample.ip for sample in harness.instruction_samples(self.tmp / "out.data")],
-                         [AT, AT + 4, AT + 8] * TURNS)
+        samples = harness.instruction_samples(self.tmp / "out.data")
+        self.assertEqual([sample.ip for sample in samples], [AT, AT + 4, AT + 8] * TURNS)
         self.assertIn("loop.elf", self.cs_etm("profile", "-i", "out.data").stdout)
-        listed = self.execute(harness.tool("perf"), "script", "-i", "out.data", "-F", "ip,dso").stdout
-        self.assertEqual(listed.count("loop.elf"), 3 * TURNS)
+        listed = self.execute(harness.tool("perf"), "script", "-i", "out.data", "-F", "ip,dso")
+        self.assertEqual(listed.stdout.count("loop.elf"), 3 * TURNS)
         self.cs_etm("timeline", *raw, "-o", "loop.elf", status=1)
 
 
@@ -248,9 +250,9 @@ class Firmware(handmade.TestCase):
         f".type {name}, %function; {name}: {code}\n" for name, code in HANDLERS.items())
 
     def test_exceptions_and_a_tail_chain(self):
-        program = harness.compile_program(self.SOURCE, "-mcpu=cortex-m3", "-mfloat-abi=soft", "-nostdlib",
-                                          "-static", "-Wl,-Ttext=0x8000000,-emain", suffix=".s",
-                                          compiler=harness.A32_GCC)
+        program = harness.compile_program(
+            self.SOURCE, "-mcpu=cortex-m3", "-mfloat-abi=soft", "-nostdlib", "-static",
+            "-Wl,-Ttext=0x8000000,-emain", suffix=".s", compiler=harness.A32_GCC)
         data = bytes.fromhex(
             "00 00 00 00 00 80  08 21 01 00 00 08"  # trace comes on at main
             "88  87 40 3e"  # two instructions, of which SysTick cancels the second
@@ -260,7 +262,8 @@ class Firmware(handmade.TestCase):
         done = self.cs_etm("trace", "--branches", "-i", self.put("swo", frames({1: ITM, 2: data})),
                            "--protocol", "etm3", "--image", program, "--strict")
         self.assertEqual(re.findall(r"\]  (\w[a-z ]*?) +\w+ (\S+) .*=> +\w+ (\S+)", done.stdout),
-                         [("hw int", "main+0x2", "systick+0x0"), ("iret", "systick+0x2", "pendsv+0x0"),
+                         [("hw int", "main+0x2", "systick+0x0"),
+                          ("iret", "systick+0x2", "pendsv+0x0"),
                           ("iret", "pendsv+0x0", "main+0x2"), ("jmp", "main+0x4", "main+0x0")])
 
 
@@ -269,7 +272,8 @@ class Real(handmade.TestCase):
 
     def test_buffers_alone(self):
         cases = [("TC2", "cstrace.bin", "ptm", "kernel_dump.bin@0xC0008000"),
-                 ("tc2-ptm-rstk-t32", "PTM_0_2.bin", "ptm", "mem_Cortex-A15_0_0_VECTORS.bin@0x80000000",
+                 ("tc2-ptm-rstk-t32", "PTM_0_2.bin", "ptm",
+                  "mem_Cortex-A15_0_0_VECTORS.bin@0x80000000",
                   "mem_Cortex-A15_0_1_RO_CODE.bin@0x80000278"),
                  ("a55-test-tpiu", "DSTREAM_0.bin", "etm4")]
         for name, buffer, protocol, *images in cases:
@@ -278,5 +282,6 @@ class Real(handmade.TestCase):
                 alone = self.info(shot / buffer, "--protocol", protocol,
                                   *(f"--image={shot / image}" for image in images))
                 whole = self.info(shot)
-                self.assertEqual(*([report["instructions"], [loss["bytes"] for loss in report["losses"]]]
-                                   for report in (alone, whole)))
+                self.assertEqual(alone["instructions"], whole["instructions"])
+                self.assertEqual([loss["bytes"] for loss in alone["losses"]],
+                                 [loss["bytes"] for loss in whole["losses"]])

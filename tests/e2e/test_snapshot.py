@@ -168,7 +168,8 @@ class Images(SnapshotCase):
         self.assertEqual(report["instructions"], 3 * TURNS)
 
     def test_a_flat_dump_has_the_addresses_of_the_trace(self):
-        done = self.cs_etm("trace", "--insns", "-i", self.shot(bytes(8) + loop(3), f"address={LOW - 8}"))
+        shot = self.shot(bytes(8) + loop(3), f"address={LOW - 8}")
+        done = self.cs_etm("trace", "--insns", "-i", shot)
         self.assertRegex(done.stdout, rf"{LOW + 4:x} .*nop")
 
     def test_an_image_names_a_dump_whose_patches_stay(self):

@@ -4,8 +4,8 @@
 #include <stdarg.h>
 
 #include <cs-etm/dump.h>
+#include <cs-etm/machine.h>
 
-#include "cs-etm-base/perf-format.h"
 #include "tests/support/made-recording.h"
 #include "tests/support/random-run.h"
 
@@ -15,7 +15,11 @@
 #define TURNS 1500 /* of a loop of two instructions, in each stretch */
 #define ALL_INSTRUCTIONS (MADE_CPUS * STRETCHES * TURNS * 2)
 
-static struct machine machine;
+#define FIRST_TRACE_ID 0x10 /* of bytes__append_frames() */
+#define FRAMED(how) ((struct cs_etm_trace_opts){ .framing = CS_ETM_FRAMING_##how })
+#define WRAPPED ((struct cs_etm_trace_opts){ .flags = CS_ETM_TRACE_WRAPPED })
+
+static const char loop[] = "\x1f\x20\x03\xd5\xff\xff\xff\x17";
 static byte_array frames;
 
 struct outcome {
@@ -27,12 +31,9 @@ struct outcome {
 static int set_up(void **state)
 {
 	static const char start[] = "\0\0\0\0\0\0\0\0\0\0\0\x80\x01\0\x04\x82\0\x08\0\0\x30";
-	struct region loop = { .start = 0x1000 };
 	byte_array trace = {};
 
 	(void)state;
-	machine.unit = unit_with(0);
-	bytes__append(&loop.bytes, "\x1f\x20\x03\xd5\xff\xff\xff\x17", 8);
 	for (int i = 0; i < STRETCHES; i++) {
 		bytes__append(&trace, start, sizeof(start) - 1);
 		for (int turn = 0; turn < TURNS; turn++)
@@ -40,14 +41,13 @@ static int set_up(void **state)
 	}
 	bytes__append_frames(&frames, (byte_array[]){ trace, trace });
 	array__free(&trace);
-	return array__push(&machine.regions, loop);
+	return 0;
 }
 
 static int tear_down(void **state)
 {
 	(void)state;
 	array__free(&frames);
-	machine__free(&machine);
 	return 0;
 }
 
@@ -57,15 +57,39 @@ static int count_line(void *context, const struct cs_etm_dump_line *line)
 	return 0;
 }
 
-/* Frees @buffer. With @listed it also counts the lines of a dump. */
-static struct outcome decode(byte_array *buffer, uint64_t flags, bool listed)
+static struct cs_etm_session *session_of(const struct cs_etm_trace_opts *trace)
 {
-	struct made made = { .machine = &machine };
+	struct cs_etm_session_opts opts = { .size = sizeof(opts), .jobs = 3 };
+	struct cs_etm_mapping_opts code = {
+		.size = sizeof(code), .address = 0x1000, .bytes = loop, .length = sizeof(loop) - 1
+	};
+	struct cs_etm_session *session;
+
+	assert_int_equal(cs_etm_session__new(&opts, &session), 0);
+	for (int cpu = 0; cpu < MADE_CPUS; cpu++) {
+		struct cs_etm_unit_opts unit = { .size = sizeof(unit),
+						 .protocol = CS_ETM_PROTOCOL_ETM4,
+						 .cpu = cpu,
+						 .trace_id = FIRST_TRACE_ID + cpu };
+
+		assert_int_equal(cs_etm_session__add_unit(session, &unit), 0);
+	}
+	assert_int_equal(cs_etm_session__add_mapping(session, &code), 0);
+	assert_int_equal(cs_etm_session__add_trace(session, trace), 0);
+	assert_int_equal(cs_etm_session__flush(session, true), 0);
+	return session;
+}
+
+/* Frees @buffer. With @listed it also counts the lines of a dump. */
+static struct outcome decode(byte_array *buffer, struct cs_etm_trace_opts trace, bool listed)
+{
 	struct outcome outcome = {};
 	struct cs_etm_session *session;
 
-	made__add(&made, 0, buffer, 1, flags);
-	session = made__decode(&made, (struct cs_etm_session_opts){ .jobs = 3 });
+	trace.size = sizeof(trace);
+	trace.bytes = buffer->items;
+	trace.length = buffer->nr;
+	session = session_of(&trace);
 	outcome.instructions = cs_etm_session__totals(session)->instructions;
 	outcome.lost_bytes = cs_etm_session__totals(session)->lost_bytes;
 	for (size_t cause = 1; cause < ARRAY_SIZE(outcome.gaps); cause++)
@@ -78,7 +102,6 @@ static struct outcome decode(byte_array *buffer, uint64_t flags, bool listed)
 		assert_int_equal(cs_etm_session__dump(session, NULL, &opts), 0);
 	}
 	cs_etm_session__delete(session);
-	made__free(&made);
 	array__free(buffer);
 	return outcome;
 }
@@ -130,15 +153,15 @@ static void sync_words_are_no_trace_however_rare(void **state)
 		byte_array port = through_port("", periods[i]);
 		byte_array blocks = in_blocks(through_port("", periods[i]));
 
-		assert_whole(decode(&port, AUX_FORMAT_PORT, false));
-		assert_whole(decode(&blocks, AUX_FORMAT_DSTREAM, false));
+		assert_whole(decode(&port, FRAMED(PORT), false));
+		assert_whole(decode(&blocks, FRAMED(DSTREAM), false));
 	}
 }
 
 static void a_capture_can_start_at_any_byte(void **state)
 {
 	byte_array port = through_port("\x21\xf7\xf7\xff\xff", 64);
-	struct outcome outcome = decode(&port, AUX_FORMAT_MEMORY_OR_PORT, false);
+	struct outcome outcome = decode(&port, FRAMED(DETECT), false);
 
 	(void)state;
 	assert_int_equal(outcome.instructions, ALL_INSTRUCTIONS);
@@ -155,7 +178,7 @@ static void a_frame_that_lacks_bytes_is_a_loss(void **state)
 	(void)state;
 	memmove(sync - 5, sync, port.items + port.nr - sync);
 	port.nr -= 5;
-	outcome = decode(&port, AUX_FORMAT_PORT, false);
+	outcome = decode(&port, FRAMED(PORT), false);
 	assert_int_equal(outcome.gaps[CS_ETM_LOSS_TRUNCATED], 1);
 	assert_in_range(outcome.instructions, ALL_INSTRUCTIONS - MADE_CPUS * TURNS * 2,
 			ALL_INSTRUCTIONS - 1);
@@ -168,11 +191,10 @@ static void a_barrier_does_not_make_a_sink_a_port(void **state)
 	(void)state;
 	bytes__append_barrier(&buffer);
 	bytes__append(&buffer, frames.items, frames.nr);
-	assert_int_equal(
-		decode(&buffer, AUX_FORMAT_MEMORY_OR_PORT, false).gaps[CS_ETM_LOSS_TRUNCATED], 1);
+	assert_int_equal(decode(&buffer, FRAMED(DETECT), false).gaps[CS_ETM_LOSS_TRUNCATED], 1);
 }
 
-static void a_truncated_buffer_can_start_inside_a_frame(void **state)
+static void a_wrapped_buffer_can_start_inside_a_frame(void **state)
 {
 	(void)state;
 	for (size_t part = 0; part < FRAME_SIZE; part += 5) {
@@ -180,8 +202,7 @@ static void a_truncated_buffer_can_start_inside_a_frame(void **state)
 
 		bytes__append(&buffer, frames.items + frames.nr - part, part);
 		bytes__append(&buffer, frames.items, frames.nr);
-		assert_int_equal(decode(&buffer, PERF_AUX_FLAG_TRUNCATED, false).instructions,
-				 ALL_INSTRUCTIONS);
+		assert_int_equal(decode(&buffer, WRAPPED, false).instructions, ALL_INSTRUCTIONS);
 	}
 }
 
@@ -198,10 +219,10 @@ static void a_dump_lists_the_same_packets_in_any_framing(void **state)
 	bytes__append(&cut, frames.items, frames.nr);
 	blocks = in_blocks(through_port("\x01", 64));
 	frames.nr = all;
-	lines = decode(&plain, 0, true).packet_lines;
+	lines = decode(&plain, FRAMED(MEMORY), true).packet_lines;
 	assert_true(lines > 50000);
-	assert_int_equal(decode(&cut, PERF_AUX_FLAG_TRUNCATED, true).packet_lines, lines);
-	assert_int_equal(decode(&blocks, AUX_FORMAT_DSTREAM, true).packet_lines, lines);
+	assert_int_equal(decode(&cut, WRAPPED, true).packet_lines, lines);
+	assert_int_equal(decode(&blocks, FRAMED(DSTREAM), true).packet_lines, lines);
 }
 
 int main(void)
@@ -211,7 +232,7 @@ int main(void)
 		cmocka_unit_test(a_capture_can_start_at_any_byte),
 		cmocka_unit_test(a_frame_that_lacks_bytes_is_a_loss),
 		cmocka_unit_test(a_barrier_does_not_make_a_sink_a_port),
-		cmocka_unit_test(a_truncated_buffer_can_start_inside_a_frame),
+		cmocka_unit_test(a_wrapped_buffer_can_start_inside_a_frame),
 		cmocka_unit_test(a_dump_lists_the_same_packets_in_any_framing),
 	};
 
