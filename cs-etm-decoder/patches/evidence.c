@@ -244,16 +244,19 @@ static void close_open(struct evidence *evidence, const struct clue *clue, bool 
 			if (condition->verdict != VERDICT_UNSEEN)
 				continue;
 			condition->verdict = as_usual ? condition->usual : VERDICT_UNCLEAR;
-			evidence->nr_assumed += as_usual;
+			condition->is_assumed = as_usual;
 		}
 	}
 }
 
 int evidence__settle(struct evidence *evidence)
 {
-	array_for_each(condition, &evidence->conditions)
-		if (condition->can_change || condition->verdict > VERDICT_TRUE)
+	array_for_each(condition, &evidence->conditions) {
+		if (condition->can_change || condition->is_assumed ||
+		    condition->verdict > VERDICT_TRUE)
 			condition->verdict = VERDICT_UNSEEN;
+		condition->is_assumed = false;
+	}
 	settle_all(evidence, TRUST_VERDICTS);
 	array_for_each(condition, &evidence->conditions)
 		if (condition->verdict == VERDICT_UNSEEN && condition->is_trusted)

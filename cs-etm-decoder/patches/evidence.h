@@ -22,6 +22,7 @@ struct condition {
 	bool usual;	 /* its value as the code was built or copied */
 	bool is_trusted; /* that holds unless the trace says otherwise */
 	uint8_t verdict; /* enum verdict */
+	bool is_assumed; /* the verdict is only its usual value, for want of evidence */
 	uint32_t votes[2];
 };
 
@@ -36,7 +37,6 @@ struct evidence {
 	ARRAY(struct condition) conditions;
 	ARRAY(struct clue) clues;
 	struct paths paths;
-	uint32_t nr_assumed; /* conditions that were given their usual value for want of evidence */
 	struct map
 		plain_calls; /* by (the address after one, 0): excerpts that are no clues make it */
 };

@@ -111,6 +111,15 @@ int kernel_build__read_image(struct kernel_build *build, const struct blob *imag
 	return err || !build->names ? err : read_names(build);
 }
 
+int kernel_build__read_memory(struct kernel_build *build, struct code_piece running,
+			      struct kallsyms *names, uint64_t address)
+{
+	build->is_a64 = address >> 63;
+	build->names = names;
+	build->named_anchor = address;
+	return array__push(&build->contents.pieces, running) ?: read_names(build);
+}
+
 void kernel_build__free(struct kernel_build *build)
 {
 	found_code__free(&build->code);

@@ -29,6 +29,9 @@ int kernel_build__read_vmlinux(struct kernel_build *build, const struct elf_file
 /* @image is unpacked. @names may be NULL; it must outlive @build. */
 int kernel_build__read_image(struct kernel_build *build, const struct blob *image,
 			     struct kallsyms *names, const char *anchor);
+/* Stands in with @running, a copy of memory with the anchor at @address, for a file that is missing. */
+int kernel_build__read_memory(struct kernel_build *build, struct code_piece running,
+			      struct kallsyms *names, uint64_t address);
 void kernel_build__free(struct kernel_build *build);
 
 /* NULL unless the file holds all @size bytes. */

@@ -140,6 +140,11 @@ int patcher__add_static_key(struct patcher *patcher, uint64_t place, uint64_t ta
 	return cs_etm_image__add_patch(patcher->image, &patch);
 }
 
+static bool is_nop_or_call(const uint8_t *code)
+{
+	return load_le32(code) == A64_NOP || a64__is_call(load_le32(code));
+}
+
 /* At boot, two NOPs become a MOV and a NOP. While the function is traced, that NOP is a call. */
 int patcher__add_function(struct patcher *patcher, uint64_t function, uint64_t caller)
 {
@@ -156,8 +161,8 @@ int patcher__add_function(struct patcher *patcher, uint64_t function, uint64_t c
 
 	code = as_built(patcher, patch.offset, patch.size);
 	copied = piece__bytes(&patcher->running, patch.offset, patch.size);
-	if (!code || load_le32(code) != A64_NOP || load_le32(code + A64_BYTES) != A64_NOP ||
-	    (copied && load_le32(copied) != A64_MOV_X9_LR))
+	if (copied ? load_le32(copied) != A64_MOV_X9_LR || !is_nop_or_call(copied + A64_BYTES) :
+		     !code || load_le32(code) != A64_NOP || load_le32(code + A64_BYTES) != A64_NOP)
 		return 0;
 	patch.condition = patcher->address + patch.offset;
 	if (copied && a64__is_call(load_le32(copied + A64_BYTES))) {

@@ -17,8 +17,4 @@ int search__find_in_kcore(const struct search *search, struct found_code *code, 
 struct kallsyms *search__find_names(const struct search *search, const struct blob *image,
 				    const char *path);
 
-/* A mapping whose path is no module's names a dump of memory: see DUMP_OFFSET_MARK. */
-bool is_dump(const struct cs_etm_binary *binary);
-void search__find_dump(struct search *search);
-
 #endif

@@ -263,6 +263,25 @@ static int supply_kernel(struct search *search, const struct kernel_build *build
 	return kernel_build__add_patches(build, patcher);
 }
 
+/* A kcore holds the kernel's table of static keys too, though not those of modules. */
+static int add_patches_from_kcore(const struct search *search, struct patcher *patcher)
+{
+	struct kernel_build build = {};
+	struct kallsyms *names;
+	int err;
+
+	if (!patcher->running.size || search->binary->kind != CS_ETM_BINARY_KERNEL)
+		return 0;
+	names = loader__kallsyms_beside(patcher->loader, search->found_at);
+	if (!names)
+		return 0;
+	err = kernel_build__read_memory(&build, patcher->running, names, patcher->address);
+	if (!err)
+		err = kernel_build__add_patches(&build, patcher);
+	kernel_build__free(&build);
+	return err;
+}
+
 /* @running is the code that a kcore has given already, or has no size. */
 static void supply_built(struct search *search, const char *path, struct code_piece running)
 {
@@ -275,9 +294,12 @@ static void supply_built(struct search *search, const char *path, struct code_pi
 	int err = -ENOMEM;
 
 	locate(&location, search->finder, search->binary, path);
+	if (!location.file && search__is_over(search)) {
+		if (add_patches_from_kcore(search, &patcher) == -ENOMEM)
+			search->result = -ENOMEM;
+		return;
+	}
 	if (!location.file) {
-		if (search__is_over(search) && location.search.result != -ENOMEM)
-			return;
 		search->result = location.search.result;
 		memcpy(search->found_at, location.search.found_at, sizeof(search->found_at));
 		return;
@@ -326,13 +348,8 @@ void search__find_kernel_code(struct search *search)
 {
 	struct found_code code = {};
 	char path[PATH_MAX] = "";
-	int err;
+	int err = search__find_in_kcore(search, &code, path);
 
-	if (is_dump(search->binary)) {
-		search__find_dump(search);
-		return;
-	}
-	err = search__find_in_kcore(search, &code, path);
 	supply_built(search, NULL, supply_kcore(search, err, &code, path));
 }
 

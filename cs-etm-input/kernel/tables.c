@@ -8,6 +8,7 @@
 
 struct table_kind {
 	const char *start, *end; /* symbols */
+	bool always_listed;	 /* kallsyms has them even if it lists no other data */
 	size_t entry_size;
 	bool (*makes_sense)(const struct kernel_build *build, const uint8_t *entry, uint64_t at);
 	int (*add)(const struct kernel_build *build, struct patcher *patcher, const uint8_t *entry,
@@ -108,7 +109,7 @@ static int add_table(const struct kernel_build *build, struct patcher *patcher,
 	    exports__find(&build->exports, kind->end, &end)) {
 		table.bytes = kernel_build__bytes(build, table.offset, end - table.offset);
 		table.size = table.bytes ? end - table.offset : 0;
-	} else if (build->names || !build->has_symbols) {
+	} else if (!build->has_symbols || (build->names && !kind->always_listed)) {
 		table = search_for_table(build, kind);
 	}
 	for (size_t at = 0; !err && at + kind->entry_size <= table.size; at += kind->entry_size)
@@ -134,11 +135,14 @@ static int add_ftrace(const struct kernel_build *build, struct patcher *patcher)
 
 int kernel_build__add_patches(const struct kernel_build *build, struct patcher *patcher)
 {
-	static const struct table_kind alternatives = { "__alt_instructions",
-							"__alt_instructions_end", ALTERNATIVE_SIZE,
-							is_alternative, add_alternative };
-	static const struct table_kind jumps = { "__start___jump_table", "__stop___jump_table",
-						 JUMP_ENTRY_SIZE, is_jump_entry, add_jump_entry };
+	static const struct table_kind alternatives = {
+		"__alt_instructions", "__alt_instructions_end", false,
+		ALTERNATIVE_SIZE,     is_alternative,		add_alternative
+	};
+	static const struct table_kind jumps = {
+		"__start___jump_table", "__stop___jump_table", true,
+		JUMP_ENTRY_SIZE,	is_jump_entry,	       add_jump_entry
+	};
 	int err = 0;
 
 	if (!build->is_a64)

@@ -183,7 +183,7 @@ static int schedule_all(struct flips *flips, const fragment_array *plan)
 
 	/* Trace that comes later starts from here. */
 	for (size_t i = 0; i < evidence->conditions.nr; i++) {
-		if (flips->values[i] > VERDICT_TRUE)
+		if (flips->values[i] > VERDICT_TRUE || evidence->conditions.items[i].is_assumed)
 			continue;
 		evidence->conditions.items[i].usual = flips->values[i];
 		evidence->conditions.items[i].is_trusted = true;
