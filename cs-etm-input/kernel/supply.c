@@ -344,12 +344,36 @@ static struct code_piece supply_kcore(struct search *search, int err, struct fou
 	return running;
 }
 
+/* A file that was injected from a snapshot names its dumps of memory as modules. */
+static bool is_dump(const struct cs_etm_binary *binary)
+{
+	return binary->kind == CS_ETM_BINARY_MODULE && binary->path[0] == '/' &&
+	       !binary->build_id_size && !is_module_path(binary->path);
+}
+
+static void supply_dump(struct search *search)
+{
+	struct found_code code = {};
+	int err = blob__load(&code.memory, search->binary->path);
+
+	if (!err)
+		err = code.memory.size ?
+			      found_code__add(&code, 0, code.memory.bytes, code.memory.size) :
+			      -ENOENT;
+	search__deliver(search, err, &code, search->binary->path);
+}
+
 void search__find_kernel_code(struct search *search)
 {
 	struct found_code code = {};
 	char path[PATH_MAX] = "";
-	int err = search__find_in_kcore(search, &code, path);
+	int err;
 
+	if (is_dump(search->binary)) {
+		supply_dump(search);
+		return;
+	}
+	err = search__find_in_kcore(search, &code, path);
 	supply_built(search, NULL, supply_kcore(search, err, &code, path));
 }
 
