@@ -108,6 +108,21 @@ static inline uint64_t perf_record_header(uint32_t type, uint16_t misc, size_t s
 	return type | (uint64_t)misc << 32 | (uint64_t)size << 48;
 }
 
+/* The bytes that follow @record and belong to it. */
+static inline uint64_t record_payload_size(const void *record)
+{
+	const uint8_t *body = (const uint8_t *)record + sizeof(struct perf_event_header);
+	struct perf_event_header header;
+
+	memcpy(&header, record, sizeof(header));
+	if (header.type == PERF_RECORD_AUXTRACE && header.size >= sizeof(header) + sizeof(uint64_t))
+		return load_le64(body);
+	if (header.type == PERF_RECORD_HEADER_TRACING_DATA &&
+	    header.size >= sizeof(header) + sizeof(uint32_t))
+		return align_to_8(load_le32(body));
+	return 0;
+}
+
 /* Whether @record maps memory that is not executable. */
 static inline bool is_data_mapping(const void *record)
 {

@@ -22,21 +22,54 @@ static bool is_known(const uint8_t *start)
 	return !memcmp(start, PERF_MAGIC, PERF_MAGIC_SIZE) || branch_list__may_start(start);
 }
 
-/* Reads @fd, which it takes over, or with -1 the caller's source. */
+static bool is_pipe(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+/* Returns the size of a header after which the pipe can be decoded live. With 0 it has been spooled. */
+static int64_t take_source(struct cs_etm_recording *recording)
+{
+	struct pipe_window *pipe = &recording->pipe;
+	int64_t size = 0;
+
+	if (recording->opts.flags & CS_ETM_RECORDING_LIVE)
+		size = pipe_window__find_header(pipe);
+	if (size < 0)
+		return spool__fail_to_read(recording, (int)-size);
+	return size ?: spool__fill(recording, pipe_window__read, pipe, is_known, &recording->file);
+}
+
+/* As take_source(), of @fd, which it takes over, or with -1 of the caller's source. */
+static int64_t take_input(struct cs_etm_recording *recording, int fd)
+{
+	if (fd >= 0 && !is_pipe(fd))
+		return spool__take(recording, fd, is_known, &recording->file);
+	recording->pipe_fd = fd;
+	recording->pipe.read = fd < 0 ? recording->opts.read : read_descriptor;
+	recording->pipe.source = fd < 0 ? recording->opts.source : &recording->pipe_fd;
+	if (fd >= 0 && recording__keep_fd(recording, fd))
+		return -ENOMEM;
+	return take_source(recording);
+}
+
 static int read_perf_data(struct cs_etm_recording *recording, int fd)
 {
-	const struct cs_etm_recording_opts *opts = &recording->opts;
-	struct byte_range *file = &recording->file;
-	int error = fd < 0 ? spool__fill(recording, opts->read, opts->source, is_known, file) :
-			     spool__take(recording, fd, is_known, file);
+	int64_t live_header = take_input(recording, fd);
+	int error = live_header < 0 ? (int)live_header : 0;
 
-	error = error ?: branch_list__load(recording);
+	if (!live_header)
+		error = branch_list__load(recording);
 	if (error || recording->branch_list.bytes)
 		return error;
-	error = perf_header__read(recording) ?: capture__refuse_opts(recording);
+	error = live_header ? perf_header__read_live(recording, live_header) :
+			      perf_header__read(recording);
+	error = error ?: capture__refuse_opts(recording);
 	if (error)
 		return error;
-	if (simpleperf__detect(recording))
+	if (!live_header && simpleperf__detect(recording))
 		return simpleperf__translate(recording);
 	perf_header__read_event_names(recording);
 	return perf_header__read_build_ids(recording);
@@ -250,6 +283,7 @@ void cs_etm_recording__close(struct cs_etm_recording *recording)
 		free(*warning);
 	for (size_t i = 0; i < ARRAY_SIZE(recording->features); i++)
 		free(recording->features[i].bytes);
+	array__free(&recording->pipe.bytes);
 	array__free(&recording->fds);
 	array__free(&recording->events);
 	array__free(&recording->build_ids);
@@ -266,6 +300,9 @@ static int add_to_session(void *session, const struct cs_etm_record *record)
 {
 	if (record->type != PERF_RECORD_AUXTRACE)
 		return cs_etm_session__add_record(session, record->bytes);
+	if (record->aux_bytes)
+		return cs_etm_session__add_aux_bytes(session, record->bytes, record->aux_bytes,
+						     record->aux_size);
 	return cs_etm_session__add_aux(session, record->bytes, record->aux_fd, record->aux_offset,
 				       record->aux_size);
 }
@@ -299,6 +336,9 @@ int cs_etm_recording__new_session(struct cs_etm_recording *recording,
 
 	*session = NULL;
 	recording->error[0] = '\0';
+	if (recording->pipe_taken)
+		return recording__fail(recording, -ESPIPE, "a live pipe can be decoded only once");
+	recording->pipe_taken = recording->records.pipe;
 	if (recording->branch_list.bytes && !ours.count)
 		recording__warn(
 			recording, false,
@@ -327,4 +367,39 @@ int cs_etm_recording__new_session(struct cs_etm_recording *recording,
 		*session = NULL;
 	}
 	return explain(recording, error);
+}
+
+struct follower {
+	struct cs_etm_session *session;
+	cs_etm_record_fn visit;
+	void *context;
+};
+
+static int follow_record(void *context, const struct cs_etm_record *record)
+{
+	const struct follower *follower = context;
+	int error = add_to_session(follower->session, record);
+
+	if (!error && record->type == PERF_RECORD_FINISHED_ROUND)
+		error = cs_etm_session__end_round(follower->session, false);
+	if (error || !follower->visit)
+		return error;
+	return follower->visit(follower->context, record);
+}
+
+int cs_etm_recording__follow(struct cs_etm_recording *recording, struct cs_etm_session *session,
+			     cs_etm_record_fn visit, void *context)
+{
+	struct follower follower = { session, visit, context };
+	bool live = recording->records.pipe;
+	/* The header is a round of its own, so that no record is taken to be due too early. */
+	int result = live ? cs_etm_session__end_round(session, false) : 0;
+
+	if (!result && visit)
+		result = cs_etm_recording__records(recording, visit, context);
+	if (result || !live)
+		return result;
+	result = walk_data_records(recording, follow_record, &follower);
+	recording->records.pipe = NULL;
+	return result ?: cs_etm_session__end_round(session, true);
 }

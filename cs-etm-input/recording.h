@@ -12,6 +12,7 @@
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
+#include "cs-etm-input/perf-data/pipe.h"
 
 struct byte_range {
 	int fd;
@@ -25,6 +26,7 @@ struct record_range {
 		RECORDS_CUT,	      /* they stop early, as a warning has said */
 		RECORDS_END_UNSTATED, /* as in a pipe: a cut shows only inside a record */
 	} ending;
+	struct pipe_window *pipe; /* if set, the bytes come from there and not from a file */
 };
 
 struct recorded_build_id {
@@ -49,6 +51,10 @@ struct cs_etm_recording {
 
 	struct byte_range file; /* perf.data, or the copy of a pipe */
 	struct record_range records;
+	/* If it is live: the pipe whose header was read. The records of that are the added ones. */
+	struct pipe_window pipe;
+	int pipe_fd;
+	bool pipe_taken; /* by a session */
 
 	ARRAY(struct cs_etm_event *) events;
 	struct map events_by_id;

@@ -41,7 +41,7 @@ void message(const char *format, ...)
 
 	va_start(arguments, format);
 	if (vasprintf(&text, format, arguments) >= 0) {
-		whole = finish_message(text, true);
+		whole = finish_message(text, strchr(format, '\n'));
 		free(text);
 	}
 	va_end(arguments);

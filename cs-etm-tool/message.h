@@ -5,7 +5,7 @@
 
 #include "cs-etm-base/number-text.h"
 
-/* Prints "cs-etm: ", the text and a newline. See print_printable() for controls in it. */
+/* Prints "cs-etm: ", the text and a newline. Controls are escaped; newlines too, if @format has none. */
 __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
 
 /* Prints whole lines that are safe as they are, such as a session's summary. */

@@ -34,9 +34,12 @@ static void remove_and_die(int signal_number)
 
 static void remove_on_signals(void)
 {
+	struct sigaction old;
+
+	/* One that is ignored, as under nohup, or that ends a piped recording, is not fatal. */
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
-		if (signal(fatal_signals[i], remove_and_die) == SIG_IGN)
-			signal(fatal_signals[i], SIG_IGN); /* as under nohup */
+		if (!sigaction(fatal_signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
+			signal(fatal_signals[i], remove_and_die);
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)

@@ -17,6 +17,8 @@ struct replay {
 	cs_etm_record_fn visit;
 	void *context;
 	ARRAY(struct held_record) held;
+	/* In order, but ahead of what the session knows of a live pipe. */
+	ARRAY(struct perf_event_header *) waiting;
 	uint64_t held_bytes, serial;
 	uint64_t latest, latest_of_last_round;
 };
@@ -28,10 +30,46 @@ static int compare_held(const void *left, const void *right)
 	return compare_u64(a->time, b->time) ?: compare_u64(a->serial, b->serial);
 }
 
-static int replay__deliver(struct replay *replay, const struct cs_etm_record *record)
+static int replay__visit(struct replay *replay, const struct cs_etm_record *record)
 {
 	return cs_etm_session__advance(replay->session, record->bytes) ?:
 		       replay->visit(replay->context, record);
+}
+
+static int replay__catch_up(struct replay *replay)
+{
+	struct perf_event_header **waiting = replay->waiting.items;
+	size_t done = 0;
+	int result = 0;
+
+	while (!result && done < replay->waiting.nr &&
+	       cs_etm_session__is_due(replay->session, waiting[done])) {
+		struct perf_event_header *copy = waiting[done++];
+
+		result = replay__visit(replay, &(struct cs_etm_record){ copy, copy->type,
+									copy->size, .aux_fd = -1 });
+		free(copy);
+	}
+	replay->waiting.nr -= done;
+	if (done)
+		memmove((void *)waiting, (void *)(waiting + done),
+			replay->waiting.nr * sizeof(void *));
+	return result;
+}
+
+static int replay__deliver(struct replay *replay, const struct cs_etm_record *record)
+{
+	struct perf_event_header *copy;
+
+	if (!replay->waiting.nr && cs_etm_session__is_due(replay->session, record->bytes))
+		return replay__visit(replay, record);
+	copy = malloc(record->size);
+	if (!copy || array__push(&replay->waiting, copy)) {
+		free(copy);
+		return -ENOMEM;
+	}
+	memcpy(copy, record->bytes, record->size);
+	return 0;
 }
 
 /* Delivers the oldest records, while they are no later than @time and over @bytes are held. */
@@ -90,7 +128,9 @@ static int replay__take(void *context, const struct cs_etm_record *record)
 	if (record->type == PERF_RECORD_SAMPLE && !replay->with_samples)
 		return 0;
 	if (record->type == PERF_RECORD_FINISHED_ROUND)
-		return replay__end_round(replay) ?: replay__deliver(replay, record);
+		return replay__catch_up(replay)		 ?:
+			       replay__end_round(replay) ?:
+							   replay__deliver(replay, record);
 	time = cs_etm_session__record_time(replay->session, record->bytes);
 	return time ? replay__hold(replay, record, time) : replay__deliver(replay, record);
 }
@@ -104,11 +144,16 @@ int decoding__replay(struct decoding *decoding, bool with_samples, cs_etm_record
 		.visit = visit,
 		.context = context,
 	};
-	int result = cs_etm_recording__records(decoding->recording, replay__take, &replay) ?:
-			     replay__release(&replay, UINT64_MAX, 0);
+	int result =
+		cs_etm_recording__follow(decoding->recording, decoding->session, replay__take, &replay) ?:
+			replay__catch_up(&replay) ?:
+						    replay__release(&replay, UINT64_MAX, 0);
 
 	array_for_each(held, &replay.held)
 		free(held->copy);
+	array_for_each(copy, &replay.waiting)
+		free(*copy);
 	array__free(&replay.held);
+	array__free(&replay.waiting);
 	return result;
 }

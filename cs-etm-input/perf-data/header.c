@@ -176,7 +176,7 @@ static int take_header_record(void *context, const struct cs_etm_record *record)
 		return take_attr(recording, body, size);
 	case PERF_RECORD_EVENT_UPDATE:
 		take_event_name(recording, body, size);
-		return 0;
+		break;
 	case PERF_RECORD_HEADER_FEATURE:
 		/* An empty one is perf's mark for the end of the features. */
 		if (size <= sizeof(uint64_t) || load_le64(body) >= CS_ETM_MAX_FEATURES)
@@ -186,6 +186,9 @@ static int take_header_record(void *context, const struct cs_etm_record *record)
 	case PERF_RECORD_HEADER_TRACING_DATA:
 		if (!record->aux_size || record->aux_size > MAX_FEATURE_BYTES)
 			return 0;
+		if (record->aux_bytes)
+			return recording__set_feature(recording, PERF_FEATURE_TRACING_DATA,
+						      record->aux_bytes, record->aux_size);
 		return read_feature(recording, PERF_FEATURE_TRACING_DATA,
 				    (struct perf_section){ record->aux_offset, record->aux_size });
 	case PERF_RECORD_HEADER_BUILD_ID:
@@ -195,17 +198,20 @@ static int take_header_record(void *context, const struct cs_etm_record *record)
 		header->build_ids.nr += record->size;
 		return 0;
 	default:
-		return 0;
+		break;
 	}
+	/* A live pipe cannot be asked for it again. */
+	return recording->records.pipe ? recording__add_record(recording, record->bytes) : 0;
 }
 
-static int read_pipe_header(struct cs_etm_recording *recording)
+static int read_pipe_header(struct cs_etm_recording *recording, struct record_range records)
 {
 	struct pipe_header header = { .recording = recording };
 	int error;
 
 	recording->format = CS_ETM_FORMAT_PERF_PIPE;
-	recording->records = (struct record_range){ recording->file, RECORDS_END_UNSTATED };
+	recording->records = records;
+	recording->records.ending = RECORDS_END_UNSTATED;
 	recording->records.bytes.start = PERF_PIPE_HEADER_SIZE;
 	error = walk_records(recording, &recording->records, take_header_record, &header);
 	if (!error && header.build_ids.nr)
@@ -252,11 +258,21 @@ int perf_header__read(struct cs_etm_recording *recording)
 	if (error)
 		return error;
 	if (size >= PERF_PIPE_HEADER_SIZE && header.size == PERF_PIPE_HEADER_SIZE)
-		error = read_pipe_header(recording);
+		error = read_pipe_header(recording,
+					 (struct record_range){ .bytes = recording->file });
 	else if (size == sizeof(header) && header.size >= sizeof(header))
 		error = read_events(recording, &header) ?: find_data(recording, &header);
 	else
 		error = bad_header(recording, "header");
+	return error ?: recording->events.nr ? 0 : bad_header(recording, "list of events");
+}
+
+int perf_header__read_live(struct cs_etm_recording *recording, uint64_t size)
+{
+	struct record_range header = { .bytes.end = size, .pipe = &recording->pipe };
+	int error = read_pipe_header(recording, header);
+
+	recording->records.bytes = (struct byte_range){ -1, size, UINT64_MAX };
 	return error ?: recording->events.nr ? 0 : bad_header(recording, "list of events");
 }
 

@@ -8,6 +8,9 @@
 /* Reads the events and the feature sections, as they are, and finds where the records lie. */
 int perf_header__read(struct cs_etm_recording *recording);
 
+/* The same for the first @size bytes of the recording's live pipe. */
+int perf_header__read_live(struct cs_etm_recording *recording, uint64_t size);
+
 /* These take what they can from the feature sections. */
 int perf_header__read_build_ids(struct cs_etm_recording *recording);
 void perf_header__read_event_names(struct cs_etm_recording *recording);

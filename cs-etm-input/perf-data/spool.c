@@ -9,7 +9,7 @@
 
 #define COPY_SIZE (256 << 10)
 
-static int fail_to_read(struct cs_etm_recording *recording, int error)
+int spool__fail_to_read(struct cs_etm_recording *recording, int error)
 {
 	return recording__fail(recording, -error, "cannot read it: %s", strerror(error));
 }
@@ -21,7 +21,7 @@ int spool__read(struct cs_etm_recording *recording, int fd, void *buffer, size_t
 		ssize_t got = TEMP_FAILURE_RETRY(pread(fd, buffer, size, (off_t)offset));
 
 		if (got < 0)
-			return fail_to_read(recording, errno);
+			return spool__fail_to_read(recording, errno);
 		if (!got)
 			return recording__fail(recording, -EIO,
 					       "it shrank while it was being read");
@@ -88,7 +88,7 @@ int spool__fill(struct cs_etm_recording *recording, cs_etm_read_fn read, void *c
 		int64_t got = read(context, buffer, COPY_SIZE);
 
 		if (got <= 0) {
-			error = got ? fail_to_read(recording, (int)-got) : 0;
+			error = got ? spool__fail_to_read(recording, (int)-got) : 0;
 			break;
 		}
 		if (spool->end < sizeof(start))
@@ -100,7 +100,7 @@ int spool__fill(struct cs_etm_recording *recording, cs_etm_read_fn read, void *c
 	return error;
 }
 
-static int64_t read_descriptor(void *fd, void *buffer, size_t size)
+int64_t read_descriptor(void *fd, void *buffer, size_t size)
 {
 	ssize_t got = TEMP_FAILURE_RETRY(read(*(int *)fd, buffer, size));
 
@@ -116,7 +116,7 @@ int spool__take(struct cs_etm_recording *recording, int fd, spool_filter_fn wort
 	if (error)
 		return error;
 	if (fstat(fd, &status))
-		return fail_to_read(recording, errno);
+		return spool__fail_to_read(recording, errno);
 	if (S_ISREG(status.st_mode) && !lseek(fd, 0, SEEK_CUR)) {
 		*file = (struct byte_range){ .fd = fd, .end = status.st_size };
 		return 0;

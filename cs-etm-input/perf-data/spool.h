@@ -24,6 +24,12 @@ int spool__fill(struct cs_etm_recording *recording, cs_etm_read_fn read, void *c
 int spool__take(struct cs_etm_recording *recording, int fd, spool_filter_fn worth_reading,
 		struct byte_range *file);
 
+/* A cs_etm_read_fn, whose source points to a descriptor. */
+int64_t read_descriptor(void *fd, void *buffer, size_t size);
+
+/* Words the errno @error, and returns it negated. */
+int spool__fail_to_read(struct cs_etm_recording *recording, int error);
+
 /* Reads exactly @size bytes. */
 int spool__read(struct cs_etm_recording *recording, int fd, void *buffer, size_t size,
 		uint64_t offset);

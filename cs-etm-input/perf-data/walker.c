@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The walk only goes forward, through a small window, and steps over the records' payloads. */
+/* The walk only goes forward, through a small window, and steps over a file's payloads. */
 #include "cs-etm-input/perf-data/walker.h"
 
 #include <inttypes.h>
@@ -28,9 +28,18 @@ struct walk {
 	_Alignas(uint64_t) uint8_t scratch[UINT16_MAX + 1];
 };
 
-static uint64_t walk__left(const struct walk *walk)
+/* How many of the next @size bytes there are. A pipe's are waited for. */
+static uint64_t walk__count(struct walk *walk, uint64_t size)
 {
-	return walk->records->bytes.end - walk->at;
+	int64_t got;
+
+	size = min_u64(size, walk->records->bytes.end - walk->at);
+	if (!walk->records->pipe)
+		return size;
+	got = pipe_window__reach(walk->records->pipe, walk->at, size);
+	if (got < 0)
+		walk->error = spool__fail_to_read(walk->recording, (int)-got);
+	return got < 0 ? 0 : got;
 }
 
 /* The next @size bytes. NULL if the records end before them, or on an error. */
@@ -38,11 +47,13 @@ static const uint8_t *walk__peek(struct walk *walk, size_t size)
 {
 	if (likely(walk->at + size <= walk->end))
 		return walk->window + (walk->at - walk->start);
-	if (size > walk__left(walk))
+	if (walk__count(walk, size) < size)
 		return NULL;
+	if (walk->records->pipe)
+		return pipe_window__at(walk->records->pipe, walk->at);
 	walk->next_read =
 		walk->at > walk->end ? FIRST_READ : min_u64(2 * walk->next_read, WINDOW_SIZE);
-	size = min_u64(max_u64(size, walk->next_read), walk__left(walk));
+	size = walk__count(walk, max_u64(size, walk->next_read));
 	walk->start = walk->at;
 	walk->end = walk->at + size;
 	walk->error =
@@ -68,8 +79,8 @@ static int walk__skip_damage(struct walk *walk)
 		walk->at++;
 		bytes = walk__peek(walk, HEADER_SIZE);
 	} while (bytes && !is_landmark(bytes));
-	if (!bytes)
-		walk->at += walk__left(walk);
+	if (!bytes && !walk->error)
+		walk->at += walk__count(walk, INT64_MAX);
 	recording__warn(walk->recording, true,
 			"the record at offset %" PRIu64 " is damaged; %" PRIu64
 			" bytes were skipped",
@@ -92,39 +103,39 @@ static int walk__overrun(struct walk *walk)
 		return walk->error;
 	if (!walk__is_cut(walk))
 		return walk__skip_damage(walk);
-	walk->at += walk__left(walk);
+	walk->at += walk__count(walk, INT64_MAX);
 	return 0;
 }
 
-/* The bytes that follow @record and belong to it. */
-static uint64_t payload_size(const struct cs_etm_record *record)
+/* Steps over @record and its payload. False if that is too long to be true. */
+static bool walk__pass(struct walk *walk, struct cs_etm_record *record)
 {
-	const uint8_t *body = (const uint8_t *)record->bytes + HEADER_SIZE;
+	uint64_t payload = record_payload_size(record->bytes), whole;
 
-	if (record->type == PERF_RECORD_AUXTRACE)
-		return load_le64(body);
-	if (record->type == PERF_RECORD_HEADER_TRACING_DATA && record->size >= HEADER_SIZE + 4)
-		return align_to_8(load_le32(body));
-	return 0;
+	if (!payload && record->type != PERF_RECORD_AUXTRACE) {
+		walk->at += record->size;
+		return true;
+	}
+	/* A pipe's window is about to move. */
+	record->bytes = memmove(walk->scratch, record->bytes, record->size);
+	whole = walk__count(walk, record->size + min_u64(payload, INT64_MAX));
+	if (walk->error || (whole - record->size < payload && !walk__is_cut(walk)))
+		return false;
+	record->aux_size = whole - record->size;
+	record->aux_offset = walk->at + record->size;
+	if (walk->records->pipe)
+		record->aux_bytes = pipe_window__at(walk->records->pipe, record->aux_offset);
+	else
+		record->aux_fd = walk->records->bytes.fd;
+	walk->at += whole;
+	return true;
 }
 
 static int walk__take(struct walk *walk, struct cs_etm_record *record)
 {
-	uint64_t payload, room = walk__left(walk) - record->size;
-
-	if (record->type == PERF_RECORD_AUXTRACE && record->size < AUXTRACE_SIZE)
-		return walk__skip_damage(walk);
-	payload = payload_size(record);
-	if (payload > room && !walk__is_cut(walk))
-		return walk__skip_damage(walk);
-
-	walk->at += record->size;
-	if (payload || record->type == PERF_RECORD_AUXTRACE) {
-		record->aux_fd = walk->records->bytes.fd;
-		record->aux_offset = walk->at;
-		record->aux_size = min_u64(payload, room);
-		walk->at += record->aux_size;
-	}
+	if ((record->type == PERF_RECORD_AUXTRACE && record->size < AUXTRACE_SIZE) ||
+	    !walk__pass(walk, record))
+		return walk->error ?: walk__skip_damage(walk);
 	if (record->type == PERF_RECORD_COMPRESSED || record->type == PERF_RECORD_COMPRESSED2)
 		return unpacker__feed(&walk->unpacker, walk->recording, record, walk->visit,
 				      walk->context);
@@ -173,7 +184,7 @@ int walk_records(struct cs_etm_recording *recording, const struct record_range *
 }
 
 struct data_visitor {
-	bool piped;
+	bool has_build_ids;
 	cs_etm_record_fn visit;
 	void *context;
 };
@@ -189,7 +200,7 @@ static int visit_data_record(void *context, const struct cs_etm_record *record)
 	case PERF_RECORD_HEADER_FEATURE:
 		return 0;
 	case PERF_RECORD_HEADER_BUILD_ID:
-		return visitor->piped ? 0 : visitor->visit(visitor->context, record);
+		return visitor->has_build_ids ? 0 : visitor->visit(visitor->context, record);
 	default:
 		return visitor->visit(visitor->context, record);
 	}
@@ -197,8 +208,10 @@ static int visit_data_record(void *context, const struct cs_etm_record *record)
 
 int walk_data_records(struct cs_etm_recording *recording, cs_etm_record_fn visit, void *context)
 {
-	struct data_visitor visitor = { recording->format == CS_ETM_FORMAT_PERF_PIPE, visit,
-					context };
+	/* A live pipe's header has been read, so it has not taken the build IDs that come later. */
+	struct data_visitor visitor = { recording->format == CS_ETM_FORMAT_PERF_PIPE &&
+						!recording->records.pipe,
+					visit, context };
 
 	return walk_records(recording, &recording->records, visit_data_record, &visitor);
 }

@@ -224,6 +224,9 @@ static int run(int argc, char **argv)
 
 	options__parse(&inject.options, &syntax, &inject, argc, argv);
 	inject__parse_letters(&inject);
+	/* Those need to see the whole recording first. */
+	if (!inject.itrace.log && !wants_history(&inject.itrace))
+		inject.options.recording.flags |= CS_ETM_RECORDING_LIVE;
 	if (!strcmp(inject.output_path, "-") && isatty(STDOUT_FILENO))
 		usage_error("the output is binary: name a file with -o, or pipe it to perf");
 

@@ -13,6 +13,14 @@
 
 struct cs_etm_recording;
 
+enum cs_etm_recording_flag {
+	/*
+	 * Trace that comes through a pipe, in perf's layout for pipes, is not copied to disk first. Such a
+	 * recording holds only its header, and makes one session: see cs_etm_recording__follow().
+	 */
+	CS_ETM_RECORDING_LIVE = 1 << 0,
+};
+
 /* As read(2), but it fails with a negative errno. */
 typedef int64_t (*cs_etm_read_fn)(void *source, void *buffer, size_t size);
 
@@ -28,6 +36,7 @@ struct cs_etm_recording_opts {
 	/* If @read is set, perf.data comes from there and not from a path. */
 	cs_etm_read_fn read;
 	void *source;
+	uint64_t flags;				   /* enum cs_etm_recording_flag */
 	const struct cs_etm_capture_opts *capture; /* for a raw buffer or a snapshot; or NULL */
 };
 
@@ -63,6 +72,7 @@ struct cs_etm_record {
 	int aux_fd;
 	/* If it was compressed: how much its compressed record has unpacked to so far. */
 	uint64_t unpacked_size;
+	const void *aux_bytes; /* from a live pipe: the payload itself, in place of @aux_fd */
 };
 
 /* @record is valid during the call. Any value but 0 stops the walk, and is returned. */
@@ -132,6 +142,15 @@ CS_ETM_API int cs_etm_recording__records(struct cs_etm_recording *recording, cs_
 CS_ETM_API int cs_etm_recording__new_session(struct cs_etm_recording *recording,
 					     const struct cs_etm_session_opts *opts,
 					     struct cs_etm_session **session);
+
+/*
+ * Reads the rest of a live recording into @session, which decodes it round by round; then flush as
+ * usual. @visit may be NULL. It gets every record in file order, live or not, and may advance to
+ * those that cs_etm_session__is_due() allows. Returns what stopped it, if anything did.
+ */
+CS_ETM_API int cs_etm_recording__follow(struct cs_etm_recording *recording,
+					struct cs_etm_session *session, cs_etm_record_fn visit,
+					void *context);
 
 CS_ETM_END_DECLS
 

@@ -51,8 +51,8 @@ class CommandLine(harness.TestCase):
                          r"decoded 0 bytes, and OpenCSD [\d,]{5,}\n")
 
     def test_names_cannot_drive_the_terminal(self):
-        said = self.cs_etm("inject", "-i", "é\x1b[2J\x9b\udcff\u202e", status=1).stderr
-        self.assertIn(r"é\x1b[2J\xc2\x9b\xff\xe2\x80\xae: No such", said)
+        said = self.cs_etm("inject", "-i", "é\n\x1b[2J\x9b\udcff\u202e", status=1).stderr
+        self.assertIn(r"é\x0a\x1b[2J\xc2\x9b\xff\xe2\x80\xae: No such", said)
 
 
 class Output(harness.TestCase):
