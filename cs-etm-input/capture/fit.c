@@ -13,6 +13,8 @@
 /* A contradiction weighs as much as this many bytes, however soon decoding goes on. */
 #define CONTRADICTION_COST 16
 #define MAX_CHANGES 6
+#define DEEPEST_SPECULATION 255
+#define FEW_BRANCHES 16 /* as may well be uncommitted when trace ends */
 
 /* The fields of registers that shape the packets, and the values that units have in them. */
 static const struct setting {
@@ -33,10 +35,14 @@ static const struct setting {
 	{ ETM4, REGISTER_FIELD(idr2), FLAG(31) },		   /* WFI and WFE take an atom */
 	{ ETM4, REGISTER_FIELD(idr2), 0x1f << 5, 1, { 4 << 5 } },  /* the size of a context ID */
 	{ ETM4, REGISTER_FIELD(idr2), 0x1f << 10, 3, { 1 << 10, 2 << 10, 4 << 10 } }, /* a VMID's */
-	{ ETM4, REGISTER_FIELD(idr8), UINT32_MAX, 2, { 0, 255 } }, /* the depth of speculation */
-	{ ETM3 | PTM, REGISTER_FIELD(config), FLAG(12) },	   /* cycle-accurate */
-	{ ETM3 | PTM, REGISTER_FIELD(config), FLAG(28) },	   /* timestamps */
-	{ ETM3 | PTM, REGISTER_FIELD(config), FLAG(30) },	   /* VMIDs */
+	{ ETM4,
+	  REGISTER_FIELD(idr8),
+	  UINT32_MAX,
+	  2,
+	  { 0, DEEPEST_SPECULATION } },			  /* the depth of speculation */
+	{ ETM3 | PTM, REGISTER_FIELD(config), FLAG(12) }, /* cycle-accurate */
+	{ ETM3 | PTM, REGISTER_FIELD(config), FLAG(28) }, /* timestamps */
+	{ ETM3 | PTM, REGISTER_FIELD(config), FLAG(30) }, /* VMIDs */
 	/* The size of a context ID. */
 	{ ETM3 | PTM, REGISTER_FIELD(config), 3 << 14, 4, { 0, 3 << 14, 2 << 14, 1 << 14 } },
 	{ ETM3 | PTM, REGISTER_FIELD(idr0), FLAG(29) }, /* timestamps have 64 bits */
@@ -191,17 +197,27 @@ static int fit__climb(struct fit *fit)
 	return 0;
 }
 
-/* Takes back a guess of speculation that only kept instructions from being committed. */
-static int fit__check_speculation(struct fit *fit)
+/*
+ * The guess is the deepest speculation, under which nothing runs unless a packet commits it. That
+ * can hide other faults, and some units leave it to their depth to commit.
+ */
+static int fit__lessen_speculation(struct fit *fit)
 {
-	struct fit without = *fit;
-	int err;
+	for (uint32_t depth = 0; depth < DEEPEST_SPECULATION; depth = 2 * depth ?: 1) {
+		struct fit less = *fit;
+		int err;
 
-	without.unit.idr8 = 0;
-	err = fit__measure(&without);
-	if (!err && without.outcome.taken_branches > fit->outcome.taken_branches)
-		*fit = without;
-	return err;
+		less.unit.idr8 = depth;
+		err = fit__measure(&less);
+		if (err)
+			return err;
+		if (less.outcome.taken_branches > fit->outcome.taken_branches + FEW_BRANCHES &&
+		    (!depth || outcome__cost(&less.outcome) <= outcome__cost(&fit->outcome))) {
+			*fit = less;
+			break;
+		}
+	}
+	return 0;
 }
 
 /* The packets go first, so that the wrong code cannot hide the right settings. */
@@ -218,7 +234,7 @@ int fit__improve(struct fit *fit)
 	if (err || !memory->regions.nr)
 		return err;
 	err = fit__climb(fit);
-	return err || fit->unit.idr8 == depth ? err : fit__check_speculation(fit);
+	return err || fit->unit.idr8 == depth ? err : fit__lessen_speculation(fit);
 }
 
 bool fit__beats(const struct fit *fit, const struct fit *other)

@@ -150,6 +150,12 @@ class Settings(RawCase):
         unit, = report["trace_units"]
         self.assertTrue({"cycle_counts", "timestamps"} <= set(unit["options"]), unit)
 
+    def test_a_unit_that_leaves_it_to_its_depth_to_commit(self):
+        cancel_one = b"\x2e\x01"
+        report = self.raw(trace(AT, (atoms("E" * 10 + "N") + cancel_one) * 60 + atoms("EE")))
+        self.assertEqual((report["instructions"], report["losses"]), (3 * 601, []))
+        self.assertIn("TRCIDR8", report["warnings"][0])
+
     def test_a_wrong_one_is_named(self):
         self.assertIn("fits --register TRCIDR2=0x1088",
                       self.refusal(self.WIDE, "--register", "TRCIDR2=0x488"))
