@@ -48,8 +48,8 @@ static const struct flag capture_flags[] = {
 	{ FLAG_PROTOCOL, "protocol", "NAME",
 	  "the input is a raw buffer of etm3, ptm, etm4 or ete" },
 	{ FLAG_IMAGE, "image", "FILE[@ADDRESS]",
-	  "code for a raw buffer or a snapshot: an ELF file,\n"
-	  "or flat bytes. @+OFFSET shifts an ELF file" },
+	  "\ncode for a raw buffer or a snapshot: an ELF file or\n"
+	  "flat bytes; repeat it. @+OFFSET shifts an ELF file" },
 	{ FLAG_REGISTER, "register", "REG=VALUE",
 	  "a register of the trace units, as TRCCONFIGR=0x11" },
 	{ FLAG_SYSFS, "sysfs", "DIR", "take them from a copy of a unit's sysfs directory" },
