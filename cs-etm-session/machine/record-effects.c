@@ -264,20 +264,6 @@ static enum cs_etm_loss_cause flagged_loss(uint64_t flags)
 	return flags & PERF_AUX_FLAG_COLLISION ? CS_ETM_LOSS_COLLISION : CS_ETM_LOSS_NONE;
 }
 
-static enum framing flagged_framing(uint64_t flags)
-{
-	switch (flags & AUX_FORMAT_MASK) {
-	case AUX_FORMAT_PORT:
-		return FRAMING_PORT;
-	case AUX_FORMAT_DSTREAM:
-		return FRAMING_DSTREAM;
-	case AUX_FORMAT_MEMORY_OR_PORT:
-		return FRAMING_UNKNOWN;
-	default:
-		return flags & AUX_FORMAT_RAW ? FRAMING_NONE : FRAMING_MEMORY;
-	}
-}
-
 static int apply_aux(struct records *records, const struct parsed_record *record)
 {
 	const struct origin *origin = &record->origin;
@@ -289,7 +275,8 @@ static int apply_aux(struct records *records, const struct parsed_record *record
 				     .pid = origin->pid,
 				     .tid = origin->tid,
 				     .loss = flagged_loss(flags),
-				     .framing = flagged_framing(flags),
+				     .framing =
+					     flags & AUX_FORMAT_RAW ? FRAMING_NONE : FRAMING_MEMORY,
 				     .overwritten = flags & PERF_AUX_FLAG_OVERWRITE };
 	struct task *task;
 

@@ -13,7 +13,7 @@ int machine__find_code(const struct machine *machine, uint32_t view, uint64_t ad
 	uint64_t offset;
 	int loss;
 
-	if (unlikely(view & VIEW_UNCHANGED) &&
+	if (unlikely(view__is_unchanged(view)) &&
 	    spaces__was_replaced(&machine->spaces, view, address, span))
 		return CS_ETM_LOSS_REPLACED_CODE;
 	if (!mapping)

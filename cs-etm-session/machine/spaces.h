@@ -19,10 +19,10 @@
 
 /*
  * Past this many earlier views, one more candidate stands for all the rest. It is the oldest, has
- * VIEW_UNCHANGED set, and holds only the code that was never replaced.
+ * VIEW_UNCHANGED in place of a count, and holds only the code that was never replaced.
  */
-#define MAX_EARLIER_VIEWS 61
-#define VIEW_UNCHANGED (1u << 31)
+#define MAX_EARLIER_VIEWS 60
+#define VIEW_UNCHANGED (63u << VIEW_INDEX_BITS)
 
 struct view {
 	struct space *space;
@@ -75,9 +75,14 @@ uint32_t spaces__setting(const struct spaces *spaces, uint32_t view);
 uint32_t spaces__view(const struct spaces *spaces, const struct history *history, uint64_t begin,
 		      uint64_t end);
 
+static inline bool view__is_unchanged(uint32_t view)
+{
+	return (view & VIEW_UNCHANGED) == VIEW_UNCHANGED;
+}
+
 static inline unsigned int view__nr_earlier(uint32_t view)
 {
-	return (view & (VIEW_IN_DOUBT - 1)) >> VIEW_INDEX_BITS;
+	return view__is_unchanged(view) ? 0 : (view & VIEW_UNCHANGED) >> VIEW_INDEX_BITS;
 }
 
 /* As code_source.candidate. */

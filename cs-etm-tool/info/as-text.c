@@ -84,7 +84,6 @@ static void print_machine(const struct cs_etm_recording *recording)
 		[CS_ETM_FORMAT_SNAPSHOT] = "Arm snapshot directory",
 		[CS_ETM_FORMAT_RAW] = "raw trace buffer",
 	};
-	const struct cs_etm_event *event;
 
 	print_field("format", formats[cs_etm_recording__format(recording)]);
 	print_field("recorder", cs_etm_recording__text(recording, CS_ETM_TEXT_PERF_VERSION));
@@ -93,8 +92,6 @@ static void print_machine(const struct cs_etm_recording *recording)
 	print_field("kernel", cs_etm_recording__text(recording, CS_ETM_TEXT_OS_RELEASE));
 	print_field("CPU", cs_etm_recording__text(recording, CS_ETM_TEXT_CPU_DESCRIPTION) ?:
 				   cs_etm_recording__text(recording, CS_ETM_TEXT_CPU_ID));
-	for (size_t i = 0; (event = cs_etm_recording__event(recording, i)); i++)
-		print_field("event", event->name);
 }
 
 static void info__print_recording(const struct info *info)
@@ -105,14 +102,22 @@ static void info__print_recording(const struct info *info)
 			"timestamps order the trace, but are not on the kernel's clock",
 		[CS_ETM_CLOCK_KERNEL] = "timestamps are on the kernel's clock",
 	};
+	const struct cs_etm_recording *recording = info->decoding->recording;
 	const struct cs_etm_totals *totals = info->totals;
+	const struct cs_etm_event *event;
 
 	puts("\nRecording");
-	print_machine(info->decoding->recording);
+	print_machine(recording);
+	for (size_t i = 0;
+	     info__has_recorder(info) && (event = cs_etm_recording__event(recording, i)); i++)
+		print_field("event", event->name);
 	if (!info->units.nr)
 		return;
-	printf("  %-10s%s bytes, recorded per %s%s\n", "trace", with_commas(totals->aux_bytes).text,
-	       totals->per_thread ? "thread" : "CPU", totals->snapshot ? " in snapshot mode" : "");
+	printf("  %-10s%s bytes", "trace", with_commas(totals->aux_bytes).text);
+	if (info__has_recorder(info))
+		printf(", recorded per %s%s", totals->per_thread ? "thread" : "CPU",
+		       totals->snapshot ? " in snapshot mode" : "");
+	putchar('\n');
 	if (totals->other_bytes)
 		printf("  %-10s%s bytes of sources that trace no instructions\n", "other",
 		       with_commas(totals->other_bytes).text);

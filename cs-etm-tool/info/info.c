@@ -14,6 +14,13 @@ double info__share(const struct info *info, uint64_t bytes)
 	return bytes ? (double)bytes / (double)max_u64(all, bytes) : 0;
 }
 
+bool info__has_recorder(const struct info *info)
+{
+	enum cs_etm_format format = cs_etm_recording__format(info->decoding->recording);
+
+	return format != CS_ETM_FORMAT_SNAPSHOT && format != CS_ETM_FORMAT_RAW;
+}
+
 bool binary__is_lacking(const struct cs_etm_binary *binary)
 {
 	return binary->state == CS_ETM_BINARY_MISSING ||

@@ -36,6 +36,9 @@ void info__print_json(const struct info *info);
 /* @bytes as a part of all the trace, from 0 to 1. */
 double info__share(const struct info *info, uint64_t bytes);
 
+/* Whether a recorder on the traced machine wrote it, with its events and its modes. */
+bool info__has_recorder(const struct info *info);
+
 /* Whether trace entered @binary, and the right build was not found. */
 bool binary__is_lacking(const struct cs_etm_binary *binary);
 

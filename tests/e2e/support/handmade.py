@@ -67,9 +67,10 @@ def elf(code, at=0x1000, build_id=b"", machine=EM_AARCH64, kind=ET_EXEC):
 class Recording:
     """One thread on one CPU, whose trace is unframed."""
 
-    def __init__(self):
+    def __init__(self, **options):
+        """The options are those of tracelab.machines.System."""
         words = machines.System(core=machines.ARMV9, cpus=(0,), stamp_period=0, per_thread=True,
-                                header_version=1).metadata()
+                                header_version=1, **options).metadata()
         self.data = record(AUXTRACE_INFO, struct.pack(f"<{1 + len(words)}Q", 3, *words))
         self.features = {2: b"", 4: string(RELEASE), 6: string("aarch64")}
         self.head = 0
@@ -108,9 +109,9 @@ class Recording:
         return self
 
     def save(self, path):
-        sample_id_all, use_clockid, monotonic = 1 << 18, 1 << 25, 1
-        attr = struct.pack("<II5Q44xI32x", machines.PMU_TYPE, 128, 0, 1, IP | TID | ID | CPU, 0,
-                           sample_id_all | use_clockid, monotonic)
+        sample_id_all = 1 << 18
+        attr = struct.pack("<II5Q80x", machines.PMU_TYPE, 128, 0, 1, IP | TID | ID | CPU, 0,
+                           sample_id_all)
         features = dict(sorted(self.features.items()))
         table, at = b"", 256 + len(self.data) + 16 * len(features)
         for section in features.values():
