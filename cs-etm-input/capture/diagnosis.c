@@ -11,6 +11,7 @@
 #define MIN_BRANCHES_IN_LINUX 2
 /* Fewer could be damaged bytes, each of which costs all the trace up to the next sync point. */
 #define MANY_CONTRADICTIONS 3
+#define MAX_INSTRUCTIONS_PER_BRANCH 4096
 #define FEW_BYTES 64
 #define CAUSE_SIZE 320
 
@@ -35,9 +36,19 @@ static bool contradicts_code(const struct guess *guess)
 	       (places >= MANY_CONTRADICTIONS && outcome->damaged > 3 * outcome->decoded);
 }
 
+/* Data, read as code, has few branches to contradict: each walk runs off the end of the image. */
+static bool runs_through_data(const struct guess *guess)
+{
+	const struct outcome *outcome = &guess->outcome;
+
+	return outcome->unmapped &&
+	       outcome->instructions > MAX_INSTRUCTIONS_PER_BRANCH * outcome->taken_branches;
+}
+
 static bool is_nonsense(const struct guess *guess)
 {
-	return !guess->nr_units || is_unparsable(guess) || contradicts_code(guess);
+	return !guess->nr_units || is_unparsable(guess) || contradicts_code(guess) ||
+	       runs_through_data(guess);
 }
 
 static const char *framing_name(enum cs_etm_framing framing)
@@ -120,6 +131,10 @@ static void blame_input(const struct guess *guess, const struct givens *givens, 
 			 "most of it does not parse as %s, whatever the code: it is damaged, or "
 			 "the unit's settings are unusual (give them with --sysfs or --register)",
 			 protocol__name(givens->opts.protocol));
+	else if (!contradicts_code(guess))
+		snprintf(cause, CAUSE_SIZE,
+			 "the image is likely at the wrong address, or cut short: the trace runs "
+			 "off its end, and finds no branches in it");
 	else
 		snprintf(cause, CAUSE_SIZE,
 			 "the image is likely another build, or at the wrong address: the trace "

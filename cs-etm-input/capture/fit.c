@@ -93,6 +93,7 @@ void outcome__add(struct outcome *sum, const struct outcome *more)
 	sum->unmapped += more->unmapped;
 	sum->damaged += more->damaged;
 	sum->contradictions += more->contradictions;
+	sum->instructions += more->instructions;
 	sum->taken_branches += more->taken_branches;
 }
 
@@ -103,6 +104,7 @@ static struct outcome outcome_of(struct cs_etm_session *session)
 	struct outcome outcome = { .decoded = totals->trace_bytes - totals->lost_bytes,
 				   .damaged = loss->bytes,
 				   .contradictions = loss->gaps,
+				   .instructions = totals->instructions,
 				   .taken_branches = totals->taken_branches };
 
 	outcome.unmapped = cs_etm_session__loss(session, CS_ETM_LOSS_UNMAPPED)->bytes;

@@ -206,6 +206,10 @@ class Images(RawCase):
             "info", "-i", "trace.bin", "--protocol", "etm4", "--image", "fork.elf", "--force",
             status=None).stderr.partition("warning")[2])
 
+    def test_data_is_not_listed_as_code(self):
+        self.put("zeros", bytes(4096))
+        self.assertIn("at the wrong address", self.refusal(periods(3), image=f"zeros@{AT:#x}"))
+
     def test_one_damaged_byte_is_only_a_loss(self):
         data = bytearray(periods(3, turns=200))
         data[400] = 0xF6
