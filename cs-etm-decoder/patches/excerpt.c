@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/patches/excerpt.h"
 
-#define HEADER_EXACT_MATCH 0x90
-#define HEADER_SHORT_ADDRESS 0x95
-#define HEADER_ADDRESS_32 0x9a
-#define LONGEST_COMMON_ADDRESS 5
+#define TOP_BITS 0x8080808080808080ull
+#define SKIM_MARGIN 32 /* bytes that one turn may read */
+#define MAX_SKIMMED_BYTES 1024
+
+/* The low bits of a slot in a memo. */
+#define SEEN_ONCE 1ull
+#define SEEN_TWICE 3ull
 
 void excerpt_reader__init(struct excerpt_reader *reader, const struct etm4_config *config,
 			  uint8_t lowest_level, const uint8_t *bytes, size_t size)
@@ -77,33 +80,92 @@ static inline bool take_atoms(struct excerpt_reader *reader, uint8_t header,
 	return false;
 }
 
-/* The forms that nearly all addresses take, read without etm4__parse(). False for any other. */
-static inline bool read_common_address(struct excerpt_reader *reader, uint64_t *address)
+/* The address packets that nearly all branches have. */
+static const struct address_form {
+	uint32_t mask;	   /* of the bits that it gives */
+	uint32_t in_place; /* and of those that its bytes hold where they belong */
+	uint32_t shifted;  /* or one bit too low */
+	uint8_t size, index;
+} address_forms[256][2] = {
+	/* By the header, and by the top bit of the next byte. */
+	[0x90] = { { 0, 0, 0, 1, 0 }, { 0, 0, 0, 1, 0 } },
+	[0x91] = { { 0, 0, 0, 1, 1 }, { 0, 0, 0, 1, 1 } },
+	[0x92] = { { 0, 0, 0, 1, 2 }, { 0, 0, 0, 1, 2 } },
+	[0x95] = { { 0x1ff, 0, 0, 2, 0 }, { 0x1ffff, 0, 0xff00, 3, 0 } },
+	[0x9a] = { { ~0u, 0xffff0000, 0x7f00, 5, 0 }, { ~0u, 0xffff0000, 0x7f00, 5, 0 } },
+};
+
+/* Passes atoms and timestamps, and mixes the atoms into @key. Stops at @limit or soon after. */
+static inline const uint8_t *skim_atoms(const uint8_t *at, const uint8_t *limit, uint64_t *key)
 {
-	const uint8_t *at = reader->at;
-	struct etm4_update value = {};
-	unsigned int index = 0, size = 1;
+	while (at < limit) {
+		uint64_t bytes = load_le64(at);
+		unsigned int bits =
+			__builtin_ctzll((~(bytes & bytes << 1) & TOP_BITS) | BIT(63)) - 7;
 
-	if (at[0] == HEADER_SHORT_ADDRESS) {
-		bool longer = at[1] & 0x80;
+		*key = hash_pair(*key ^ *key >> 29, bytes & (BIT(bits) - 1));
+		at += bits / 8;
+		if (likely(*at < ETM4_FIRST_ATOM_HEADER && *at != ETM4_HEADER_TIMESTAMP))
+			break;
+		if (*at != ETM4_HEADER_TIMESTAMP)
+			continue;
+		bytes = ~load_le64(at + 1) & TOP_BITS;
+		at += bytes ? 2 + __builtin_ctzll(bytes) / 8 : 10;
+	}
+	return at;
+}
 
-		value.mask = longer ? 0x1ffff : 0x1ff;
-		value.bits = ((at[1] & 0x7f) << 2 | at[2] << 9) & value.mask;
-		size = 2 + longer;
-	} else if (at[0] == HEADER_ADDRESS_32) {
+/*
+ * The fast path, from just after an address. Passes whole excerpts that the memo knows or that are not
+ * wanted, and stops before any other, for the plain path to read.
+ */
+static void skim(struct excerpt_reader *reader)
+{
+	uint64_t history[] = { reader->history[0], reader->history[1], reader->history[2] };
+	const uint8_t *start = reader->at, *end = reader->end - SKIM_MARGIN;
+	bool wanted = reader->wanted;
+
+	for (;;) {
+		uint64_t key = history[0], address, *slot;
+		const uint8_t *at = skim_atoms(
+			start,
+			wanted && end - start > MAX_SKIMMED_BYTES ? start + MAX_SKIMMED_BYTES : end,
+			&key);
+		const struct address_form *form = &address_forms[at[0]][at[1] >> 7];
 		uint32_t raw = load_le32(at + 1);
 
-		value.mask = UINT32_MAX;
-		value.bits = (raw & 0x7f) << 2 | (raw & 0x7f00) << 1 | (raw & 0xffff0000);
-		size = 5;
-	} else if (at[0] >= HEADER_EXACT_MATCH && at[0] <= HEADER_EXACT_MATCH + 2) {
-		index = at[0] - HEADER_EXACT_MATCH;
-	} else {
-		return false;
+		if (unlikely(!form->size || at >= end)) {
+			start = wanted ? start : at;
+			break;
+		}
+		address = (history[form->index] & ~(uint64_t)form->mask) | (raw & form->in_place) |
+			  (raw & form->shifted) << 1 | ((raw & 0x7f) << 2 & form->mask);
+		key = hash_pair(key ^ key >> 29, address) | SEEN_TWICE;
+		slot = &reader->memo->slots[key >> (64 - EXCERPT_MEMO_BITS)];
+		if (wanted && unlikely(*slot != key)) {
+			*slot = (*slot | SEEN_TWICE) == key ? key : (key & ~SEEN_TWICE) | SEEN_ONCE;
+			break;
+		}
+		history[2] = history[1];
+		history[1] = history[0];
+		history[0] = address;
+		start = at + form->size;
 	}
-	reader->at += size;
-	*address = expand_address(reader, value, index);
-	return true;
+	if (start == reader->at)
+		return;
+	memcpy(reader->history, history, sizeof(history));
+	reader->at = start;
+	reader->start = history[0];
+	reader->enters = false;
+	reader->open = wanted && history[0] >> 63;
+}
+
+static inline bool may_skim(const struct excerpt_reader *reader)
+{
+	return reader->memo && reader->in_sync && reader->after_address && !reader->enters &&
+	       reader->end - reader->at > SKIM_MARGIN &&
+	       (!reader->wanted ||
+		(reader->open && !reader->nr_atoms && reader->start == reader->history[0]));
 }
 
 static bool lose_sync(struct excerpt_reader *reader, struct excerpt *excerpt)
@@ -133,10 +195,9 @@ static bool take_packet(struct excerpt_reader *reader, const struct etm4_packet 
 		reader->after_address = false;
 		break;
 	case ETM4_CONTEXT:
-		/* After an exception, the context may follow the address. */
-		if (!reader->open && reader->after_address && reader->wanted &&
-		    reader->start >> 63 && !reader->nr_atoms)
-			reader->open = true;
+		/* The context may follow the address to which an exception led. */
+		if (!reader->open && reader->after_address && reader->enters && reader->wanted)
+			reader->open = reader->start >> 63;
 		break;
 	case ETM4_TIMESTAMP:
 		reader->ticks = etm4_update__apply(packet->value, reader->ticks_base);
@@ -177,23 +238,21 @@ static bool read_packet(struct excerpt_reader *reader, struct excerpt *excerpt)
 
 bool excerpt_reader__next(struct excerpt_reader *reader, struct excerpt *excerpt)
 {
+	if (may_skim(reader))
+		skim(reader);
 	while (reader->at < reader->end) {
 		uint8_t header = *reader->at;
-		uint64_t address;
 
-		if (header >= ETM4_FIRST_ATOM_HEADER) {
-			reader->at++;
-			if (!reader->open)
-				reader->start = 0;
-			else if (take_atoms(reader, header, excerpt))
+		if (header < ETM4_FIRST_ATOM_HEADER) {
+			if (read_packet(reader, excerpt))
 				return true;
-		} else if (reader->in_sync && reader->end - reader->at >= LONGEST_COMMON_ADDRESS &&
-			   read_common_address(reader, &address)) {
-			if (take_address(reader, address, excerpt))
-				return true;
-		} else if (read_packet(reader, excerpt)) {
-			return true;
+			if (!reader->wanted && may_skim(reader))
+				skim(reader);
+			continue;
 		}
+		reader->at++;
+		if (reader->open && take_atoms(reader, header, excerpt))
+			return true;
 	}
 	return end_excerpt(reader, ENDS_UNSEEN, 0, excerpt);
 }

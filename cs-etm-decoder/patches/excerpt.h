@@ -25,10 +25,19 @@ struct excerpt {
 	bool enters;	/* no branch led to @start: an exception did, or trace began there */
 };
 
+#define EXCERPT_MEMO_BITS 16
+
+/* Remembers the packets of recent excerpts. A zeroed one is empty. */
+struct excerpt_memo {
+	uint64_t slots[1 << EXCERPT_MEMO_BITS];
+};
+
 struct excerpt_reader {
 	const struct etm4_config *config;
 	const uint8_t *at, *end;
 	uint8_t lowest_level; /* what runs at a lower exception level is passed over */
+	/* Optional. What was given out twice may then be passed over, and the ticks are not kept. */
+	struct excerpt_memo *memo;
 
 	uint64_t ticks;		/* the latest timestamp, or 0 */
 	uint64_t context_ticks; /* as they were at the context of the latest excerpt */

@@ -22,10 +22,17 @@ struct round_piece {
 	int err;
 };
 
+struct sifter {
+	struct round *round;
+	struct excerpt_memo *memo;
+	pthread_t thread;
+};
+
 struct round {
 	struct piece_sink sink;
 	struct census *census;
 	unsigned int nr_threads;
+	struct sifter sifters[MAX_ROUND_BYTES / BYTES_PER_THREAD];
 	ARRAY(struct round_piece) pieces; /* those past @nr_pieces are spare */
 	size_t nr_pieces, bytes, limit;
 	atomic_size_t next;
@@ -106,8 +113,11 @@ static int count(struct census *census, const struct excerpt *excerpt, uint32_t 
 	return 2 * ++census->nr_hashes > census->room ? grow_table(census) : 0;
 }
 
-/* On any thread: the census does not change meanwhile. */
-static int sift(const struct census *census, struct round_piece *piece)
+/*
+ * On any thread: the census does not change meanwhile. A thread takes its pieces in order, so what its
+ * memo passes over is among the news of an earlier piece.
+ */
+static int sift(const struct census *census, struct round_piece *piece, struct excerpt_memo *memo)
 {
 	const struct surveyed_source *source = &census->sources.items[piece->source];
 	struct excerpt_reader reader;
@@ -116,6 +126,7 @@ static int sift(const struct census *census, struct round_piece *piece)
 	piece->news.items.nr = piece->news.words.nr = 0;
 	excerpt_reader__init(&reader, &source->config, source->lowest_level, piece->bytes.items,
 			     piece->bytes.nr);
+	reader.memo = memo;
 	while (excerpt_reader__next(&reader, &excerpt))
 		if (!census__is_repeated(census, &excerpt) &&
 		    excerpt_list__add(&piece->news, &excerpt, piece->source))
@@ -125,28 +136,40 @@ static int sift(const struct census *census, struct round_piece *piece)
 
 static void *sift_pieces(void *argument)
 {
-	struct round *round = argument;
+	struct sifter *sifter = argument;
+	struct round *round = sifter->round;
 
+	if (!sifter->memo)
+		sifter->memo = calloc(1, sizeof(*sifter->memo));
 	for (size_t i; (i = atomic_fetch_add(&round->next, 1)) < round->nr_pieces;)
-		round->pieces.items[i].err = sift(round->census, &round->pieces.items[i]);
+		round->pieces.items[i].err =
+			sift(round->census, &round->pieces.items[i], sifter->memo);
 	return NULL;
+}
+
+static void sift_on_all_threads(struct round *round)
+{
+	size_t wanted = min_u64(round->nr_threads, round->bytes / BYTES_PER_THREAD), nr = 1;
+	struct sifter *sifters = round->sifters;
+
+	atomic_store(&round->next, 0);
+	for (; nr < min_u64(wanted, ARRAY_SIZE(round->sifters)); nr++) {
+		sifters[nr].round = round;
+		if (pthread_create(&sifters[nr].thread, NULL, sift_pieces, &sifters[nr]))
+			break;
+	}
+	sifters->round = round;
+	sift_pieces(sifters);
+	while (--nr)
+		pthread_join(sifters[nr].thread, NULL);
 }
 
 static int finish_round(struct round *round)
 {
-	size_t wanted = min_u64(round->nr_threads, round->bytes / BYTES_PER_THREAD), started = 0;
-	pthread_t helpers[MAX_ROUND_BYTES / BYTES_PER_THREAD];
 	struct census *census = round->census;
 	int err = 0;
 
-	atomic_store(&round->next, 0);
-	while (started + 1 < min_u64(wanted, ARRAY_SIZE(helpers)) &&
-	       !pthread_create(&helpers[started], NULL, sift_pieces, round))
-		started++;
-	sift_pieces(round);
-	while (started)
-		pthread_join(helpers[--started], NULL);
-
+	sift_on_all_threads(round);
 	for (size_t i = 0; i < round->nr_pieces && !err; i++) {
 		const struct round_piece *piece = &round->pieces.items[i];
 
@@ -208,6 +231,8 @@ int census__take(struct census *census, const struct machine *machine, const fra
 		excerpt_list__free(&piece->news);
 	}
 	array__free(&round.pieces);
+	for (size_t i = 0; i < ARRAY_SIZE(round.sifters); i++)
+		free(round.sifters[i].memo);
 	return err == PIECES_STOP ? 0 : err;
 }
 
