@@ -13,7 +13,6 @@
 
 enum output_flag {
 	OUTPUT_PRIVATE = 1 << 0, /* only its owner may read it, as with perf.data */
-	OUTPUT_LISTING = 1 << 1, /* does nothing */
 };
 
 /* A zeroed one is closed. An open one must not move. Write to @file or to @fd, not both. */

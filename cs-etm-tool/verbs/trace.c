@@ -83,7 +83,7 @@ static int run(int argc, char **argv)
 	options__parse(&options, &syntax, &request, argc, argv);
 	listing.source = request.source;
 	error = decoding__open(&decoding, &options, options.input) ?:
-			output__open(&output, request.output, &options, OUTPUT_LISTING);
+			output__open(&output, request.output, &options, 0);
 	decoding.streams = !output.final_path;
 	error = output__close(&output, error ?: list(&request, &listing, &decoding));
 	if (!error && listing.source && !listing.found_source)

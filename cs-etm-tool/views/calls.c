@@ -73,7 +73,7 @@ static int settle(struct calls *calls, struct call_thread *thread, size_t nr)
 
 		level->inside = level->function->selected || (outer && outer->inside);
 		level->indent = outer && outer->shown ? outer->indent + 1 : 0;
-		level->shown = level->inside && thread->selected;
+		level->shown = level->inside && level->in_mode && thread->selected;
 		if (level->shown && calls->ops->enter)
 			error = calls->ops->enter(calls->context, thread, level);
 		level->arrival = CS_ETM_ARRIVAL_UNSEEN;
@@ -98,12 +98,13 @@ static int unsettle(struct calls *calls, struct call_thread *thread, size_t nr)
 static int follow_call(struct calls *calls, struct call_thread *thread,
 		       const struct cs_etm_sample *sample)
 {
-	struct level level = { .arrival = sample->arrival };
+	struct level level = { .arrival = sample->arrival,
+			       .in_mode = selection__has_mode(calls->selection, sample) };
 	size_t depth = min_u64(sample->depth, thread->levels.nr);
 	bool leaves = !sample->function && depth < thread->levels.nr;
 	int error = 0;
 
-	if (unlikely(selection__has_sample(calls->selection, sample) != thread->selected)) {
+	if (unlikely(selection__has_moment(calls->selection, sample) != thread->selected)) {
 		thread->selected = !thread->selected;
 		error = unsettle(calls, thread, 0);
 	}

@@ -13,6 +13,7 @@ struct level {
 	uint32_t indent;	    /* how many shown levels lie under it */
 	uint8_t arrival;	    /* enum cs_etm_arrival */
 	bool inside;		    /* it, or a level under it, is a selected function */
+	bool in_mode;		    /* --kernel and --user let it through */
 	bool shown;		    /* enter() has been called, and leave() not yet */
 };
 

@@ -123,6 +123,12 @@ void selection__set(struct selection *selection, int key, const char *value)
 	case 'S':
 		parse_symbols(selection, value);
 		break;
+	case FLAG_KERNEL:
+		selection->kernel = true;
+		break;
+	case FLAG_USER:
+		selection->user = true;
+		break;
 	case FLAG_LAST:
 		selection->last = parse_number("--last", value, 1, INT64_MAX);
 		break;

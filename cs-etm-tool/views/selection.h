@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* --tid, --cpu, --time, --symbol and --last: which part of a trace a view shows. */
+/* --tid, --cpu, --time, --symbol, --kernel, --user and --last: which part of a trace a view shows. */
 #ifndef CS_ETM_TOOL_VIEWS_SELECTION_H
 #define CS_ETM_TOOL_VIEWS_SELECTION_H
+
+#include <linux/perf_event.h>
 
 #include "cs-etm-tool/decoding.h"
 
@@ -11,6 +13,8 @@ enum {
 	FLAG_TID = FLAG_LONG_ONLY,
 	FLAG_TIME,
 	FLAG_LAST,
+	FLAG_KERNEL,
+	FLAG_USER,
 	FLAG_AFTER_SELECTION, /* the first key left for the verb */
 };
 
@@ -19,7 +23,9 @@ enum {
 	{ FLAG_TID, "tid", "LIST", "only these threads, such as 4100,4102" },                \
 		{ 'C', "cpu", "LIST", "only these CPUs, such as 0,2-3" },                    \
 		{ FLAG_TIME, "time", "FROM,TO", "only these seconds; either may be empty" }, \
-		{ 'S', "symbol", "LIST", "only these functions; * and ? are wildcards" }
+		{ 'S', "symbol", "LIST", "only these functions; * and ? are wildcards" },    \
+		{ FLAG_KERNEL, "kernel", NULL, "only the kernel's code" },                   \
+		{ FLAG_USER, "user", NULL, "only programs' code" }
 
 struct interval {
 	uint64_t first, last;
@@ -33,6 +39,7 @@ struct intervals {
 struct selection {
 	struct intervals tids, cpus, times;
 	ARRAY(char *) symbols;
+	bool kernel, user; /* neither stands for both */
 	uint64_t last;
 
 	/* An item is what --last counts: a call, a branch or an instruction. */
@@ -75,11 +82,26 @@ static inline bool intervals__have(const struct intervals *intervals, uint64_t n
 }
 
 /* Whether --cpu and --time let @sample through. */
-static inline bool selection__has_sample(const struct selection *selection,
+static inline bool selection__has_moment(const struct selection *selection,
 					 const struct cs_etm_sample *sample)
 {
 	return intervals__have(&selection->cpus, sample->cpu) &&
 	       intervals__have(&selection->times, sample->time);
+}
+
+/* Whether --kernel and --user do. */
+static inline bool selection__has_mode(const struct selection *selection,
+				       const struct cs_etm_sample *sample)
+{
+	return selection->kernel == selection->user ||
+	       selection->user == (sample->cpumode == PERF_RECORD_MISC_USER ||
+				   sample->cpumode == PERF_RECORD_MISC_GUEST_USER);
+}
+
+static inline bool selection__has_sample(const struct selection *selection,
+					 const struct cs_etm_sample *sample)
+{
+	return selection__has_moment(selection, sample) && selection__has_mode(selection, sample);
 }
 
 /* Counts @nr items. Returns how many of them, from the first, must stay hidden. */

@@ -4,27 +4,32 @@ import argparse
 import os
 import platform
 import re
+import shlex
 import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from tracelab.cache import HERE, SHARED, Missing, run
 from tracelab.scenarios import ALL
 
 from .measure import Subject, Timer
-from .report import SEVEN, TITLES, Results, chart, markdown
+from .report import chart, markdown
+from .results import CALL_VIEWS, KINDS, PROCESSES, SEVEN, TITLES, Results
 
-ROWS = [*TITLES, "dense", "scaling", "callgrind"]
+ROWS = [*TITLES, "dense", "serial", "callgrind", "scaling", "calls", "processes", "kinds", "j64",
+        "pipe"]
 SLOW = "stock", "newest", "bare", "opencsd", "stock-dense"  # each of these runs only once
-OURS = "opencsd", "perf", "j1", "j2", "scaling"  # their samples must cover every instruction
+SPARSE = "opencsd", "perf", "j1", "j2", "j64", "scaling", "chains"  # ours, which must add up
+PIPE_FILE_LIMIT = 32768  # KiB
 Command = list[object]
 DEFAULT_PERIOD = 100_000
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--recordings", nargs="+", choices=ALL, default=SEVEN, metavar="NAME",
+    parser.add_argument("--recordings", nargs="*", choices=ALL, default=SEVEN, metavar="NAME",
                         help="from `tests/tracelab/tracelab list`; by default, the seven")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, metavar="ROW",
                         help=" ".join(ROWS))
@@ -55,13 +60,21 @@ class Bench:
         sparse, dense = (["inject", *files, f"--itrace={itrace}", "--strip"]
                          for itrace in ("il64", "i1000il64"))
         ours = self.build / "cs-etm"
+        bolt: Command = ["--binary", subject.binary, "--format", "bolt"]
+        piped = (f"ulimit -f {PIPE_FILE_LIMIT}; cat {shlex.quote(str(self.timer.piped))} | "
+                 + shlex.join(map(str, [ours, "profile", "-i", "-", "-o", self.timer.out, *bolt])))
         return {
             "stock": [self.stock, *sparse], "newest": [self.newest, *sparse],
             "bare": [self.build / "tests/bench/bare-opencsd", subject.path],
             "opencsd": [ours, *sparse, "--engine", "opencsd", "-j1"],
             "perf": [self.build / "perf", *sparse],
-            "profile": [ours, "profile", *files, "--binary", subject.binary, "--format", "bolt",
-                        "-j1"],
+            "profile": [ours, "profile", *files, *bolt, "-j1"],
+            "file": [ours, "profile", *files, *bolt], "pipe": ["bash", "-c", piped],
+            "chains": [ours, "inject", *files, "--itrace=ig16l64", "--strip", "-j1"],
+            "folded": [ours, "profile", *files, "--format", "folded", "-j1"],
+            "folded-j2": [ours, "profile", *files, "--format", "folded", "-j2"],
+            "long-calls": [ours, "timeline", *files, "--min-duration", 1000, "-j1"],
+            "timeline": [ours, "timeline", *files, "-j1"], "j64": [ours, *sparse, "-j64"],
             "j1": [ours, *sparse, "-j1"], "j2": [ours, *sparse, "-j2"],
             "scaling": [ours, *sparse, "-j2"],
             "stock-dense": [self.stock, *dense], "dense": [ours, *dense, "-j1"]}
@@ -79,7 +92,7 @@ class Bench:
         print(f"{subject.name:18} {row:12} {timing.seconds:8.3f} s {timing.peak_mb:7.1f} MB",
               file=sys.stderr)
         self.results.timings[row, subject.name] = timing
-        if row in ("profile", "dense", "stock-dense"):
+        if row not in (*SPARSE, "stock", "newest", "bare"):
             return
         decoded = int(said) if row == "bare" else self.timer.sampled_instructions()
         # Every CPU but the last to run keeps back less than a period.
@@ -87,7 +100,7 @@ class Bench:
         if not 0 <= subject.instructions - decoded <= unsampled:
             story = (f"On `{subject.name}`, {TITLES.get(row, row)} gave {decoded:,} instructions, "
                      f"and {subject.instructions:,} ran.")
-            if row in OURS:
+            if row in SPARSE:
                 raise RuntimeError(story)
             self.results.notes.append(story)
 
@@ -109,22 +122,58 @@ class Bench:
         if "dense" in rows and name.endswith("sqlite"):
             for row in ["stock-dense"] * ("stock" in rows) + ["dense"]:
                 self.measure(row, subject, 0 if row in SLOW else self.given.runs)
+        if "serial" in rows:
+            for row in "j1", "profile":
+                self.results.serial[row, name] = statistics.median(
+                    self.timer.serial_share(self.commands(subject)[row])
+                    for _ in range(self.given.runs))
         if "callgrind" in rows:
             self.results.callgrind[name] = self.timer.count_instructions(
                 self.commands(subject)["j1"])
+        if "calls" in rows and name in SEVEN[1:3]:
+            self.compare([(row, subject) for row in CALL_VIEWS])
+        if "j64" in rows and name == "bench-sqlite":
+            self.compare([("j1", subject), ("j64", subject)])
+
+    def compare(self, cases: list[tuple[str, Subject]]) -> None:
+        for row, subject in cases:
+            self.measure(row, subject, runs=0)
+        self.retime(cases)
+
+    def measure_scaling(self) -> None:
+        for name in "bench-sqlite", "many-aux":
+            self.compare([("scaling", self.prepare(name + end)) for end in ("", "-x10")])
+
+    def measure_processes(self) -> None:
+        subjects = [self.prepare(name) for name in dict.fromkeys(sum(PROCESSES, ()))]
+        self.compare([(row, subject) for row in ("j1", "profile") for subject in subjects])
+
+    def measure_kinds(self) -> None:
+        for subject in map(self.prepare, KINDS):
+            self.measure("stock", subject, runs=0)
+            self.compare([("j1", subject)])
+
+    def measure_pipe(self) -> None:
+        subject = Subject("bench-sqlite-x10", piped=self.timer.piped)
+        self.results.piped_mb = subject.trace_mb
+        profiles = []
+        for row in "file", "pipe":
+            self.measure(row, subject, min(self.given.runs, 3))
+            profiles.append(self.timer.out.read_bytes())
+        self.timer.piped.unlink()
+        if profiles[0] != profiles[1]:
+            raise RuntimeError("a pipe gives another profile than a file")
 
     def run(self) -> None:
-        for name in self.given.recordings:
+        parts = {f"`{name}`": partial(self.measure_recording, name)
+                 for name in self.given.recordings}
+        parts |= {f"`{row}`": partial(getattr(self, f"measure_{row}"))
+                  for row in ("scaling", "processes", "kinds", "pipe") if row in self.given.rows}
+        for title, part in parts.items():
             try:
-                self.measure_recording(name)
+                part()
             except Missing as error:
-                self.results.notes.append(f"`{name}` is incomplete: {error}.")
-        if "scaling" in self.given.rows:
-            for name in "bench-sqlite", "many-aux":
-                pair = [("scaling", self.prepare(name + end)) for end in ("", "-x10")]
-                for row, subject in pair:
-                    self.measure(row, subject, runs=0)
-                self.retime(pair)
+                self.results.notes.append(f"{title} is incomplete: {error}.")
 
 
 def describe_machine() -> str:

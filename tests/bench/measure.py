@@ -2,6 +2,7 @@
 """Runs one program on one recording, and checks that ours did the whole job."""
 import os
 import re
+import resource
 import statistics
 import struct
 import subprocess
@@ -51,8 +52,10 @@ def opencsd_work(made: Recording) -> str:
 class Subject:
     """What is kept of a recording. The rest would only crowd the page cache."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, piped: Path | None = None) -> None:
         made = ALL[name]()
+        if piped:
+            made.writer.save_piped(piped)
         self.name, self.path, self.opencsd_work = name, made.path, opencsd_work(made)
         self.instructions = made.decodable or sum(s.last - s.first + 1 for s in made.stretches)
         self.cpus = len({stretch.who.cpu for stretch in made.stretches}) or 1
@@ -66,6 +69,7 @@ class Timer:
 
     def __init__(self, directory: Path) -> None:
         self.directory, self.out = directory, directory / "out"
+        self.piped = directory / "piped.data"
         (directory / ".perfconfig").write_text("[cs-etm]\njobs = 1\n")
 
     def once(self, command: Sequence[object], stdin: str = "") -> tuple[float, str]:
@@ -77,7 +81,7 @@ class Timer:
         seconds = time.perf_counter() - began
         if done.returncode:
             raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}:\n{done.stderr}")
-        return seconds, done.stdout
+        return seconds, done.stdout or done.stderr
 
     def measure(self, command: Sequence[object], runs: int, stdin: str = "") -> tuple[Timing, str]:
         """The median of the runs, after one that measures memory; or with none, that one's time."""
@@ -90,6 +94,14 @@ class Timer:
     def count_instructions(self, command: Sequence[object]) -> int:
         self.once([tool("valgrind"), "--tool=callgrind", "--callgrind-out-file=calls", *command])
         return int(re.findall(r"summary: (\d+)", (self.directory / "calls").read_text())[0])
+
+    def serial_share(self, command: Sequence[object]) -> float:
+        """Of the process's CPU time, start and exit included: what was not spent in jobs."""
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        said = self.once([*command, "-v"])[1]
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        whole = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return 1 - float(re.findall(r"([\d.]+) s of CPU time", said)[0]) / whole
 
     def sampled_instructions(self) -> int:
         return sum(sample.period for sample in instruction_samples(self.out))

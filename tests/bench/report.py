@@ -1,58 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The figures as Markdown, and as an SVG chart."""
 import math
-import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from .measure import Subject, Timing
+from .measure import Subject
+from .results import CALL_VIEWS, KINDS, PROCESSES, SEVEN, TITLES, Results
+from .targets import targets
 
-SEVEN = [f"bench-{name}" for name in ("sort", "sqlite", "lua", "cc1", "etr", "trbe", "one-buffer")]
-TITLES = {
-    "stock": "stock perf 6.12", "newest": "stock perf 7.3", "bare": "bare OpenCSD",
-    "opencsd": "cs-etm inject --engine opencsd -j1", "perf": "build/perf inject, one thread",
-    "profile": "cs-etm profile --format bolt -j1", "j1": "cs-etm inject -j1",
-    "j2": "cs-etm inject -j2"}
 COLOURS = {"bare": "#999999", "perf": "#e69f00", "j1": "#0072b2", "j2": "#56b4e9"}
-
-
-class Target(NamedTuple):
-    measure: str
-    figure: float | None
-    bound: float
-    at_most: bool = False
-    unit: str = "×"
-
-    @property
-    def met(self) -> bool:
-        return self.figure is not None and (self.figure <= self.bound if self.at_most
-                                            else self.figure >= self.bound)
-
-
-@dataclass
-class Results:
-    subjects: list[Subject] = field(default_factory=list)
-    timings: dict[tuple[str, str], Timing] = field(default_factory=dict)  # by row and recording
-    callgrind: dict[str, int] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    def ratio(self, row: str, name: str, base: str = "stock") -> float | None:
-        if (row, name) in self.timings and (base, name) in self.timings:
-            return self.timings[base, name].seconds / self.timings[row, name].seconds
-        return None
-
-    def ratios(self, row: str, names: Sequence[str], base: str = "stock") -> list[float]:
-        """Empty unless all were measured."""
-        found = [ratio for name in names if (ratio := self.ratio(row, name, base))]
-        return found if len(found) == len(names) else []
-
-    def mean(self, row: str, names: Sequence[str], base: str = "stock") -> float | None:
-        ratios = self.ratios(row, names, base)
-        return statistics.geometric_mean(ratios) if ratios else None
-
-    def least(self, row: str, names: Sequence[str]) -> float | None:
-        return min(self.ratios(row, names), default=None)
 
 
 def number(value: float | None, unit: str = "") -> str:
@@ -69,44 +24,33 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> I
             yield f"| {' | '.join(cells)} |"
 
 
-def scaling_targets(results: Results) -> Iterator[Target]:
-    for name, what in ("bench-sqlite", "trace"), ("many-aux", "AUX records"):
-        once, tenfold = (results.timings.get(("scaling", name + end)) for end in ("", "-x10"))
-        yield Target(f"time for ten times the {what}, `-j2`",
-                     tenfold.seconds / once.seconds if once and tenfold else None, 11, True)
-        if name == "bench-sqlite":
-            yield Target("peak memory on `bench-sqlite-x10`, `-j2`",
-                         tenfold.peak_mb if tenfold else None, 128, True, " MB")
-            yield Target("the same, against `bench-sqlite`",
-                         tenfold.peak_mb / once.peak_mb if once and tenfold else None, 1.25, True)
-
-
-def targets(results: Results) -> list[Target]:
-    mean, least, four = results.mean, results.least, SEVEN[:4]
-    return [
-        Target("`cs-etm inject -j1`, geometric mean of the seven", mean("j1", SEVEN), 100),
-        Target("the same, the least", least("j1", SEVEN), 60),
-        Target("`-j2` against `-j1`, geometric mean", mean("j2", SEVEN, "j1"), 1.6),
-        Target("the same on `bench-one-buffer`", mean("j2", ["bench-one-buffer"], "j1"), 1.5),
-        Target("`build/perf inject`, geometric mean", mean("perf", SEVEN), 70),
-        Target("the same, the least of sort, sqlite, lua and cc1", least("perf", four), 30),
-        Target("`cs-etm profile --format bolt -j1`, geometric mean", mean("profile", SEVEN), 80),
-        Target("the same, the lesser of sqlite and lua", least("profile", four[1:3]), 40),
-        Target("`i1000il64` on `bench-sqlite`", mean("dense", ["bench-sqlite"], "stock-dense"), 20),
-        Target("`--engine opencsd -j1`, geometric mean", mean("opencsd", SEVEN), 1.1),
-        *scaling_targets(results)]
-
-
 def details(results: Results, subject: Subject) -> list[str]:
-    one, two = (results.timings.get((row, subject.name)) for row in ("j1", "j2"))
+    one = results.timings.get(("j1", subject.name))
     stock, counted = results.timings.get(("stock", subject.name)), results.callgrind
-    serial = max(0, 2 * two.seconds / one.seconds - 1) if one and two else None
+    serial = results.serial.get(("j1", subject.name))
     return [f"`{subject.name}`", number(subject.trace_mb), number(subject.instructions / 1e6),
             number(stock.seconds if stock else None), number(one.seconds if one else None),
             number(subject.trace_mb / one.seconds if one else None),
             number(subject.instructions / 1e6 / one.seconds if one else None),
             "–" if serial is None else f"{serial:.0%}",
             f"{counted[subject.name]:,}" if subject.name in counted else "–"]
+
+
+def other_work(results: Results) -> Iterator[str]:
+    yield from table(
+        "Call stacks, against the same", ["", "sqlite", "lua"],
+        [[f"`{title}`", *(number(results.ratio(row, name), "×") for name in SEVEN[1:3])]
+         for row, title in CALL_VIEWS.items() if (row, SEVEN[1]) in results.timings])
+    yield from table(
+        "Other kinds of trace, against the same", ["", "`inject -j1`"],
+        [[f"`{name}`", number(results.ratio("j1", name), "×")]
+         for name in KINDS if ("j1", name) in results.timings])
+    yield from table(
+        "Many processes, `-j1`",
+        ["", "against", "inject: time", "memory", "profile: time", "memory"],
+        [[f"`{name}`", f"`{base}`", *(number(ratio, "×") for row in ("j1", "profile")
+                                      for ratio in results.growth(row, name, base))]
+         for name, base in PROCESSES if ("j1", name) in results.timings])
 
 
 def markdown(results: Results) -> Iterator[str]:
@@ -123,7 +67,7 @@ def markdown(results: Results) -> Iterator[str]:
         ["", "trace, MB", "instructions, M", "stock perf, s", "ours, s", "MB/s",
          "M instructions/s", "serial share", "callgrind instructions"],
         [details(results, subject) for subject in results.subjects])
-    yield "\nThe serial share is what Amdahl's law makes of the times at `-j1` and `-j2`."
+    yield from other_work(results)
     peaks = {key: timing.peak_mb for key, timing in results.timings.items()}
     yield from table("Peak memory, MB", ["", *short],
                      [[TITLES[row], *(number(peaks.get((row, name))) for name in names)]
