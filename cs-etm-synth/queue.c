@@ -78,8 +78,7 @@ static int give_branch(struct queue *queue, const struct owner *owner, struct br
 		thread->resumes_at = exception_resumes_at(branch);
 		thread->interrupted = branch->flags & CS_ETM_FLAG_ASYNC;
 	}
-	branch->flags |= thread->next_flags;
-	thread->next_flags = 0;
+	branch->flags |= synth_thread__take_flags(thread);
 	return tell_readers(queue, branch, owner, branch);
 }
 

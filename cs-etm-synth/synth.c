@@ -36,7 +36,8 @@ void synth__init(struct synth *synth, const struct cs_etm_session_opts *opts)
 	ours->follow_calls |= ours->callchain_depth || ours->list_functions;
 	synth->each_range = samples_each_range(ours);
 	/* A call can be left out only if no other sample may fall in it. */
-	if (ours->skip_instructions || synth->each_range || (ours->samples & PERIODIC_SAMPLES))
+	if (ours->skip_instructions || synth->each_range || ours->callchain_depth ||
+	    (ours->samples & PERIODIC_SAMPLES))
 		ours->shortest_call = 0;
 }
 

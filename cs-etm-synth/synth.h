@@ -31,6 +31,14 @@ struct synth_thread {
 	uint32_t next_flags;		      /* for its next branch */
 };
 
+static inline uint32_t synth_thread__take_flags(struct synth_thread *thread)
+{
+	uint32_t flags = thread->next_flags;
+
+	thread->next_flags = 0;
+	return flags;
+}
+
 /* What stays with a CPU. A zeroed one is new. */
 struct synth_cpu {
 	/* How far it has got towards its next samples. It counts on through gaps, as a PMU does. */

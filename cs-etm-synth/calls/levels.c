@@ -87,7 +87,12 @@ static int open_outer_level(struct calls *calls, struct thread_calls *thread)
 	if (!address && inner->type == CS_ETM_FRAME_RESUMED)
 		address = own->return_address;
 	err = function_finder__find(calls->finder, inner->space, address, &found);
-	return err ?: enter_found(calls, thread, depth, found, arrival_by(own));
+	if (err)
+		return err;
+	thread->sample.cpumode = inner->cpumode;
+	err = enter_found(calls, thread, depth, found, arrival_by(own));
+	thread->sample.cpumode = thread->owner.cpumode;
+	return err;
 }
 
 static int open_level(struct calls *calls, struct thread_calls *thread,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What to do when control arrives where the top frame did not expect it. Trace holds no stack
- * pointer, so each of these is a rule of thumb. gaps.c builds on the other two.
+ * pointer, so each of these is a rule of thumb. gaps.c builds on the first two.
  */
 #ifndef CS_ETM_SYNTH_CALLS_POLICIES_H
 #define CS_ETM_SYNTH_CALLS_POLICIES_H
@@ -68,6 +68,14 @@ void signals__finish_exception(struct cs_etm_call_stack *stack, uint64_t address
 
 /* What seemed a signal handler began in the middle of @function, and so was none. */
 void signals__retract(struct cs_etm_call_stack *stack, const struct cs_etm_function *function);
+
+/* switches.c: a kernel's switch of threads, which only call chains need be exact about. */
+
+void switches__begin(struct cs_etm_call_stack *next, const struct cs_etm_call_stack *previous);
+
+/* While @stack has a lender: @code has run; a branch with @flags is about to be followed. */
+void switches__run(struct cs_etm_call_stack *stack, const uint8_t *code, size_t size);
+void switches__branch(struct cs_etm_call_stack *stack, uint32_t flags);
 
 /* gaps.c: what may have happened while trace was off, or was lost. */
 

@@ -2,6 +2,9 @@
 #include "cs-etm-synth/calls/reader.h"
 
 #include "cs-etm-synth/calls/digest.h"
+#include "cs-etm-synth/calls/policies.h"
+
+#define MAX_SWITCH_CODE 256 /* bytes at the end of a range that are searched */
 
 /* The part of a section that is being passed. */
 struct passage {
@@ -43,6 +46,8 @@ static int follow(struct calls *calls, const struct owner *owner,
 
 	if (calls->synth->opts.skip_instructions)
 		return 0;
+	if (thread && unlikely(thread->stack.lender))
+		switches__branch(&thread->stack, sample->flags);
 	if (!thread || cs_etm_call_stack__follow(&thread->stack, sample) < 0)
 		return -ENOMEM;
 	if (sample->type == CS_ETM_SAMPLE_LOSS)
@@ -89,6 +94,40 @@ static int go_on(struct calls *calls, struct thread_calls *thread, struct queue 
 	return levels__tell(calls, thread, thread->nr_told, NULL, CS_ETM_ARRIVAL_UNSEEN);
 }
 
+static int end_stretch(struct reader *reader)
+{
+	const struct owner *next = &reader->queue->owner,
+			   *previous = &reader->queue->previous_owner;
+	struct calls *calls = calls_reader_of(reader)->calls;
+	struct thread_calls *thread;
+
+	if (!calls->synth->opts.callchain_depth || next->thread == previous->thread ||
+	    cpumode__is_user(next->cpumode) || cpumode__is_user(previous->cpumode))
+		return 0;
+	thread = thread_of(calls, next);
+	if (thread)
+		switches__begin(&thread->stack, previous->thread->stack);
+	return thread ? 0 : -ENOMEM;
+}
+
+static uint32_t next_entry(struct reader *reader, const struct batch *batch, struct run run)
+{
+	const struct synth_thread *thread = reader->queue->owner.thread;
+
+	(void)batch;
+	return thread && thread->stack && unlikely(thread->stack->lender) ? run.first : run.end;
+}
+
+static void follow_switch(struct queue *queue, struct thread_calls *thread,
+			  const struct range *range)
+{
+	size_t size = min_u64(range->end - range->start, MAX_SWITCH_CODE);
+	uint8_t code[MAX_SWITCH_CODE];
+
+	size = queue->ops->read_code(queue, queue->owner.view, range->end - size, code, size);
+	switches__run(&thread->stack, code, size);
+}
+
 static int read_range(struct reader *reader, const struct range *range)
 {
 	struct calls *calls = calls_reader_of(reader)->calls;
@@ -96,6 +135,8 @@ static int read_range(struct reader *reader, const struct range *range)
 
 	if (!thread)
 		return -ENOMEM;
+	if (unlikely(thread->stack.lender))
+		follow_switch(reader->queue, thread, range);
 	if (!calls->finder || calls->synth->opts.skip_instructions)
 		return 0;
 	return go_on(calls, thread, reader->queue) ?: levels__run(calls, thread, range);
@@ -116,8 +157,10 @@ static int read_run(struct reader *reader, const struct batch *batch, struct run
 			const struct range *range = step->ranges[j];
 
 			branch.to = range->start;
-			if (branch.flags)
+			if (branch.flags) {
+				branch.flags |= synth_thread__take_flags(owner->thread);
 				err = read_branch(reader, owner, &branch);
+			}
 			if (!err && calls->finder)
 				err = levels__run(calls, thread_of(calls, owner), range);
 			branch.from = range->end - range->last_size;
@@ -289,8 +332,9 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 	}
 	depth = call_stack__depth(&passage.thread->stack);
 	inner = depth_in(digest, call_at(&passage, passage.from));
-	/* What the digest could not know of: a signal's end, skipped calls, or a stack too deep. */
-	if (call_stack__top(&passage.thread->stack)->returned || depth < inner ||
+	/* What the digest could not know of: a signal's end, a loss, skipped calls, or too many. */
+	if (call_stack__top(&passage.thread->stack)->returned ||
+	    reader->queue->owner.thread->next_flags || depth < inner ||
 	    depth + (passage.end.calls - passage.start.calls) >= CS_ETM_MAX_FRAMES)
 		return read_run(reader, batch, run);
 	if (calls->synth->opts.count_calls && !reader->queue->owner.in_doubt)
@@ -304,7 +348,9 @@ void calls_reader__init(struct calls_reader *reader, struct queue *queue, struct
 {
 	static const struct reader_ops ops = { .branch = read_branch,
 					       .range = read_range,
+					       .end_stretch = end_stretch,
 					       .loss = read_loss,
+					       .next_entry = next_entry,
 					       .reach = reach,
 					       .pass = pass };
 

@@ -2,7 +2,7 @@
 /*
  * The reader that follows calls. It is the one owner of the session's call stacks.
  *
- *   reader ──▶ follow ──▶ throws, signals, gaps ──▶ stack    branch by branch
+ *   reader ──▶ follow ──▶ the policies ──▶ stack             branch by branch
  *          ├─▶ levels ──▶ functions, tree                    which function runs
  *          └─▶ digest                                        the same for a whole run, by a worker
  */

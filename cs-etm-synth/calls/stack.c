@@ -173,6 +173,7 @@ static uint64_t context_mark(uint8_t cpumode)
 size_t call_stack__chain(const struct cs_etm_call_stack *stack, const struct cs_etm_sample *sample,
 			 uint64_t *out, size_t depth)
 {
+	const struct cs_etm_call_stack *lender = stack->lender;
 	uint8_t cpumode = sample->cpumode;
 	size_t nr = 0;
 
@@ -180,9 +181,17 @@ size_t call_stack__chain(const struct cs_etm_call_stack *stack, const struct cs_
 		return 0;
 	out[nr++] = context_mark(cpumode);
 	out[nr++] = sample->ip;
-	for (size_t i = call_stack__depth(stack); depth && i; i--) {
-		const struct cs_etm_frame *frame = &stack->activations.items[i].frame;
+	for (size_t i = call_stack__depth(stack); depth; i--) {
+		const struct cs_etm_frame *frame;
 
+		if (unlikely(lender) && i <= stack->borrowed) {
+			stack = lender;
+			lender = NULL;
+			i = call_stack__depth(stack);
+		}
+		if (!i)
+			break;
+		frame = &stack->activations.items[i].frame;
 		/* Some of the frames below it are over, and it is not known which. */
 		if (frame->type == CS_ETM_FRAME_RESUMED)
 			break;

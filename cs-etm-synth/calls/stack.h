@@ -50,6 +50,11 @@ struct cs_etm_call_stack {
 
 	struct cs_etm_frame finished; /* the exception that returned last */
 	struct stop stop;
+
+	/* While a CPU switches to this thread, the activations up to @borrowed are still @lender's. */
+	const struct cs_etm_call_stack *lender;
+	size_t borrowed;
+	bool changing; /* that ends with the next return */
 };
 
 static inline size_t call_stack__depth(const struct cs_etm_call_stack *stack)

@@ -81,6 +81,13 @@ class CallChains(harness.TestCase):
     def test_through_perf(self):
         self.assert_true_stacks(*self.chains(true_calls.migrating(), "i1ig64", self.perf).values())
 
+    def test_calls_on_cpus_that_perf_hides_still_count(self):
+        def chains(*more):
+            said = self.perf("script", "-i", true_calls.migrating().path, "--itrace=i7ig64", "-F",
+                             "cpu,ip", *more).stdout
+            return [chain for chain in map(str.strip, said.split("\n\n")) if chain[:5] == "[002]"]
+        self.assertTrue(chains("--cpu", 2) == chains() != [])
+
     def test_sparse_samples(self):
         made = true_calls.migrating()
         truth = list(true_calls.stacks(true_calls.calls_run()))

@@ -7,7 +7,7 @@ import re
 import subprocess
 from typing import NamedTuple
 
-from support import harness, true_calls
+from support import handmade, harness, true_calls
 
 LINE = re.compile(r" *(\S+) +(\d+) \[(\d+)\](?: (\d+)\.(\d{9}))?  (.*)")
 
@@ -61,6 +61,27 @@ class Instructions(TraceCase):
                 flags = ["--vmlinux", made.vmlinux] if made.vmlinux else []
                 self.assertEqual(self.addresses(made, *flags),
                                  [step.place.address for step in made.runs[0].steps])
+
+    def test_kernel_or_user_code_alone(self):
+        made = harness.recording("kernel")
+        ran = [step.place.address for step in made.runs[0].steps]
+        for flag, kernel in ("--kernel", 1), ("--user", 0):
+            self.assertEqual(self.addresses(made, flag, "--vmlinux", made.vmlinux),
+                             [address for address in ran if address >> 63 == kernel])
+        both, *apart = ({name for _, name in self.tree(made, *flags, "--vmlinux", made.vmlinux)}
+                        for flags in ((), ("--kernel",), ("--user",)))
+        self.assertEqual((apart[0] | apart[1], apart[0] & apart[1]), (both, set()))
+        self.assertTrue(all(apart))
+
+    def test_gaps_in_a_row_are_counted(self):
+        program = self.tmp / "app"
+        program.write_bytes(handmade.elf(handmade.loop(2)))
+        made = handmade.Recording().map(program, 0x1000).map("/gone.so", 0x8000)
+        made.run(handmade.trace(0x1000) + handmade.trace(0x8000) * 5000)
+        said = self.cs_etm("trace", "-i", made.save(self.tmp / "perf.data"), "--insns", "--last",
+                           4).stdout.splitlines()
+        self.assertEqual(len(said), 4 + 8 + 1)
+        self.assertRegex(said[-1], "gaps: 4,99[23] more")
 
     def test_a_gap_follows_each_stretch(self):
         made, count, gaps = true_calls.migrating(), 0, {}

@@ -298,6 +298,32 @@ static void another_threads_loss_forgets_unless_it_resumes_in_place(void **state
 	expect_callers();
 }
 
+static void a_task_resumes_under_calls_that_were_not_traced(void **state UNUSED)
+{
+	struct cs_etm_sample stop = branch_sample(KERNEL + 0x1010, CALL | END, 0);
+
+	branch(0x3010, SYSCALL, KERNEL + 0x400);
+	branch(KERNEL + 0x410, CALL, KERNEL + 0x1000);
+	stop.target = KERNEL + 0x2000;
+	assert_true(cs_etm_call_stack__follow(stack, &stop) >= 0);
+	resume(KERNEL + 0x3000);
+	branch(KERNEL + 0x3010, RETURN, KERNEL + 0x4020);
+	expect_chain(KERNEL_MARK, KERNEL + 0x4020);
+	branch(KERNEL + 0x4030, RETURN, KERNEL + 0x1030);
+	branch(KERNEL + 0x1040, RETURN, KERNEL + 0x414);
+	expect_chain(KERNEL_MARK, KERNEL + 0x414, USER_MARK, 0x3014, 0x2014, 0x1014);
+}
+
+static void a_chained_handler_stands_on_what_was_interrupted(void **state UNUSED)
+{
+	branch(0x3020, INTERRUPT, 0x8000);
+	branch(0x8010, ERET | CS_ETM_FLAG_TAIL_CHAIN, 0x9000);
+	expect_callers(0x3020, 0x2014, 0x1014);
+	assert_int_equal(cs_etm_call_stack__frame(stack, 2)->type, CS_ETM_FRAME_EXCEPTION);
+	branch(0x9010, ERET, 0x3020);
+	expect_callers(0x2014, 0x1014);
+}
+
 static void an_exec_forgets(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL | END, 0);
@@ -346,6 +372,8 @@ int main(void)
 		STORY(branches_at_the_end_of_a_buffer),
 		STORY(lost_trace_forgets_even_if_it_resumes_in_place),
 		STORY(another_threads_loss_forgets_unless_it_resumes_in_place),
+		STORY(a_task_resumes_under_calls_that_were_not_traced),
+		STORY(a_chained_handler_stands_on_what_was_interrupted),
 		STORY(an_exec_forgets),
 		cmocka_unit_test(endless_calls_keep_the_innermost_frames),
 	};
