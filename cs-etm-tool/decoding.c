@@ -8,6 +8,7 @@
 
 #include "cs-etm-tool/files.h"
 #include "cs-etm-tool/message.h"
+#include "cs-etm-tool/pipe-input.h"
 #include "cs-etm-tool/progress.h"
 
 static void print_warnings(struct decoding *decoding)
@@ -63,6 +64,7 @@ int decoding__open_named(struct decoding *decoding, const struct options *option
 	if (check_path("--symfs", opts.symfs) || check_path("--vmlinux", opts.vmlinux))
 		return -ENOENT;
 	opts.capture = &options->capture.opts;
+	pipe_input__open(path, &opts);
 	return decoding__check(decoding, cs_etm_recording__open(path, &opts, &decoding->recording));
 }
 
@@ -112,8 +114,10 @@ int decoding__need_trace(struct decoding *decoding)
 
 int decoding__flush(struct decoding *decoding)
 {
-	int error = cs_etm_session__flush(decoding->session, true);
+	int error = cs_etm_recording__follow(decoding->recording, decoding->session, NULL, NULL);
 
+	if (!error)
+		error = cs_etm_session__flush(decoding->session, true);
 	progress__stop();
 	return decoding__check(decoding, error);
 }
@@ -200,6 +204,8 @@ int decoding__report(struct decoding *decoding)
 void decoding__close(struct decoding *decoding)
 {
 	delete_session(decoding);
+	if (decoding->recording)
+		pipe_input__close();
 	cs_etm_recording__close(decoding->recording);
 	decoding->recording = NULL;
 }

@@ -2,6 +2,7 @@
 #include "cs-etm-tool/profile/inputs.h"
 
 #include "cs-etm-tool/message.h"
+#include "cs-etm-tool/profile/branch-list.h"
 #include "cs-etm-tool/profile/counts.h"
 #include "cs-etm-tool/profile/import.h"
 #include "cs-etm-tool/profile/input-file.h"
@@ -67,6 +68,8 @@ static int count_recording(struct profile_inputs *inputs, const struct input_fil
 
 	if (err)
 		return err;
+	if (recording_has_branch_list(decoding->recording))
+		return branch_list__count(decoding, profile);
 	/* An injected file may keep the trace's metadata, though not its bytes. */
 	has_stacks = recording_has_stacks(decoding->recording);
 	if (has_stacks && !cs_etm_session__totals(decoding->session)->aux_bytes)

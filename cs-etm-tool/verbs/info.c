@@ -61,6 +61,7 @@ static int run(int argc, char **argv)
 	int error;
 
 	options__parse(&options, &syntax, &json, argc, argv);
+	options.recording.flags |= CS_ETM_RECORDING_LIVE;
 	error = decoding__open(&decoding, &options, options.input);
 	error = error ?: decoding__start(&decoding, &only_totals);
 	error = error ?: decoding__flush(&decoding);

@@ -196,6 +196,7 @@ static int run(int argc, char **argv)
 	int err;
 
 	parse(&options, &request, argc, argv);
+	options.recording.flags |= CS_ETM_RECORDING_LIVE;
 	options.recording.binaries = inputs.choice.files;
 	err = choice__init(&inputs.choice, request.binary) ?: write_profile(&request, &inputs);
 	profile_inputs__finish(&inputs);
