@@ -243,6 +243,20 @@ static bool is_hex_text(const struct memory_file *file)
 	return true;
 }
 
+/* Cortex-M firmware starts with a stack pointer, and the handlers of reset, NMI and HardFault. */
+static bool starts_with_vectors(const struct region *code)
+{
+	uint32_t words[4];
+
+	if (code->length < sizeof(words))
+		return false;
+	memcpy(words, code->file->bytes, sizeof(words));
+	for (size_t i = 1; i < ARRAY_SIZE(words); i++)
+		if (!(words[i] & 1) || words[i] - code->address >= code->length)
+			return false;
+	return words[0] % sizeof(uint32_t) == 0;
+}
+
 static int placing__add_flat(struct placing *placing, const struct cs_etm_image_file *image)
 {
 	struct region code = { image->address, placing->file->size, placing->file, .offset = 0 };
@@ -257,6 +271,8 @@ static int placing__add_flat(struct placing *placing, const struct cs_etm_image_
 				     placing->name);
 	if (code.address + code.length < code.address)
 		return placing__fail(placing, "would run past the last address");
+	if (starts_with_vectors(&code))
+		placing->memory->profile = CS_ETM_PROFILE_M;
 	return array__push(&placing->memory->regions, code);
 }
 

@@ -252,12 +252,19 @@ class Doors(RawCase):
 
 
 class Firmware(handmade.TestCase):
-    """A Cortex-M3's ETMv3, whose profile only the ELF file tells."""
+    """A Cortex-M3's ETMv3, whose profile only the image tells."""
 
     HANDLERS = {"main": "movs r0, #1; adds r0, #1; b.n main", "systick": "adds r1, #1; bx lr",
                 "pendsv": "bx lr"}
     SOURCE = ".syntax unified; .thumb; .globl main\n" + "".join(
         f".type {name}, %function; {name}: {code}\n" for name, code in HANDLERS.items())
+
+    def test_a_vector_table_tells_the_profile_too(self):
+        code = struct.pack("<4I", 0x20002000, 0x111, 0x111, 0x111) + bytes.fromhex("00df 7047")
+        data = bytes.fromhex("00 00 00 00 00 80  08 21 11 01 00 00  84  93 42 16  84")  # SVC is 11
+        done = self.cs_etm("trace", "--branches", "-i", self.put("swo", data), "--protocol", "etm3",
+                           "--image", f"{self.put('flat', code)}@0x100")
+        self.assertIn("syscall", done.stdout)
 
     def test_exceptions_and_a_tail_chain(self):
         program = harness.compile_program(
