@@ -68,9 +68,12 @@ def run_thumb(name: str, *arguments: object) -> Flow:
                                 name=name, compiler=A32_GCC), *arguments)
 
 
-def interwork(rounds: int) -> Walk:
-    flow = run_thumb("interwork", rounds)
+def walk(flow: Flow) -> Walk:
     return Walk(flow.comm, code_segments(flow.program), steps_of(flow))
+
+
+def interwork(rounds: int) -> Walk:
+    return walk(run_thumb("interwork", rounds))
 
 
 class Repeatable(Walk):
