@@ -3,20 +3,25 @@
 
 #include "cs-etm-decoder/run.h"
 
+/* The stamps from @*next on that came at packet @from now come at @to, and after @steps. */
+static void move_stamps(stamp_array *stamps, uint32_t *next, size_t from, size_t to, uint32_t steps)
+{
+	for (; *next < stamps->nr && stamps->items[*next].packets == from; ++*next) {
+		stamps->items[*next].packets = to;
+		stamps->items[*next].steps = steps;
+	}
+}
+
 uint64_t batch__withdraw(struct batch *batch, struct batch_mark mark)
 {
 	uint64_t instructions = run__instructions(batch, (struct run){ mark.steps, batch->log.nr });
-	size_t kept = mark.packets, next_stamp = mark.stamps;
-	struct stamp *stamps = batch->stamps.items;
+	size_t kept = mark.packets;
 
 	for (size_t i = mark.packets; i <= batch->packets.nr; i++) {
 		struct packet packet;
 
-		for (; next_stamp < batch->stamps.nr && stamps[next_stamp].packets == i;
-		     next_stamp++) {
-			stamps[next_stamp].packets = kept;
-			stamps[next_stamp].steps = mark.steps;
-		}
+		move_stamps(&batch->stamps, &mark.stamps, i, kept, mark.steps);
+		move_stamps(&batch->cycles, &mark.cycles, i, kept, mark.steps);
 		if (i == batch->packets.nr)
 			break;
 		packet = batch->packets.items[i];
@@ -34,10 +39,20 @@ uint64_t batch__withdraw(struct batch *batch, struct batch_mark mark)
 	return instructions;
 }
 
+/* The stamps past the end of the log now come after @added more packets, before the one at @after. */
+static void delay_stamps(stamp_array *stamps, uint32_t steps, size_t after, size_t added)
+{
+	for (size_t i = stamps->nr; i-- && stamps->items[i].steps > steps;) {
+		stamps->items[i].packets = max_u64(stamps->items[i].packets, after) + added;
+		stamps->items[i].steps = steps;
+	}
+}
+
 /* Turns the log's last step, which ends the run at @*index, into ranges, and moves to the last. */
 static int spell_out_last_step(struct batch *batch, size_t *index)
 {
-	const struct step *step = array__last(&batch->log)->step;
+	const struct step *step = batch__step(batch, batch->log.nr - 1);
+	uint64_t bias = batch__bias(batch, batch->log.nr - 1);
 	size_t after = *index + 1, first;
 	struct packet *packets;
 	struct run *run;
@@ -54,14 +69,10 @@ static int spell_out_last_step(struct batch *batch, size_t *index)
 	batch->packets.nr += *index + 1 - after;
 	for (uint32_t i = 0; i < step->nr_ranges; i++)
 		packets[first + i] =
-			(struct packet){ .type = PACKET_RANGE, .range = *step->ranges[i] };
-
-	for (size_t i = batch->stamps.nr; i-- && batch->stamps.items[i].steps > batch->log.nr;) {
-		struct stamp *stamp = &batch->stamps.items[i];
-
-		stamp->packets = max_u64(stamp->packets, after) + *index + 1 - after;
-		stamp->steps = batch->log.nr;
-	}
+			(struct packet){ .type = PACKET_RANGE,
+					 .range = range__biased(step->ranges[i], bias) };
+	delay_stamps(&batch->stamps, batch->log.nr, after, *index + 1 - after);
+	delay_stamps(&batch->cycles, batch->log.nr, after, *index + 1 - after);
 	return 0;
 }
 

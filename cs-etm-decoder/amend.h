@@ -7,12 +7,13 @@
 
 /* How much a batch held at some time. */
 struct batch_mark {
-	uint32_t packets, steps, stamps;
+	uint32_t packets, steps, stamps, cycles;
 };
 
 static inline struct batch_mark batch__mark(const struct batch *batch)
 {
-	return (struct batch_mark){ batch->packets.nr, batch->log.nr, batch->stamps.nr };
+	return (struct batch_mark){ batch->packets.nr, batch->log.nr, batch->stamps.nr,
+				    batch->cycles.nr };
 }
 
 static inline void batch__truncate(struct batch *batch, struct batch_mark mark)
@@ -20,6 +21,7 @@ static inline void batch__truncate(struct batch *batch, struct batch_mark mark)
 	batch->packets.nr = mark.packets;
 	batch->log.nr = mark.steps;
 	batch->stamps.nr = mark.stamps;
+	batch->cycles.nr = mark.cycles;
 }
 
 /* For both of these, every entry of the log must be in a run packet. */

@@ -6,30 +6,43 @@
 #include "cs-etm-base/array.h"
 #include "cs-etm-decoder/packet.h"
 
-struct step;
 struct step_cache;
 
-/* One step of a run, and the batch's totals up to and with it. */
+/* A log entry names its step by an offset in the cache's arena: so many bits, of units this large. */
+#define STEP_BITS 24
+#define STEP_UNIT 16ul
+/* The other bits hold a bias, which is a multiple of 4096 and, up or down, less than this. */
+#define MAX_BIAS BIT(51)
+
+/* One step of a run, and the batch's totals up to and with it. run.h reads it. */
 struct log_entry {
-	const struct step *step;
+	uint64_t where;
 	uint32_t instructions, taken;
 };
 
+static inline uint64_t log_entry__where(uint32_t step, uint64_t bias)
+{
+	return bias << (STEP_BITS - 12) | step;
+}
+
 /*
- * A timestamp. There can be one every few instructions and most are never looked at, so they stay
+ * A timestamp, or a cycle count. There can be one every few instructions and most are never looked at, so they stay
  * out of the packets. It came when the batch had @packets packets and @steps log entries; one
  * that falls inside a run does not count that run among its @packets.
  */
 struct stamp {
-	uint64_t ticks;
+	uint64_t ticks; /* or the cycles of the batch, up to and with this count */
 	uint32_t packets, steps;
 };
 
+typedef ARRAY(struct stamp) stamp_array;
+
 struct batch {
 	ARRAY(struct packet) packets;
-	ARRAY(struct stamp) stamps;
+	stamp_array stamps, cycles;
 	ARRAY(struct log_entry) log;
 	struct step_cache *cache; /* a reference that keeps the log's steps alive, or NULL */
+	const char *arena;	  /* the cache's */
 	struct batch *next;	  /* in whatever list it waits */
 };
 
@@ -43,6 +56,21 @@ static inline int batch__add_stamp(struct batch *batch, uint64_t ticks)
 	return array__push(&batch->stamps, (struct stamp){ ticks, (uint32_t)batch->packets.nr,
 							   (uint32_t)batch->log.nr });
 }
+
+static inline uint64_t batch__cycles_before(const struct batch *batch, size_t index)
+{
+	return index ? batch->cycles.items[index - 1].ticks : 0;
+}
+
+static inline int batch__add_cycles(struct batch *batch, uint64_t cycles)
+{
+	cycles += batch__cycles_before(batch, batch->cycles.nr);
+	return array__push(&batch->cycles, (struct stamp){ cycles, (uint32_t)batch->packets.nr,
+							   (uint32_t)batch->log.nr });
+}
+
+/* Readies @batch, unless it has a cache already, for the steps of @cache. */
+void batch__use_cache(struct batch *batch, struct step_cache *cache);
 
 /* Empties @batch, but keeps its memory. */
 void batch__clear(struct batch *batch);

@@ -13,6 +13,15 @@ struct code_span {
 	const uint8_t *bytes; /* of @start; valid for as long as the view is */
 };
 
+#define SEGMENT_ALIGNMENT 4096ull
+
+/* Addresses that show nothing but a part of one file, which is the same in any view. */
+struct code_segment {
+	uint64_t start, end; /* both aligned */
+	const void *file;    /* NULL if there is no such segment: the ends are then only a hint */
+	uint64_t offset;     /* of @start */
+};
+
 /* One of the views that a selected view may stand for. */
 struct candidate {
 	uint32_t view;
@@ -36,6 +45,9 @@ struct code_source {
 	/* Optional. Finds the candidate that is @age before the latest; false if there is none. */
 	bool (*candidate)(struct code_source *source, uint32_t view, unsigned int age,
 			  struct candidate *candidate);
+	/* Optional. Finds the segment around @address. */
+	void (*segment)(struct code_source *source, uint32_t view, uint64_t address,
+			struct code_segment *segment);
 
 	/* An engine sets these before it calls select(). */
 	uint64_t

@@ -65,7 +65,8 @@ static int start_opencsd(struct engine *engine)
 		if (err)
 			return err;
 	}
-	return opencsd__start(engine->opencsd, engine->setup.code, 0);
+	opencsd__reset(engine->opencsd, engine->setup.code);
+	return 0;
 }
 
 static void stop_opencsd(struct engine *engine)
@@ -154,7 +155,7 @@ int engine__decode(struct engine *engine, const struct piece *piece, struct step
 {
 	int err;
 
-	out->cache = step_cache__get(cache);
+	batch__use_cache(out, cache);
 	if (engine_setup__is_native(&engine->setup))
 		return decode_natively(engine, piece, out);
 	err = engine->opencsd ? 0 : start_opencsd(engine);
@@ -174,7 +175,7 @@ int engine__finish(struct engine *engine, struct step_cache *cache, struct batch
 {
 	int err;
 
-	out->cache = step_cache__get(cache);
+	batch__use_cache(out, cache);
 	if (engine->opencsd)
 		err = opencsd__decode(engine->opencsd, (const uint8_t *)"", 0, true, out);
 	else

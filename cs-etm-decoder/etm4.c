@@ -58,8 +58,6 @@ static uint32_t read_continued(struct reader *in, unsigned int max_size)
 
 struct etm4_config etm4__config(const struct cs_etm_unit *unit)
 {
-	uint32_t fancy = TRCCONFIGR_DATA | TRCCONFIGR_CONDITIONAL | TRCCONFIGR_Q;
-
 	return (struct etm4_config){
 		.max_speculation = unit->idr8,
 		.context_id_size = min_u64((unit->idr2 >> 5) & 0x1f, 4),
@@ -75,7 +73,8 @@ struct etm4_config etm4__config(const struct cs_etm_unit *unit)
 		.waits_are_traced = unit->idr2 & TRCIDR2_WFXMODE,
 		.transactions_are_speculated = !(unit->idr0 & TRCIDR0_COMMTRANS),
 		.data_trace = unit->config & TRCCONFIGR_DATA,
-		.plain = !unit->idr8 && !(unit->config & fancy),
+		.plain = !unit->idr8 && !(unit->config & (TRCCONFIGR_DATA | TRCCONFIGR_CONDITIONAL |
+							  TRCCONFIGR_Q)),
 	};
 }
 

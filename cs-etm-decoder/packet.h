@@ -28,6 +28,15 @@ struct range {
 	uint32_t flags;
 };
 
+static inline struct range range__biased(const struct range *range, uint64_t bias)
+{
+	struct range biased = *range;
+
+	biased.start += bias;
+	biased.end += bias;
+	return biased;
+}
+
 enum exception_class {
 	EXCEPTION_SYSCALL, /* SVC, HVC or SMC: the last instruction of the range before it */
 	EXCEPTION_INTERRUPT,
@@ -87,7 +96,10 @@ struct packet {
 	enum packet_type type;
 	union {
 		struct range range;
-		struct run run;
+		struct {
+			struct run run;
+			uint32_t run_view; /* that it ran in */
+		};
 		struct exception exception;
 		struct context context;
 		struct gap gap;

@@ -74,11 +74,12 @@ static bool it_ends_at(const struct scanner *scanner, uint64_t it, uint64_t bran
  * An exception can return into the middle of an IT block, so the IT of the branch that ends @range
  * may lie before it. Returns the address of what looks like one, or UNKNOWN_ADDRESS.
  */
-static uint64_t find_earlier_it(const struct scanner *scanner, const struct range *range)
+static uint64_t find_earlier_it(const struct scanner *scanner, const struct range *range,
+				uint64_t floor)
 {
 	uint64_t branch = range->end - range->last_size;
 
-	for (uint64_t it = range->start; it >= scanner->span.start + 2;) {
+	for (uint64_t it = range->start; it >= floor + 2;) {
 		it -= 2;
 		if (branch - it > 2 + 4 * (MAX_IT_LENGTH - 1))
 			break;
@@ -91,12 +92,14 @@ static uint64_t find_earlier_it(const struct scanner *scanner, const struct rang
 static void look_for_earlier_it(const struct scanner *scanner, const struct range *range,
 				struct instruction *branch)
 {
-	uint64_t it = find_earlier_it(scanner, range);
+	/* Other pages need not be the same wherever this one is mapped. */
+	uint64_t floor = max_u64(scanner->span.start, range->start & -SEGMENT_ALIGNMENT);
+	uint64_t it = find_earlier_it(scanner, range, floor);
 
 	if (it == UNKNOWN_ADDRESS)
 		return;
 	/* T32 cannot be read backwards for sure: this may be the second half of something else. */
-	if (it >= scanner->span.start + 2 && t32__size(load_le16(bytes_at(scanner, it - 2))) == 4)
+	if (it >= floor + 2 && t32__size(load_le16(bytes_at(scanner, it - 2))) == 4)
 		branch->conditional = true;
 	else
 		instruction__add_condition(branch);

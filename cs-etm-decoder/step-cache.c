@@ -1,186 +1,207 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/step-cache.h"
 
-#include <sys/mman.h>
-
 #include "cs-etm-decoder/etm4.h"
 
-/* Address space, not memory: only what is used is ever touched. */
-#define ARENA_SIZE (64u << 20)
-#define ARENA_FULL (24u << 20)
-#define HUGE_PAGE (2u << 20)
-#define FIRST_SLOT_BITS 16
-#define MAX_SLOTS_FULL (1u << 18)
-
 #define MAX_STEP_RANGES (STEP_PACKETS * 24)
+#define PLAIN_RETURN (CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_INDIRECT | CS_ETM_FLAG_RETURN)
 
-/* Blocks are in the step table too, under a byte that is no atom packet. */
-#define BLOCK_PACKETS 1
+/* In a block's tag, so that it is not 0. */
+#define NO_PACKETS 1
 
-/* Lookups land all over, and with small pages most of their time would go to the TLB. */
-static void *map_zeros(size_t size, size_t huge_size)
+/* Why a walk cannot take an atom, besides an error. */
+#define NEEDS_CLOSER_LOOK 1
+#define NEEDS_VIEW 2
+
+static struct step_cache *new_cache(struct step_store *store, bool may_use_reserve)
 {
-	char *memory = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	size_t before = -(uintptr_t)memory % HUGE_PAGE;
+	struct step_cache *cache = store ? calloc(1, sizeof(*cache)) : NULL;
 
-	if (memory == MAP_FAILED)
+	if (!cache) {
+		step_store__put(store);
 		return NULL;
-	if (before)
-		munmap(memory, before);
-	munmap(memory + before + size, HUGE_PAGE - before);
-	madvise(memory + before, huge_size, MADV_HUGEPAGE);
-	return memory + before;
-}
-
-static struct slot *map_slots(size_t room)
-{
-	return map_zeros(room * sizeof(struct slot), room * sizeof(struct slot));
-}
-
-static size_t slot_room(const struct step_cache *cache)
-{
-	return BIT(64 - cache->shift);
+	}
+	cache->store = store;
+	cache->may_use_reserve = may_use_reserve;
+	atomic_init(&cache->references, 1);
+	for (int kind = 0; kind < NR_TABLES; kind++)
+		step_store__update_table(store, kind, &cache->tables[kind]);
+	return cache;
 }
 
 struct step_cache *step_cache__new(void)
 {
-	struct step_cache *cache = calloc(1, sizeof(*cache));
-
-	if (!cache)
-		return NULL;
-	atomic_init(&cache->references, 1);
-	cache->shift = 64 - FIRST_SLOT_BITS;
-	cache->slots = map_slots(slot_room(cache));
-	/* Past the hot code's first steps it fills slowly, and huge pages would stand half empty. */
-	cache->arena = map_zeros(ARENA_SIZE, HUGE_PAGE);
-	if (cache->slots && cache->arena)
-		return cache;
-	step_cache__put(cache);
-	return NULL;
+	return new_cache(step_store__new(), true);
 }
 
-struct step_cache *step_cache__get(struct step_cache *cache)
+struct step_cache *step_cache__join(struct step_pool *pool, bool may_use_reserve)
 {
-	atomic_fetch_add_explicit(&cache->references, 1, memory_order_relaxed);
-	return cache;
+	return new_cache(step_pool__get(pool), may_use_reserve);
 }
 
 void step_cache__put(struct step_cache *cache)
 {
 	if (!cache || atomic_fetch_sub(&cache->references, 1) != 1)
 		return;
-	if (cache->slots)
-		munmap(cache->slots, slot_room(cache) * sizeof(struct slot));
-	if (cache->arena)
-		munmap(cache->arena, ARENA_SIZE);
+	for (int kind = 0; kind < NR_TABLES; kind++)
+		step_store__drop_table(cache->store, cache->tables[kind]);
+	step_store__put(cache->store);
 	free(cache);
 }
 
-bool step_cache__is_full(const struct step_cache *cache)
-{
-	return cache->arena_used > ARENA_FULL || cache->nr_slots > MAX_SLOTS_FULL;
-}
-
-/* Zeroed, and aligned for pointers. */
+/* Zeroed. NULL if the store has no room. */
 static void *allocate(struct step_cache *cache, size_t size)
 {
-	if (size > ARENA_SIZE - cache->arena_used)
-		return NULL;
-	cache->arena_used += size;
-	return cache->arena + cache->arena_used - size;
+	size = (size + STEP_UNIT - 1) / STEP_UNIT * STEP_UNIT;
+	if (size > cache->chunk_left) {
+		cache->chunk = step_store__take_chunk(cache->store, cache->may_use_reserve);
+		cache->chunk_left = cache->chunk ? STORE_CHUNK_SIZE : 0;
+		if (!cache->chunk)
+			return NULL;
+	}
+	cache->chunk += size;
+	cache->chunk_left -= size;
+	return cache->chunk - size;
 }
 
-/* The key's slot, or the free one where it belongs. No tag is 0. */
-static struct slot *probe(const struct step_cache *cache, uint64_t location, uint64_t tag)
+static uint32_t units_to(const struct step_cache *cache, const void *object)
 {
-	size_t i = slot__index(location, tag, cache->shift);
-
-	while (cache->slots[i].tag && !slot__is_for(&cache->slots[i], location, tag))
-		i = (i + 1) & (slot_room(cache) - 1);
-	return &cache->slots[i];
+	return ((const char *)object - cache->store->arena) / STEP_UNIT;
 }
 
-static int grow_slots(struct step_cache *cache)
+/* Another thread may have added the slot to a newer table. */
+static const struct slot *look_up(struct step_cache *cache, enum table_kind kind, uint64_t location,
+				  uint64_t tag)
 {
-	size_t old_room = slot_room(cache);
-	struct slot *old = cache->slots, *slots = map_slots(4 * old_room);
+	step_store__update_table(cache->store, kind, &cache->tables[kind]);
+	return slots__find(cache->tables[kind]->slots, cache->tables[kind]->shift, location, tag);
+}
 
-	if (!slots)
-		return -ENOMEM;
-	cache->slots = slots;
-	cache->shift -= 2;
-	for (size_t i = 0; i < old_room; i++)
-		if (old[i].tag)
-			*probe(cache, old[i].location, old[i].tag) = old[i];
-	munmap(old, old_room * sizeof(*old));
+static int new_placement(struct step_cache *cache, struct code_source *source, uint32_t view,
+			 uint64_t location, struct placement *placement)
+{
+	struct code_segment segment = { .end = UINT64_MAX };
+	struct segment_home home;
+
+	if (source->segment)
+		source->segment(source, view, location__address(location), &segment);
+	*placement = placement__of_view(view);
+	if (segment.file && segment.end <= MAX_BIAS) {
+		if (step_store__home(cache->store, &segment, view, &home))
+			return -ENOMEM;
+		placement->bias = segment.start - home.start;
+		placement->tag = (uint64_t)home.id << 32 | TAG_SEGMENT;
+		placement->home_view = home.view;
+	}
+	placement->start = segment.start;
+	placement->size = segment.end - segment.start;
 	return 0;
 }
 
-/* The free slot for a key that is not in the table, which the caller fills. NULL: no memory. */
-static struct slot *claim(struct step_cache *cache, uint64_t location, uint64_t tag)
+int step_cache__place(struct step_cache *cache, struct code_key *key, uint32_t view,
+		      uint64_t location)
 {
-	if (2 * cache->nr_slots >= slot_room(cache) && grow_slots(cache))
-		return NULL;
-	cache->nr_slots++;
-	return probe(cache, location, tag);
+	uint8_t *hint = &cache->hints[page_hint__index(view, location)];
+	unsigned int nr = min_u64(cache->nr_placed, NR_PLACEMENTS);
+
+	for (unsigned int age = 1; !placement__holds(&cache->placements[*hint], view, location);
+	     age++) {
+		if (age > nr) {
+			*hint = cache->nr_placed++ % NR_PLACEMENTS;
+			if (new_placement(cache, key->source, view, location,
+					  &cache->placements[*hint]))
+				return -ENOMEM;
+			break;
+		}
+		*hint = (cache->nr_placed - age) % NR_PLACEMENTS;
+	}
+	key->placement = cache->placements[*hint];
+	return 0;
 }
 
 int step_cache__scan(struct step_cache *cache, const struct code_key *key, uint64_t location,
 		     uint64_t stop, struct scan *scan)
 {
-	scanner__aim(&cache->scanner, key->source, key->view, key->waits_are_traced);
+	scanner__aim(&cache->scanner, key->source, key->placement.view, key->waits_are_traced);
 	return scanner__scan(&cache->scanner, location, stop, scan);
 }
 
-static void block__init(struct block *block, const struct scan *scan)
+/* Whether what was scanned could be different in another view of the segment. */
+static bool leaves(const struct placement *placement, const struct scan *scan, int loss)
 {
-	block->ranges[0] = block->ranges[1] = scan->range;
+	if (scan->range.end - placement->start >= placement->size)
+		return true;
+	/* Unless it is the file's, a loss may be that of an instruction's second half. */
+	if (loss)
+		return scan->range.end + 2 - placement->start >= placement->size;
+	return scan->target != UNKNOWN_LOCATION &&
+	       scan->target - placement->start >= placement->size;
+}
+
+static int scan_block(struct step_cache *cache, const struct code_key *key, uint64_t location,
+		      struct block *block)
+{
+	const struct placement *placement = &key->placement;
+	bool shared = placement->tag & TAG_SEGMENT;
+	uint64_t bias = placement->bias;
+	struct scan scan;
+	int loss =
+		step_cache__scan(cache, key, location + bias,
+				 shared ? placement->start + placement->size : UINT64_MAX, &scan);
+
+	if (loss < 0)
+		return loss;
+	block->loss = loss;
+	block->leaves = shared && leaves(placement, &scan, loss);
+	block->unconditional = scan.unconditional;
+	block->after[0] = block->after[1] = location__make(scan.range.end, scan.range.isa) - bias;
+	if (scan.range.flags)
+		block->after[1] =
+			scan.target == UNKNOWN_LOCATION ? UNKNOWN_LOCATION : scan.target - bias;
+	block->ranges[0] = block->ranges[1] = range__biased(&scan.range, -bias);
 	block->ranges[0].flags = 0;
-	block->after[0] = location__make(scan->range.end, scan->range.isa);
-	block->after[1] = scan->range.flags ? scan->target : block->after[0];
-	block->unconditional = scan->unconditional;
+	return 0;
 }
 
 int step_cache__block(struct step_cache *cache, const struct code_key *key, uint64_t location,
 		      struct block **block)
 {
-	uint64_t tag = code_key__tag(key, BLOCK_PACKETS);
-	struct slot *slot = probe(cache, location, tag);
-	struct block *scanned;
-	struct scan scan;
-	int loss;
+	uint64_t tag = key->placement.tag | (key->waits_are_traced ? TAG_WAITS : 0) | NO_PACKETS;
+	const struct slot *slot = look_up(cache, BLOCK_TABLE, location, tag);
+	struct block scanned = {};
+	int err;
 
-	if (slot->tag) {
-		*block = (struct block *)(cache->arena + slot->step);
+	if (slot) {
+		*block = (struct block *)(cache->store->arena + (size_t)slot->object * STEP_UNIT);
 		return 0;
 	}
-	loss = step_cache__scan(cache, key, location, UINT64_MAX, &scan);
-	if (loss < 0)
-		return loss;
-	scanned = allocate(cache, sizeof(*scanned));
-	slot = scanned ? claim(cache, location, tag) : NULL;
-	if (!slot)
-		return -ENOMEM;
-	block__init(scanned, &scan);
-	scanned->loss = loss;
-	*slot = (struct slot){ .location = location,
-			       .tag = tag,
-			       .step = (char *)scanned - cache->arena };
-	*block = scanned;
-	return 0;
+	err = scan_block(cache, key, location, &scanned);
+	if (err)
+		return err;
+	*block = allocate(cache, sizeof(scanned));
+	if (!*block)
+		return -ENOSPC;
+	memcpy(*block, &scanned, sizeof(scanned));
+	return step_store__insert(cache->store, BLOCK_TABLE,
+				  &(struct slot){ .location = location,
+						  .tag = tag,
+						  .object = units_to(cache, *block) },
+				  &cache->tables[BLOCK_TABLE]);
 }
 
-static struct step *new_step(struct step_cache *cache, uint32_t view,
+/* With room for @before bytes in front of it. */
+static struct step *new_step(struct step_cache *cache, const struct code_key *key, size_t before,
 			     const struct range *const *ranges, uint32_t nr_ranges)
 {
-	struct step *step = allocate(cache, sizeof(*step) + nr_ranges * sizeof(void *));
+	char *memory = allocate(cache, before + sizeof(struct step) + nr_ranges * sizeof(void *));
+	struct step *step;
 
-	if (!step)
+	if (!memory)
 		return NULL;
+	step = (struct step *)(memory + before);
 	step->start = step->low = ranges[0]->start;
 	step->last = *ranges[nr_ranges - 1];
-	step->view = view;
+	step->view = key->placement.home_view;
 	step->nr_ranges = nr_ranges;
 	for (uint32_t i = 0; i < nr_ranges; i++) {
 		step->ranges[i] = ranges[i];
@@ -199,12 +220,17 @@ static struct step *new_step(struct step_cache *cache, uint32_t view,
 int step_cache__single_step(struct step_cache *cache, const struct code_key *key,
 			    struct block *block, bool executed, const struct step **step)
 {
+	struct step *single = atomic_load_explicit(&block->steps[executed], memory_order_acquire);
 	const struct range *range = &block->ranges[executed];
 
-	if (!block->steps[executed])
-		block->steps[executed] = new_step(cache, key->view, &range, 1);
-	*step = block->steps[executed];
-	return *step ? 0 : -ENOMEM;
+	if (!single) {
+		single = new_step(cache, key, 0, &range, 1);
+		if (!single)
+			return -ENOSPC;
+		atomic_store_explicit(&block->steps[executed], single, memory_order_release);
+	}
+	*step = single;
+	return 0;
 }
 
 /* Where a walk through a slot's atoms has got to. */
@@ -212,95 +238,120 @@ struct walk {
 	const struct range *ranges[MAX_STEP_RANGES];
 	uint32_t nr_ranges, instructions, taken;
 	uint64_t location;
-	struct block **link;
+	const struct block *last;
+	struct block *_Atomic *link; /* where the next block is, or will be, noted; or NULL */
+	struct step_calls calls;
 };
 
-/* Returns 0, a negative errno, or 1 if the atom needs a closer look. */
+/* Returns 0, a negative errno, NEEDS_CLOSER_LOOK or NEEDS_VIEW. */
 static int walk_atom(struct step_cache *cache, const struct code_key *key, struct walk *walk,
 		     bool executed)
 {
-	struct block *block = *walk->link;
-	int err;
+	struct block *block =
+		walk->link ? atomic_load_explicit(walk->link, memory_order_acquire) : NULL;
 
 	if (walk->location == UNKNOWN_LOCATION)
-		return 1;
-	err = block ? 0 : step_cache__block(cache, key, walk->location, &block);
-	if (err)
-		return err;
-	*walk->link = block;
+		return NEEDS_CLOSER_LOOK;
+	if (!block) {
+		int err = step_cache__block(cache, key, walk->location, &block);
+
+		if (err)
+			return err;
+		if (walk->link)
+			atomic_store_explicit(walk->link, block, memory_order_release);
+	}
+	if (block->leaves)
+		return NEEDS_VIEW;
 	walk->instructions += block->ranges[0].count;
 	if (block->loss || walk->instructions > MAX_STEP_INSTRUCTIONS ||
 	    (block->unconditional && !executed))
-		return 1;
+		return NEEDS_CLOSER_LOOK;
 	walk->ranges[walk->nr_ranges++] = &block->ranges[executed];
 	walk->taken += !!block->ranges[executed].flags;
 	walk->location = block->after[executed];
+	walk->last = block;
 	walk->link = &block->next[executed];
 	return 0;
 }
 
-/* Fills in where @slot's packets lead, unless something on the way needs a closer look. */
-static int fill_slot(struct step_cache *cache, const struct code_key *key, struct slot *slot)
+/* Follows a call or a return in the last range. Returns whether the step can go on. */
+static bool walk_return_stack(struct walk *walk, bool more_atoms)
 {
-	uint32_t ending = slot->tag & ENDS_AT_CALLS ? CS_ETM_FLAG_CALL | CS_ETM_FLAG_INDIRECT : 0;
-	uint32_t packets = slot->tag & (BIT(SKIPPED_ATOMS_SHIFT) - 1), flags, atoms;
-	unsigned int atom = (slot->tag >> SKIPPED_ATOMS_SHIFT) & 0x1f;
-	unsigned int nr_atoms = etm4__atoms(packets, &atoms);
-	struct block *first = NULL;
-	struct step *step;
-	struct walk walk;
+	uint32_t flags = walk->ranges[walk->nr_ranges - 1]->flags;
+	struct step_calls *calls = &walk->calls;
 
-	walk.nr_ranges = walk.instructions = walk.taken = 0;
-	walk.location = slot->location;
-	walk.link = &first;
+	if (flags & CS_ETM_FLAG_CALL) {
+		calls->returns[calls->open++] = walk->last->after[0];
+		calls->peak = max_u64(calls->peak, calls->open);
+	} else if (flags == PLAIN_RETURN && calls->open && more_atoms) {
+		walk->location = calls->returns[--calls->open];
+		walk->link = NULL;
+	}
+	return walk->location != UNKNOWN_LOCATION && calls->open < MAX_STEP_CALLS;
+}
+
+/* Takes the atoms of @slot's key, and notes how many. Returns as walk_atom() does. */
+static int walk_slot(struct step_cache *cache, const struct code_key *key, struct walk *walk,
+		     struct slot *slot, uint64_t tag)
+{
+	uint32_t packets = tag & (BIT(SKIPPED_ATOMS_SHIFT) - 1), atoms;
+	unsigned int atom = (tag >> SKIPPED_ATOMS_SHIFT) & 0x1f;
+	unsigned int nr_atoms = etm4__atoms(packets, &atoms);
+
 	do {
-		int err = walk_atom(cache, key, &walk, (atoms >> atom) & 1);
+		int err = walk_atom(cache, key, walk, (atoms >> atom) & 1);
 
 		if (err)
-			return err < 0 ? err : 0;
-		flags = walk.ranges[walk.nr_ranges - 1]->flags;
+			return err;
 		if (++atom == nr_atoms) {
 			packets >>= 8;
 			nr_atoms = etm4__atoms(packets, &atoms);
 			atom = 0;
 			slot->packets++;
 		}
-	} while (packets && !(flags & ending));
+	} while ((!(tag & TAG_RETURN_STACK) || walk_return_stack(walk, packets)) && packets);
+	slot->atoms = atom;
+	return 0;
+}
 
-	step = new_step(cache, key->view, walk.ranges, walk.nr_ranges);
+static int fill_slot(struct step_cache *cache, const struct code_key *key, struct slot *slot,
+		     uint64_t tag)
+{
+	struct step *step;
+	struct walk walk;
+	int err;
+
+	walk.nr_ranges = walk.instructions = walk.taken = 0;
+	walk.calls = (struct step_calls){};
+	walk.location = slot->location;
+	walk.link = NULL;
+	err = walk_slot(cache, key, &walk, slot, tag);
+	if (err) {
+		slot->object = err == NEEDS_VIEW ? LEAVES_SEGMENT : 0;
+		return err < 0 ? err : 0;
+	}
+	slot->calls = !!walk.calls.peak;
+	step = new_step(cache, key, slot->calls ? sizeof(walk.calls) : 0, walk.ranges,
+			walk.nr_ranges);
 	if (!step)
-		return -ENOMEM;
+		return -ENOSPC;
+	if (slot->calls)
+		((struct step_calls *)step)[-1] = walk.calls;
 	slot->next = walk.location;
 	slot->instructions = walk.instructions;
 	slot->taken = walk.taken;
-	slot->atoms = atom;
-	slot->calls = !!(flags & CS_ETM_FLAG_CALL);
-	slot->step = (char *)step - cache->arena;
+	slot->object = units_to(cache, step);
 	return 0;
 }
 
 int step_cache__load_slot(struct step_cache *cache, const struct code_key *key, uint64_t location,
-			  uint32_t packets)
+			  uint64_t tag)
 {
-	struct slot wanted = { .location = location, .tag = code_key__tag(key, packets) };
-	struct slot *found = probe(cache, location, wanted.tag), *home;
+	struct slot slot = { .location = location, .tag = tag };
 
-	if (found->tag) {
-		wanted = *found;
-	} else {
-		int err = fill_slot(cache, key, &wanted);
-
-		found = err ? NULL : claim(cache, location, wanted.tag);
-		if (!found)
-			return err ?: -ENOMEM;
-	}
-	/* What was wanted last is likely to be wanted next, so it goes where the search starts. */
-	home = &cache->slots[slot__index(location, wanted.tag, cache->shift)];
-	if (found > home + 1 || found < home) {
-		*found = home[1];
-		found = home + 1;
-	}
-	*found = *home;
-	*home = wanted;
-	return 0;
+	if (look_up(cache, STEP_TABLE, location, tag))
+		return 0;
+	return fill_slot(cache, key, &slot, tag) ?:
+						   step_store__insert(cache->store, STEP_TABLE, &slot,
+								      &cache->tables[STEP_TABLE]);
 }

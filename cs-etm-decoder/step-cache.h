@@ -1,106 +1,151 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the native engine remembers of the code: blocks, each scanned once, and steps, which say
- * where a few atom packets lead from a location. One thread fills a cache. Batches hold references
- * to it, so that other threads can read the steps that they log.
+ * where a few atom packets lead from a location.
+ *
+ * They belong to a segment of a file, whichever processes map it and wherever they do. They have
+ * the addresses of the segment's home, the view in which it was first seen, and any other view adds
+ * a bias. Code in no segment, and a block that leads out of its segment, belong to their view.
+ *
+ * A cache is one thread's way into a store that all share. Batches hold references to it.
  */
 #ifndef CS_ETM_DECODER_STEP_CACHE_H
 #define CS_ETM_DECODER_STEP_CACHE_H
 
-#include <stdatomic.h>
-
 #include "cs-etm-decoder/run.h"
 #include "cs-etm-decoder/scan.h"
+#include "cs-etm-decoder/step-store.h"
 
 /* More would take fewer steps, but a loop with random branches would have too many kinds. */
 #define STEP_PACKETS 3
 
 /*
- * Above the packets of a step's key, for the return stack. There a return needs no address, so a
- * step ends at any call or indirect branch, and the next one may start inside a packet.
+ * A slot's tag holds, from the low end: atom packets, how many atoms of the first are spent
+ * already, these flags, and in its upper half the segment or else the view.
  */
 #define SKIPPED_ATOMS_SHIFT 24
-#define ENDS_AT_CALLS (1u << 31)
+#define TAG_WAITS BIT(29)
+#define TAG_SEGMENT BIT(30)
+/* A return needs no address. A step follows those of its own calls, and ends at any other. */
+#define TAG_RETURN_STACK BIT(31)
+
+#define MAX_STEP_CALLS 3
 
 /* These keep a batch's instruction total within 32 bits. Longer blocks stay out of the log. */
 #define MAX_LOGGED_BLOCK 1024
 #define MAX_STEP_INSTRUCTIONS (24 * MAX_LOGGED_BLOCK)
 
+/* In place of the step of a slot with no instructions: it is to be looked up in the view. */
+#define LEAVES_SEGMENT 1
+
+#define NR_PLACEMENTS 256
+#define PAGE_HINT_BITS 10
+
 /* Instructions up to and with the first that spends an atom. */
 struct block {
 	struct range ranges[2]; /* for an N and for an E; a count of 0 if nothing can be read */
 	uint64_t after[2]; /* the location that each leads to; unknown after an indirect branch */
-	struct block *next[2]; /* the blocks there, once known */
-	struct step *steps[2]; /* each range as a step of its own, once needed */
-	uint8_t loss;	       /* if set, the code ends before any atom is spent, for this cause */
-	bool unconditional;    /* a branch that an N cannot be right for */
+	struct block *_Atomic next[2]; /* the blocks there, once known */
+	struct step *_Atomic steps[2]; /* each range as a step of its own, once needed */
+	uint8_t loss;	    /* if set, the code ends before any atom is spent, for this cause */
+	bool unconditional; /* a branch that an N cannot be right for */
+	bool leaves;	    /* its segment, and so says nothing */
 };
 
-/* A line of the step table. */
-struct slot {
-	uint64_t location;
-	uint64_t tag;  /* see code_key__tag() */
-	uint64_t next; /* the location afterwards, or UNKNOWN_LOCATION after an indirect branch */
-	/* The step's instructions and taken branches; no instructions if it cannot be taken whole. */
-	uint16_t instructions;
-	uint8_t taken;
-	/* With ENDS_AT_CALLS: the packets that it uses up, the atoms of the next, and if it calls. */
-	uint8_t packets : 2, atoms : 5, calls : 1;
-	uint32_t step; /* its offset in the arena */
+/* What a step does to the return stack. It lies just before a step whose slot has @calls. */
+struct step_calls {
+	uint32_t open; /* calls that have not returned by its end */
+	uint32_t peak; /* the most that were open at once */
+	uint64_t returns[MAX_STEP_CALLS];
+};
+
+/* Whose blocks and steps serve @size addresses of a view, from @start on. */
+struct placement {
+	uint64_t start, size;
+	uint64_t bias; /* from their addresses to the view's */
+	uint64_t tag;
+	uint32_t view, home_view;
 };
 
 struct step_cache {
-	struct slot *slots;
-	unsigned int shift; /* turns a hash into an index */
-	size_t nr_slots;
-	char *arena; /* blocks and steps */
-	size_t arena_used;
+	struct step_store *store;
+	struct slot_table *tables[NR_TABLES];
+	bool may_use_reserve; /* otherwise, a store that is all but full gives -ENOSPC */
+	char *chunk;	      /* what is left of it */
+	size_t chunk_left;
 	struct scanner scanner;
 	atomic_uint references;
+	/* The latest placements, and for each page of a view the one that it is likely to have. */
+	unsigned int nr_placed;
+	struct placement placements[NR_PLACEMENTS];
+	uint8_t hints[BIT(PAGE_HINT_BITS)];
 };
 
 /* What blocks depend on besides their location. */
 struct code_key {
 	struct code_source *source;
-	uint32_t view; /* below 2^31 */
 	bool waits_are_traced;
+	struct placement placement;
 };
 
+/* With a store of its own, or with the pool's. NULL if memory ran out. */
 struct step_cache *step_cache__new(void);
-struct step_cache *step_cache__get(struct step_cache *cache);
+struct step_cache *step_cache__join(struct step_pool *pool, bool may_use_reserve);
 void step_cache__put(struct step_cache *cache);
 
-/* Whether it is time to start a new cache. A full one can still take one batch's worth. */
-bool step_cache__is_full(const struct step_cache *cache);
+static inline struct step_cache *step_cache__get(struct step_cache *cache)
+{
+	atomic_fetch_add_explicit(&cache->references, 1, memory_order_relaxed);
+	return cache;
+}
 
-/* These return 0, or a negative errno: -ENOMEM, or the code source's. */
+/* Whether it is time to join the pool again. A full cache can still take one batch's worth. */
+static inline bool step_cache__is_full(const struct step_cache *cache)
+{
+	return cache->store->retired;
+}
+
+/* Makes every cache of its store count as full. */
+static inline void step_cache__retire(struct step_cache *cache)
+{
+	cache->store->retired = true;
+}
+
+/* The view's own blocks and steps. They are right for any address, but are shared with no one. */
+static inline struct placement placement__of_view(uint32_t view)
+{
+	return (struct placement){ .tag = (uint64_t)view << 32, .view = view, .home_view = view };
+}
+
+static inline bool placement__holds(const struct placement *placement, uint32_t view,
+				    uint64_t location)
+{
+	return placement->view == view && location - placement->start < placement->size;
+}
+
+static inline size_t page_hint__index(uint32_t view, uint64_t location)
+{
+	return ((location >> 15) + view * 197) % BIT(PAGE_HINT_BITS);
+}
+
+/* All below return 0, or a negative errno: -ENOMEM, -ENOSPC, or the code source's. */
+
+/* Sets the placement of @key to one that holds @location. */
+int step_cache__place(struct step_cache *cache, struct code_key *key, uint32_t view,
+		      uint64_t location);
+
+/* Here and in a slot, a location is in the addresses of the placement's home. */
 int step_cache__block(struct step_cache *cache, const struct code_key *key, uint64_t location,
 		      struct block **block);
 int step_cache__single_step(struct step_cache *cache, const struct code_key *key,
 			    struct block *block, bool executed, const struct step **step);
 
-/* As scanner__scan(), for a part of a block. */
+/* Sees to it that the cache's table has a slot for this key. */
+int step_cache__load_slot(struct step_cache *cache, const struct code_key *key, uint64_t location,
+			  uint64_t tag);
+
+/* As scanner__scan(), in the view's own addresses. */
 int step_cache__scan(struct step_cache *cache, const struct code_key *key, uint64_t location,
 		     uint64_t stop, struct scan *scan);
-
-/* Brings the slot for some atom packets, the oldest in the low byte, to where its search starts. */
-int step_cache__load_slot(struct step_cache *cache, const struct code_key *key, uint64_t location,
-			  uint32_t packets);
-
-static inline uint64_t code_key__tag(const struct code_key *key, uint32_t packets)
-{
-	return (uint64_t)(key->view << 1 | key->waits_are_traced) << 32 | packets;
-}
-
-/* Where the search for a slot starts: at a cache line, in which it nearly always ends. */
-static inline size_t slot__index(uint64_t location, uint64_t tag, unsigned int shift)
-{
-	return ((location << 30 ^ location >> 34 ^ tag) * 0x9e3779b97f4a7c15ull) >> shift & ~1ull;
-}
-
-static inline bool slot__is_for(const struct slot *slot, uint64_t location, uint64_t tag)
-{
-	return slot->location == location && slot->tag == tag;
-}
 
 #endif

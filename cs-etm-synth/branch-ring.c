@@ -96,11 +96,11 @@ void branch_ring__push_run(struct branch_ring *ring, const struct batch *batch, 
 static void prefetch(const struct batch *batch, struct run run)
 {
 	for (uint32_t i = run.first; i < run.end; i++) {
-		__builtin_prefetch(&batch->log.items[i].step->nr_ranges);
-		__builtin_prefetch(&batch->log.items[i].step->ranges[7]);
+		__builtin_prefetch(&batch__step(batch, i)->nr_ranges);
+		__builtin_prefetch(&batch__step(batch, i)->ranges[7]);
 	}
 	for (uint32_t i = run.first; i < run.end; i++) {
-		const struct step *step = batch->log.items[i].step;
+		const struct step *step = batch__step(batch, i);
 
 		for (uint32_t j = 0; j < step->nr_ranges; j++)
 			__builtin_prefetch(&step->ranges[j]->end);
@@ -110,8 +110,9 @@ static void prefetch(const struct batch *batch, struct run run)
 uint32_t branch_ring__settle(struct branch_ring *ring)
 {
 	const struct batch *batch = ring->batch;
-	const struct range *previous = NULL;
 	struct run run = ring->deferred;
+	uint32_t flags = 0;
+	uint64_t from = 0;
 
 	if (!batch)
 		return ring->nr;
@@ -121,12 +122,17 @@ uint32_t branch_ring__settle(struct branch_ring *ring)
 		run.first--;
 	prefetch(batch, run);
 	for (uint32_t i = run.first; i < run.end; i++) {
-		const struct step *step = batch->log.items[i].step;
+		const struct step *step = batch__step(batch, i);
+		uint64_t bias = batch__bias(batch, i);
 
-		for (uint32_t j = 0; j < step->nr_ranges; previous = step->ranges[j++])
-			if (previous && previous->flags)
-				push(ring, previous->end - previous->last_size,
-				     step->ranges[j]->start, previous->flags);
+		for (uint32_t j = 0; j < step->nr_ranges; j++) {
+			const struct range *range = step->ranges[j];
+
+			if (flags)
+				push(ring, from, range->start + bias, flags);
+			from = range->end - range->last_size + bias;
+			flags = range->flags;
+		}
 	}
 	return ring->nr;
 }

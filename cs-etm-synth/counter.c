@@ -50,25 +50,25 @@ static int count_range(struct reader *reader, const struct range *range)
 	return range->flags ? end_straight_run(reader) : 0;
 }
 
-/* Counts some ranges of an entry, and the branch to each. @previous is the range before, or NULL. */
-static int count_ranges(struct reader *reader, const struct step *step, uint32_t first,
-			uint32_t end, const struct range **previous)
+/* Counts some ranges of an entry, and the branch to each. @previous is the range before, or empty. */
+static int count_ranges(struct reader *reader, const struct batch *batch, uint32_t entry,
+			uint32_t first, uint32_t end, struct range *previous)
 {
 	uint32_t view = reader->queue->owner.view;
 
 	for (uint32_t i = first; i < end; i++) {
-		const struct range *from = *previous, *range = step->ranges[i];
+		struct range range = batch__range(batch, entry, i);
 
-		if (from && from->flags &&
+		if (previous->flags &&
 		    count_branch(reader, &reader->queue->owner,
-				 &(struct branch){ .from = from->end - from->last_size,
-						   .to = range->start,
-						   .flags = from->flags,
+				 &(struct branch){ .from = previous->end - previous->last_size,
+						   .to = range.start,
+						   .flags = previous->flags,
 						   .view = view,
 						   .to_view = view,
 						   .taken = true }))
 			return -ENOMEM;
-		if (count_range(reader, range))
+		if (count_range(reader, &range))
 			return -ENOMEM;
 		*previous = range;
 	}
@@ -76,14 +76,11 @@ static int count_ranges(struct reader *reader, const struct step *step, uint32_t
 }
 
 static int count_entries(struct reader *reader, const struct batch *batch, struct run run,
-			 const struct range **previous)
+			 struct range *previous)
 {
-	for (uint32_t i = run.first; i < run.end; i++) {
-		const struct step *step = batch->log.items[i].step;
-
-		if (count_ranges(reader, step, 0, step->nr_ranges, previous))
+	for (uint32_t i = run.first; i < run.end; i++)
+		if (count_ranges(reader, batch, i, 0, batch__step(batch, i)->nr_ranges, previous))
 			return -ENOMEM;
-	}
 	return 0;
 }
 
@@ -100,7 +97,7 @@ static uint32_t ranges_through_last_taken(const struct step *step)
 static int pass(struct reader *reader, const struct batch *batch, struct run run)
 {
 	uint32_t first = run__find_taken(batch, run, 1), last;
-	const struct range *previous = NULL;
+	struct range previous = {};
 	const struct step *head, *tail;
 
 	if (reader->queue->owner.in_doubt)
@@ -111,12 +108,13 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 	if (first == run.end)
 		return 0;
 	last = run__find_taken(batch, run, run__taken(batch, run));
-	head = batch->log.items[first].step;
-	tail = batch->log.items[last].step;
-	if (count_ranges(reader, head, 0, ranges_through_last_taken(head), &previous))
+	head = batch__step(batch, first);
+	tail = batch__step(batch, last);
+	if (count_ranges(reader, batch, first, 0, ranges_through_last_taken(head), &previous))
 		return -ENOMEM;
-	previous = tail->last_taken;
-	if (count_ranges(reader, tail, ranges_through_last_taken(tail), tail->nr_ranges, &previous))
+	previous = range__biased(tail->last_taken, batch__bias(batch, last));
+	if (count_ranges(reader, batch, last, ranges_through_last_taken(tail), tail->nr_ranges,
+			 &previous))
 		return -ENOMEM;
 	return count_entries(reader, batch, (struct run){ last + 1, run.end }, &previous);
 }

@@ -8,13 +8,13 @@
 
 #include "cs-etm-decoder/step-cache.h"
 
-/* Steps, by their offsets in the cache's arena. */
+/* Steps, by their places in the cache's arena. */
 struct joint {
 	uint32_t source; /* the latest that took a branch */
 	uint32_t target; /* the one after that: @step itself, unless some took none */
 	uint32_t step;
 	uint32_t count;	       /* 0 in a free entry */
-	uint32_t instructions; /* from the one taken branch to the other */
+	uint32_t instructions; /* from the one taken branch to the other; 0 if @step takes none */
 };
 
 #define MAX_STEPS (UINT32_MAX / 2) /* before the joints' counts must be settled */
@@ -77,12 +77,21 @@ static void count_table__free(struct count_table *table)
 	*table = (struct count_table){};
 }
 
-/* Counts the branch that ends @source, and the straight run from its @target to the end of @last. */
-static int add_joint(struct counts *counts, const struct range *source, uint64_t target,
-		     const struct range *last, uint32_t view, uint32_t instructions, uint64_t count)
+/* A taken branch, where it leads, and the range that ends the straight run from there. */
+struct way {
+	const struct range *source, *last;
+	uint64_t target;
+	uint32_t source_view, target_view, last_view;
+};
+
+static int add_way(struct counts *counts, const struct way *way, uint32_t instructions,
+		   uint64_t count)
 {
-	struct count_key branch = count_key(source->end - source->last_size, view, target, view);
-	struct count_key run = count_key(target, view, last->end - last->last_size, view);
+	const struct range *source = way->source, *last = way->last;
+	struct count_key branch = count_key(source->end - source->last_size, way->source_view,
+					    way->target, way->target_view);
+	struct count_key run = count_key(way->target, way->target_view, last->end - last->last_size,
+					 way->last_view);
 
 	if (!(source->flags & CS_ETM_FLAG_INTERRUPT) &&
 	    count_table__add(&counts->branches, branch, source->flags, count))
@@ -99,9 +108,11 @@ static int add_step(struct counts *counts, const struct step *step, uint64_t cou
 		instructions += step->ranges[i]->count;
 		if (!step->ranges[i]->flags)
 			continue;
-		if (source < i &&
-		    add_joint(counts, step->ranges[source], step->ranges[source + 1]->start,
-			      step->ranges[i], step->view, instructions, count))
+		if (source < i && add_way(counts,
+					  &(struct way){ step->ranges[source], step->ranges[i],
+							 step->ranges[source + 1]->start,
+							 step->view, step->view, step->view },
+					  instructions, count))
 			return -ENOMEM;
 		source = i;
 		instructions = 0;
@@ -110,9 +121,9 @@ static int add_step(struct counts *counts, const struct step *step, uint64_t cou
 }
 
 /* The instructions up to the first taken branch of @entry, since the one before, which there is. */
-static uint32_t joint_length(const struct log_entry *entry)
+static uint32_t joint_length(const struct batch *batch, uint32_t entry)
 {
-	const struct step *step = entry->step;
+	const struct step *step = batch__step(batch, entry);
 	uint32_t instructions = 0;
 
 	for (uint32_t i = 0; i < step->nr_ranges; i++) {
@@ -121,54 +132,55 @@ static uint32_t joint_length(const struct log_entry *entry)
 			break;
 	}
 	for (;;) {
-		step = (--entry)->step;
+		step = batch__step(batch, --entry);
 		for (uint32_t i = step->nr_ranges; i--; instructions += step->ranges[i]->count)
 			if (step->ranges[i]->flags)
 				return instructions;
 	}
 }
 
-static struct step *step_at(const struct step_cache *cache, uint32_t offset)
+static int add_joint(struct counts *counts, const char *arena, struct joint joint, uint64_t count)
 {
-	return (struct step *)(cache->arena + offset);
-}
+	const struct step *source = arena__step(arena, joint.source),
+			  *step = arena__step(arena, joint.step);
+	struct way way = { source->last_taken, step->first_taken, source->last_target,
+			   source->view,       source->view,	  step->view };
 
-static int add_steps_joint(struct counts *counts, const struct step_cache *cache,
-			   struct joint joint, uint64_t count)
-{
-	const struct step *source = step_at(cache, joint.source),
-			  *step = step_at(cache, joint.step);
-	uint64_t target = source->last_target;
-
-	if (target == UNKNOWN_ADDRESS)
-		target = step_at(cache, joint.target)->start;
-	return add_joint(counts, source->last_taken, target, step->first_taken, step->view,
-			 joint.instructions, count);
+	if (way.target == UNKNOWN_ADDRESS) {
+		way.target = arena__step(arena, joint.target)->start;
+		way.target_view = arena__step(arena, joint.target)->view;
+	}
+	return add_way(counts, &way, joint.instructions, count);
 }
 
 /* Breaks up the steps and joints that @owner has counted, into @counts. */
 static int settle(struct counts *counts, struct counts *owner)
 {
-	struct joint *joints = owner->joints;
-	size_t nr = 0;
+	const char *arena = owner->cache ? owner->cache->store->arena : NULL;
+	struct map uses = {};
 	int err = 0;
 
-	for (size_t i = 0; i < owner->joint_room; i++) {
-		joints[nr] = joints[i];
-		nr += !!joints[i].count;
-	}
-	for (size_t i = 0; i < nr; i++)
-		step_at(owner->cache, joints[i].step)->uses += joints[i].count;
-	for (size_t i = 0; i < nr; i++) {
-		struct step *step = step_at(owner->cache, joints[i].step);
+	for (size_t i = 0; i < owner->joint_room && !err; i++) {
+		struct joint joint = owner->joints[i];
+		const struct step *step = arena__step(arena, joint.step);
+		struct map_entry *entry;
 
-		if (step->first_taken && !err)
-			err = add_steps_joint(counts, owner->cache, joints[i], joints[i].count) ?:
-				      step->uses ? add_step(counts, step, step->uses) :
-						   0;
-		step->uses = 0;
+		if (!joint.count || !joint.instructions)
+			continue;
+		err = add_joint(counts, arena, joint, joint.count);
+		if (err || step->nr_ranges == 1)
+			continue;
+		entry = map__insert(&uses, joint.step, 0);
+		if (entry)
+			entry->value += joint.count;
+		else
+			err = -ENOMEM;
 	}
-	free(joints);
+	map_for_each(entry, &uses)
+		if (!err)
+			err = add_step(counts, arena__step(arena, entry->a), entry->value);
+	map__free(&uses);
+	free(owner->joints);
 	step_cache__put(owner->cache);
 	*owner = (struct counts){ .branches = owner->branches, .runs = owner->runs };
 	return err;
@@ -209,14 +221,13 @@ static int add_run(struct counts *counts, const struct batch *batch, struct run 
 {
 	const struct log_entry *entry = batch->log.items + run__find_taken(batch, run, 1);
 	const struct log_entry *end = batch->log.items + run.end;
-	const char *arena = batch->cache->arena;
 	struct joint key = {};
 	bool took = true;
 
 	if (make_room(counts))
 		return -ENOMEM;
-	for (key.step = entry < end ? (const char *)entry->step - arena : 0; ++entry < end;) {
-		uint32_t step = (const char *)entry->step - arena;
+	for (key.step = entry < end ? log_entry__step(entry) : 0; ++entry < end;) {
+		uint32_t step = log_entry__step(entry);
 		struct joint *joint;
 
 		key.source = took ? key.step : key.source;
@@ -227,7 +238,7 @@ static int add_run(struct counts *counts, const struct batch *batch, struct run 
 		if (likely(joint->count++))
 			continue;
 		*joint = (struct joint){ key.source, key.target, key.step, 1,
-					 took ? joint_length(entry) : 0 };
+					 took ? joint_length(batch, entry - batch->log.items) : 0 };
 		counts->nr_joints++;
 		if (make_room(counts))
 			return -ENOMEM;
@@ -249,24 +260,23 @@ int counts__add_batch(struct counts *counts, const struct batch *batch)
 	return 0;
 }
 
-/* The plain way, which writes to no step, and so suits another thread's batch. */
 int counts__subtract_run(struct counts *counts, const struct batch *batch, struct run run)
 {
-	const struct range *source = NULL;
-	uint64_t target = 0;
+	uint32_t source = run__find_taken(batch, run, 1);
 
-	for (uint32_t i = run.first; i < run.end; i++) {
-		const struct step *step = batch->log.items[i].step;
+	for (uint32_t i = source + 1; i < run.end; i++) {
+		const struct log_entry *log = batch->log.items;
+		struct joint joint = { log_entry__step(&log[source]),
+				       log_entry__step(&log[source + 1]), log_entry__step(&log[i]),
+				       1, 0 };
 
-		target = target == UNKNOWN_ADDRESS ? step->start : target;
-		if (!step->first_taken)
+		if (log[i].taken == log[i - 1].taken)
 			continue;
-		if (source && (add_joint(counts, source, target, step->first_taken, step->view,
-					 joint_length(&batch->log.items[i]), -1ull) ||
-			       add_step(counts, step, -1ull)))
+		joint.instructions = joint_length(batch, i);
+		if (add_joint(counts, batch->arena, joint, -1ull) ||
+		    add_step(counts, batch__step(batch, i), -1ull))
 			return -ENOMEM;
-		source = step->last_taken;
-		target = step->last_target;
+		source = i;
 	}
 	return 0;
 }

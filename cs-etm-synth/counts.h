@@ -48,7 +48,7 @@ int count_table__add(struct count_table *table, struct count_key key, uint32_t d
 /*
  * Counts the middle of each run in @batch: from the last taken branch of its first step that has
  * one, up to but without its very last taken branch. The ends are left to whoever knows what lies
- * beyond them. Only the thread that owns the batch's cache may call this.
+ * beyond them.
  */
 int counts__add_batch(struct counts *counts, const struct batch *batch);
 

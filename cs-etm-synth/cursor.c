@@ -25,7 +25,7 @@ struct batch *cursor__drop(struct cursor *cursor)
 	if (cursor->oldest)
 		cursor->oldest = cursor->oldest->next;
 	cursor->has_date = false;
-	cursor->packet = cursor->entry = cursor->stamp = cursor->barrier = 0;
+	cursor->packet = cursor->entry = cursor->stamp = cursor->count = cursor->barrier = 0;
 	return batch;
 }
 
@@ -116,14 +116,65 @@ static uint32_t end_of_date(struct cursor *cursor, uint32_t end)
 	return max_u64(min_u64(batch->stamps.items[cursor->stamp].steps, end), cursor->entry + 1);
 }
 
+/* The cycle count that must be given at once, or else the number of them in the batch. */
+static size_t due_count(struct cursor *cursor)
+{
+	const struct batch *batch = cursor->oldest;
+	uint64_t given = batch__cycles_before(batch, cursor->count);
+	uint64_t due = queue__cycles_due(cursor->queue);
+
+	if (batch__cycles_before(batch, batch->cycles.nr) - given < due)
+		return batch->cycles.nr;
+	return array__count_leading(count, &batch->cycles, count->ticks < given + due);
+}
+
+static bool has_passed(const struct cursor *cursor, const struct stamp *stamp)
+{
+	return stamp->packets <= cursor->packet && stamp->steps <= cursor->entry;
+}
+
+static bool has_cycles_waiting(const struct cursor *cursor)
+{
+	const stamp_array *cycles = &cursor->oldest->cycles;
+
+	return cursor->count < cycles->nr && has_passed(cursor, &cycles->items[cursor->count]);
+}
+
+/* Gives the queue the cycle counts that the cursor has come past. */
+static int pass_cycles(struct cursor *cursor)
+{
+	const struct batch *batch = cursor->oldest;
+	int err = 0;
+
+	while (!err && has_cycles_waiting(cursor)) {
+		uint64_t given = batch__cycles_before(batch, cursor->count);
+		const struct stamp *last;
+
+		cursor->count = min_u64(
+			due_count(cursor) + 1,
+			array__count_leading(count, &batch->cycles, has_passed(cursor, count)));
+		last = &batch->cycles.items[cursor->count - 1];
+		if (last->ticks > given)
+			err = queue__take_cycles(
+				cursor->queue, last->ticks - given,
+				run__instructions(batch,
+						  (struct run){ last->steps, cursor->entry }));
+	}
+	return err;
+}
+
 /* Plans how far to go in a run. Returns the entry whose date is the move's. */
 static uint32_t plan_in_run(struct cursor *cursor, uint32_t end)
 {
 	struct run rest = { cursor->entry, end };
+	const stamp_array *cycles = &cursor->oldest->cycles;
+	size_t due = cycles->nr ? due_count(cursor) : 0;
 
+	if (due < cycles->nr)
+		rest.end = min_u64(end, max_u64(cycles->items[due].steps, cursor->entry + 1));
 	if (cursor->dated && (cursor->queue->synth->opts.samples & CS_ETM_SAMPLE_CALL) &&
 	    !cursor->queue->synth->opts.skip_instructions)
-		rest.end = end_of_date(cursor, end);
+		rest.end = end_of_date(cursor, rest.end);
 	rest.end = queue__reach(cursor->queue, cursor->oldest, rest);
 	cursor->reach =
 		min_u64(queue__next_entry(cursor->queue, cursor->oldest, rest) + 1, rest.end);
@@ -139,6 +190,11 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 
 	if (!batch)
 		return cursor->ended ? CURSOR_DONE : CURSOR_HUNGRY;
+	/* Those at the very start of a batch are a move of their own. */
+	if (unlikely(has_cycles_waiting(cursor))) {
+		cursor->ticks = cursor->queue->ticks;
+		return CURSOR_READY;
+	}
 	if (cursor->packet == batch->packets.nr) {
 		pass_stamps(cursor, UINT32_MAX);
 		return CURSOR_SPENT;
@@ -170,13 +226,15 @@ static int move_in_run(struct cursor *cursor, uint32_t end)
 	if (passed.first < passed.end)
 		err = queue__pass(cursor->queue, cursor->oldest, passed);
 	cursor->entry = passed.end;
+	if (!err)
+		err = pass_cycles(cursor);
 	if (!err && cursor->entry < cursor->reach)
 		err = queue__take_entry(cursor->queue, cursor->oldest, cursor->entry++);
 	cursor->packet += cursor->entry == end;
 	return err;
 }
 
-int cursor__move(struct cursor *cursor)
+static int move(struct cursor *cursor)
 {
 	const struct packet *packet = &cursor->oldest->packets.items[cursor->packet];
 
@@ -189,4 +247,11 @@ int cursor__move(struct cursor *cursor)
 	}
 	cursor->packet++;
 	return queue__take(cursor->queue, packet);
+}
+
+int cursor__move(struct cursor *cursor)
+{
+	int err = has_cycles_waiting(cursor) ? 0 : move(cursor);
+
+	return err ?: pass_cycles(cursor);
 }

@@ -381,7 +381,7 @@ int queue__take(struct queue *queue, const struct packet *packet)
 	case PACKET_CONTEXT:
 		return take_context(queue, &packet->context);
 	case PACKET_CYCLES:
-		return tell_readers(queue, cycles, packet->cycles);
+		return tell_readers(queue, cycles, packet->cycles, 0);
 	case PACKET_TRANSACTION:
 		queue->owner.in_transaction = packet->transaction & CS_ETM_FLAG_IN_TX;
 		return tell_readers(queue, transaction, packet->transaction);
@@ -392,13 +392,29 @@ int queue__take(struct queue *queue, const struct packet *packet)
 	}
 }
 
+int queue__take_cycles(struct queue *queue, uint64_t cycles, uint32_t since)
+{
+	return tell_readers(queue, cycles, cycles, since);
+}
+
+uint64_t queue__cycles_due(struct queue *queue)
+{
+	uint64_t due = UINT64_MAX;
+
+	for_each_reader(reader, queue) if (reader->ops->cycles_due) due =
+		min_u64(due, reader->ops->cycles_due(reader));
+	return due;
+}
+
 int queue__take_entry(struct queue *queue, const struct batch *batch, uint32_t entry)
 {
-	const struct step *step = batch->log.items[entry].step;
 	int err = 0;
 
-	for (uint32_t i = 0; i < step->nr_ranges && !err; i++)
-		err = take_range(queue, step->ranges[i]);
+	for (uint32_t i = 0; i < batch__step(batch, entry)->nr_ranges && !err; i++) {
+		struct range range = batch__range(batch, entry, i);
+
+		err = take_range(queue, &range);
+	}
 	return err;
 }
 
@@ -418,14 +434,15 @@ uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct run
 
 int queue__pass(struct queue *queue, const struct batch *batch, struct run run)
 {
-	const struct step *last = batch->log.items[run.end - 1].step;
-	int err = arrive(queue, batch->log.items[run.first].step->ranges[0]);
+	struct range first = batch__range(batch, run.first, 0);
+	struct range last = range__biased(&batch__step(batch, run.end - 1)->last,
+					  batch__bias(batch, run.end - 1));
+	int err = arrive(queue, &first);
 
 	if (!err)
 		err = tell_readers(queue, pass, batch, run);
 	if (!err)
-		depart(queue, last->ranges[last->nr_ranges - 1], run__instructions(batch, run),
-		       run__taken(batch, run));
+		depart(queue, &last, run__instructions(batch, run), run__taken(batch, run));
 	return err;
 }
 

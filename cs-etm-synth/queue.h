@@ -52,7 +52,10 @@ struct reader_ops {
 	/* The previous range was the last of its stretch. The branches after it are still to come. */
 	int (*end_stretch)(struct reader *reader);
 	int (*loss)(struct reader *reader, const struct owner *owner, const struct gap *gap);
-	int (*cycles)(struct reader *reader, uint64_t cycles);
+	/* They were counted up to @since instructions ago. */
+	int (*cycles)(struct reader *reader, uint64_t cycles, uint32_t since);
+	/* The count that brings this many more cycles must be given at once; others can be summed. */
+	uint64_t (*cycles_due)(struct reader *reader);
 	int (*transaction)(struct reader *reader, uint32_t flags);
 
 	/* The first entry of @run that it must be given range by range, or @run.end. */
@@ -98,6 +101,10 @@ void queue__add_reader(struct queue *queue, struct reader *reader, const struct 
 
 /* Takes any packet but a run. */
 int queue__take(struct queue *queue, const struct packet *packet);
+
+/* As the readers' operations; the second gives the least that any says. */
+int queue__take_cycles(struct queue *queue, uint64_t cycles, uint32_t since);
+uint64_t queue__cycles_due(struct queue *queue);
 
 /* Takes one entry of a run, range by range. */
 int queue__take_entry(struct queue *queue, const struct batch *batch, uint32_t entry);

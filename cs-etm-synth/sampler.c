@@ -344,14 +344,24 @@ static int read_loss(struct reader *reader, const struct owner *owner, const str
 	return give(sampler_of(reader), owner, reader->queue->ticks, &sample);
 }
 
-static int read_cycles(struct reader *reader, uint64_t cycles)
+static uint64_t cycles_due(struct reader *reader)
+{
+	struct sampler *sampler = sampler_of(reader);
+	const struct cs_etm_session_opts *opts = opts_of(sampler);
+
+	if (!(opts->samples & CS_ETM_SAMPLE_CYCLES))
+		return UINT64_MAX;
+	return opts->period - sampler->cpu->cycles;
+}
+
+static int read_cycles(struct reader *reader, uint64_t cycles, uint32_t since)
 {
 	struct sampler *sampler = sampler_of(reader);
 	const struct cs_etm_session_opts *opts = opts_of(sampler);
 	struct place place;
 
-	sampler->counted =
-		(struct ipc){ reader->queue->instructions, sampler->counted.cycles + cycles };
+	sampler->counted = (struct ipc){ reader->queue->instructions - since,
+					 sampler->counted.cycles + cycles };
 	if (!(opts->samples & CS_ETM_SAMPLE_CYCLES) || !reader->queue->previous.count)
 		return 0;
 	sampler->cpu->cycles += cycles;
@@ -416,11 +426,10 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 		if (owner->wanted)
 			opts->skip_instructions -= min_u64(instructions, opts->skip_instructions);
 	} else if (opts->window == CS_ETM_WINDOW_BRS) {
-		const struct step *last = batch->log.items[run.end - 1].step;
+		const struct step *last = batch__step(batch, run.end - 1);
 
 		owner->thread->brs_instructions += instructions;
-		owner->thread->brs_taken +=
-			run__taken(batch, run) - !!last->ranges[last->nr_ranges - 1]->flags;
+		owner->thread->brs_taken += run__taken(batch, run) - !!last->last.flags;
 	} else if (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) {
 		sampler->cpu->instructions += instructions;
 	}
@@ -441,6 +450,7 @@ int sampler__init(struct sampler *sampler, struct queue *queue, struct sampling 
 		.end_stretch = end_stretch,
 		.loss = read_loss,
 		.cycles = read_cycles,
+		.cycles_due = cycles_due,
 		.transaction = read_transaction,
 		.next_entry = next_entry,
 		.pass = pass,

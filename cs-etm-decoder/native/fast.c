@@ -1,184 +1,301 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * One turn of the loop takes up to three atom packets with one table lookup, and then the address
- * or timestamp that follows. The table is keyed by location, not linked, so after an indirect branch
- * the next lookup need not wait for the last. What is left to wait for is the start of the next
- * packet, so sizes are worked out beforehand, for every byte as if a packet started there, a vector
- * at a time. flow.c says the same things slowly.
+ * that follows, and any timestamp or cycle count. The table is keyed by location, not linked, so
+ * after an indirect branch the next lookup need not wait for the last. What is left to wait for is
+ * the start of the next packet, so sizes are worked out beforehand, for every byte as if a packet
+ * started there, a vector at a time. flow.c says the same things slowly.
  */
 #include "cs-etm-decoder/native/fast.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
-#define MAX_TURN_SIZE (STEP_PACKETS + 9 + 5)
+#define MAX_TURN_SIZE (STEP_PACKETS + 9 + 9)
 #define WINDOW 1024 /* bytes measured at once; an exception throws the rest away */
 #define LANES 32
+#define MEASURED (WINDOW + 2 * LANES)
 #define MAX_ATOMS 24 /* in a packet */
 
 typedef int8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
 
-#define BYTES_AT(bytes) (*(const lanes *)(bytes))
-#define IS_ATOM(bytes) ((BYTES_AT(bytes) & -0x40) == -0x40)
-#define IS_CONTINUED(bytes) (BYTES_AT(bytes) < 0)
-#define IS(header, bytes) (BYTES_AT(bytes) == (int8_t)(header))
+#define LANES_AT(bytes) (*(lanes *)(bytes))
+#define IS_ATOM(bytes) ((LANES_AT(bytes) & -0x40) == -0x40)
+#define IS_CONTINUED(bytes) (LANES_AT(bytes) < 0)
+#define IS(header, bytes) (LANES_AT(bytes) == (int8_t)(header))
 
-/*
- * For each byte, the size of what would start there: up to three atom packets, an address or a
- * timestamp of up to four bytes. 0 for anything else. A comparison gives -1 for true.
- */
-INLINE void measure(const uint8_t *at, size_t size, uint8_t *sizes, bool aarch32)
-{
-	for (const uint8_t *end = at + size; at < end; at += LANES, sizes += LANES) {
-		lanes one = IS_ATOM(at), two = one & IS_ATOM(at + 1);
-		lanes atoms = -(one + two + (two & IS_ATOM(at + 2)));
-		lanes more = IS_CONTINUED(at + 1), more2 = more & IS_CONTINUED(at + 2);
-		lanes more3 = more2 & IS_CONTINUED(at + 3), too_long = more3 & IS_CONTINUED(at + 4);
-		lanes is_short = IS(0x95, at), is_long32 = IS(0x9a, at), is_long64 = IS(0x9d, at);
-
-		if (aarch32) {
-			is_short |= IS(0x96, at);
-			is_long32 |= IS(0x9b, at);
-			is_long64 |= IS(0x9e, at);
-		}
-		*(lanes *)sizes =
-			atoms |
-			((BYTES_AT(at) < (int8_t)0x93) & (BYTES_AT(at) > (int8_t)0x8f) & 1) |
-			(is_short & (2 - more)) | (is_long32 & 5) | (is_long64 & 9) |
-			(IS(ETM4_HEADER_TIMESTAMP, at) & ~too_long & (2 - more - more2 - more3));
-	}
-}
-
-#define T32_HEADERS (BIT(0x6) | BIT(0xb) | BIT(0xe)) /* by their low four bits */
-
-/* By whether it is T32's, and the packet's size. */
-static const struct address_form {
-	uint64_t kept;	    /* the bits that come from the history */
-	uint64_t high;	    /* the payload's bits that are in place already */
-	uint64_t low, next; /* those of its first and second byte */
-} address_forms[2][10] = {
-	[0][1] = { UINT64_MAX, 0, 0, 0 },
-	[0][2] = { ~0x1ffull, 0, 0x7f, 0 },
-	[0][3] = { ~0x1ffffull, 0, 0x7f, 0xff00 },
-	[0][5] = { ~0xffffffffull, 0xffff0000, 0x7f, 0x7f00 },
-	[0][9] = { 0, ~0xffffull, 0x7f, 0x7f00 },
-	[1][2] = { ~0xffull, 0, 0x7f, 0 },
-	[1][3] = { ~0xffffull, 0xff00, 0x7f, 0 },
-	[1][5] = { ~0xffffffffull, 0xffffff00, 0x7f, 0 },
-	[1][9] = { 0, ~0xffull, 0x7f, 0 },
+/* The loop is compiled for each kind. */
+struct kind {
+	bool aarch32, return_stack;
+	bool times; /* there are timestamps or cycle counts */
 };
 
-INLINE uint64_t apply_address(const uint8_t *packet, size_t size, uint64_t base, bool aarch32)
+/* A copy of some bytes, and for each the size of what would start there, or 0. */
+struct window {
+	uint8_t bytes[MEASURED];
+	uint8_t atoms[MEASURED]; /* up to three packets of them */
+	uint8_t addresses[MEASURED];
+	uint8_t times[MEASURED]; /* but for a timestamp's cycle count */
+};
+
+/* A comparison gives -1 for true. */
+INLINE void measure_addresses(const uint8_t *at, uint8_t *sizes, bool aarch32)
 {
-	unsigned int t32 = aarch32 && (T32_HEADERS >> (packet[0] & 0xf)) & 1;
-	const struct address_form *form = &address_forms[t32][size];
+	lanes is_short = IS(0x95, at), is_long32 = IS(0x9a, at), is_long64 = IS(0x9d, at);
+
+	if (aarch32) {
+		is_short |= IS(0x96, at);
+		is_long32 |= IS(0x9b, at);
+		is_long64 |= IS(0x9e, at);
+	}
+	LANES_AT(sizes) = ((LANES_AT(at) < (int8_t)0x93) & (LANES_AT(at) > (int8_t)0x8f) & 1) |
+			  (is_short & (2 - IS_CONTINUED(at + 1))) | (is_long32 & 5) |
+			  (is_long64 & 9);
+}
+
+/* Long timestamps are left to the slow path. */
+INLINE void measure_times(const uint8_t *at, uint8_t *sizes, const struct etm4_config *config)
+{
+	lanes more = IS_CONTINUED(at + 1), more2 = more & IS_CONTINUED(at + 2);
+	lanes more3 = more2 & IS_CONTINUED(at + 3), more4 = more3 & IS_CONTINUED(at + 4);
+	lanes number = 2 - more - more2 - more3, header = LANES_AT(at), found = {};
+
+	if (config->timestamps)
+		found = ((header & ~1) == ETM4_HEADER_TIMESTAMP) & ~more4 & number;
+	if (config->cycle_counts)
+		found |= (((header & ~0xf) == 0x10) & 1) | (((header & ~1) == 0x0c) & 2);
+	if (config->cycle_counts && !config->commits_in_cycle_counts)
+		found |= (header == 0x0e) & ~more3 & number;
+	LANES_AT(sizes) = found;
+}
+
+/* Only an address may start at @stop or later. */
+INLINE void measure(struct window *window, const uint8_t *bytes, size_t stop,
+		    const struct etm4_config *config, struct kind kind)
+{
+	for (size_t i = 0; i < stop + MAX_TURN_SIZE; i += LANES) {
+		const uint8_t *at = bytes + i;
+		lanes one = IS_ATOM(at), two = one & IS_ATOM(at + 1);
+
+		LANES_AT(window->bytes + i) = LANES_AT(at);
+		LANES_AT(window->atoms + i) = -(one + two + (two & IS_ATOM(at + 2)));
+		measure_addresses(at, window->addresses + i, kind.aarch32);
+		if (kind.times)
+			measure_times(at, window->times + i, config);
+	}
+	LANES_AT(window->atoms + stop) = LANES_AT(window->times + stop) = (lanes){};
+}
+
+/* How an address comes from the history and a packet's payload. */
+struct address_form {
+	uint64_t kept;		   /* the bits of the earlier address */
+	uint64_t by_0, by_1, by_2; /* those of the payload, once it is shifted left by so many */
+	uint64_t t32;
+	ptrdiff_t earlier; /* its index from the newest */
+} __attribute__((aligned(64)));
+
+#define FORM(header, size) (((header) & 0xf) + 2 * (size))
+
+static const struct address_form address_forms[] = {
+	[FORM(0x90, 1)] = { UINT64_MAX, .earlier = 0 },
+	[FORM(0x91, 1)] = { UINT64_MAX, .earlier = -1 },
+	[FORM(0x92, 1)] = { UINT64_MAX, .earlier = -2 },
+	[FORM(0x95, 2)] = { ~0x1ffull, 0, 0, 0x1fc, 0, 0 },
+	[FORM(0x95, 3)] = { ~0x1ffffull, 0, 0x1fe00, 0x1fc, 0, 0 },
+	[FORM(0x9a, 5)] = { ~0xffffffffull, 0xffff0000, 0xfe00, 0x1fc, 0, 0 },
+	[FORM(0x9d, 9)] = { 0, ~0xffffull, 0xfe00, 0x1fc, 0, 0 },
+	[FORM(0x96, 2)] = { ~0xffull, 0, 0xfe, 0, LOCATION_T32, 0 },
+	[FORM(0x96, 3)] = { ~0xffffull, 0xff00, 0xfe, 0, LOCATION_T32, 0 },
+	[FORM(0x9b, 5)] = { ~0xffffffffull, 0xffffff00, 0xfe, 0, LOCATION_T32, 0 },
+	[FORM(0x9e, 9)] = { 0, ~0xffull, 0xfe, 0, LOCATION_T32, 0 },
+};
+
+INLINE uint64_t expand_address(const uint8_t *packet, size_t size, const uint64_t *newest,
+			       bool aarch32)
+{
+	const struct address_form *form = &address_forms[packet[0] - 0x90ul + 2 * size];
 	uint64_t payload = load_le64(packet + 1);
 
-	return (base & form->kept) | (payload & form->high) | (payload & form->low) << (2 - t32) |
-	       (payload & form->next) << 1 | t32;
+	return (newest[form->earlier] & form->kept) | (payload & form->by_0) |
+	       (payload << 1 & form->by_1) | (payload << 2 & form->by_2) |
+	       (aarch32 ? form->t32 : 0);
 }
 
 static const uint32_t low_bytes[] = { 0, 0xff, 0xffff, 0xffffff, 0xffffffff };
 
-INLINE uint64_t apply_timestamp(const uint8_t *payload, size_t size, uint64_t ticks)
+/* Of up to four bytes, with seven bits in each. */
+INLINE uint32_t read_number(const uint8_t *payload, size_t size)
 {
 	uint32_t word = load_le32(payload) & low_bytes[size];
 
 	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
-	word = (word & 0x3fff) | (word & 0x3fff0000) >> 2;
-	return (ticks & UINT64_MAX << 7 * size) | word;
+	return (word & 0x3fff) | (word & 0x3fff0000) >> 2;
 }
 
-/* What the loop works on. */
+/* What the loop works on. It is all in one place, so that one register reaches it. */
 struct hot {
-	const uint8_t *bytes;
-	uint8_t sizes[WINDOW + MAX_TURN_SIZE + LANES];
-	size_t done, stop;
-	unsigned int spent; /* atoms of the packet at @done */
-	struct native_state *state;
-	struct step_cache *cache;
-	uint64_t tag;
+	struct window window;
+	size_t at;
+	unsigned int spent; /* atoms of the packet there */
+	uint64_t location;  /* less the bias */
+	struct placement placement;
+	uint64_t flags;		/* of a slot's tag */
+	uint64_t tag, where;	/* what the placement adds to a slot's tag, and to a log entry */
+	uint64_t ticks, cycles; /* the latest timestamp, and the batch's total */
+	uint32_t cycle_threshold;
+	struct return_stack returns;
+	const struct step_cache *cache;
 	struct batch *out;
-	/* Just after the latest address, if @log is set. */
+	struct stamp *stamp, *count; /* the next in the batch's arrays */
+	uint64_t *newest;	     /* in @history */
+	uint64_t history[3 + WINDOW];
+	/* Just after the latest address, if there was one. */
 	struct {
 		const struct log_entry *log;
-		const struct stamp *stamp;
 		size_t at;
-		uint64_t ticks;
 		struct return_stack returns;
 	} confirmed;
 };
 
-/* The loop is compiled for each of the usual kinds. */
-struct kind {
-	bool aarch32, timestamps, return_stack;
-};
-
 enum outcome {
-	MORE_BYTES,
+	OTHER_PACKET,
 	NO_SLOT,
-	UNUSUAL
+	NO_STEP,
+	NEEDS_VIEW,
+	NO_PLACEMENT, /* for the location, which has no bias */
 };
 
-INLINE uint32_t packets_at(const struct hot *hot, size_t at, unsigned int spent)
+INLINE void set_placement(struct hot *hot, const struct placement *placement)
 {
-	return (load_le32(hot->bytes + at) & low_bytes[hot->sizes[at]]) |
+	hot->placement = *placement;
+	hot->tag = placement->tag | hot->flags;
+	hot->where = log_entry__where(0, placement->bias);
+}
+
+/* Turns the view's @location into the placement's. False if that needs a call. */
+INLINE bool place(struct hot *hot, uint64_t *location, struct kind kind)
+{
+	uint64_t offset = *location - hot->placement.start;
+
+	/* In A64 the same comparison checks the alignment. */
+	if (unlikely(kind.aarch32 ? offset >= hot->placement.size :
+				    (offset >> 2 | offset << 62) >= hot->placement.size >> 2)) {
+		uint32_t view = hot->placement.view;
+		const struct placement *hinted =
+			&hot->cache
+				 ->placements[hot->cache->hints[page_hint__index(view, *location)]];
+
+		if (!placement__holds(hinted, view, *location) ||
+		    location__is_aarch32(*location) != kind.aarch32)
+			return false;
+		set_placement(hot, hinted);
+	}
+	*location -= hot->placement.bias;
+	return true;
+}
+
+INLINE uint64_t tag_at(const struct hot *hot, size_t at, unsigned int spent)
+{
+	return hot->tag | (load_le32(hot->window.bytes + at) & low_bytes[hot->window.atoms[at]]) |
 	       spent << SKIPPED_ATOMS_SHIFT;
 }
 
-/* Takes a timestamp at @at, if there is a short one. Returns its size, or 0. */
-INLINE size_t take_timestamp(struct hot *hot, size_t at, const struct log_entry *log,
-			     struct stamp **stamp)
+INLINE void push_calls(struct hot *hot, const struct slot *slot)
 {
-	struct native_state *state = hot->state;
-	size_t size = hot->sizes[at];
+	const char *step = hot->cache->store->arena + (size_t)slot->object * STEP_UNIT;
+	const struct step_calls *calls = (const struct step_calls *)step - 1;
+	struct return_stack *stack = &hot->returns;
 
-	if (hot->bytes[at] != ETM4_HEADER_TIMESTAMP || unlikely(!size))
+	/* Even a call that has returned has dropped the oldest entry of a full stack. */
+	stack->nr = min_u64(stack->nr, RETURN_STACK_DEPTH - calls->peak) + calls->open;
+	for (uint32_t i = 0; i < calls->open; i++)
+		stack->locations[++stack->top % RETURN_STACK_DEPTH] =
+			calls->returns[i] + hot->placement.bias;
+}
+
+/* The size of the timestamp or cycle count at @at, or 0. */
+INLINE size_t time_size(const struct window *window, size_t at)
+{
+	size_t size = window->times[at];
+
+	if (likely(window->bytes[at] != ETM4_HEADER_TIMESTAMP + 1) || !size)
+		return size;
+	for (size_t more = 0; more < 3; more++)
+		if (window->bytes[at + size + more] < 0x80)
+			return size + more + 1;
+	return 0;
+}
+
+/* Takes the timestamp or cycle count at @at, if there is one. Returns its size, or 0. */
+INLINE size_t take_time(struct hot *hot, size_t at, const struct log_entry *log)
+{
+	const uint8_t *packet = hot->window.bytes + at;
+	size_t size = hot->window.times[at], whole;
+	struct stamp stamp;
+
+	if (!size)
 		return 0;
-	state->ticks = apply_timestamp(hot->bytes + at + 1, size - 1, state->ticks);
-	*(*stamp)++ =
-		(struct stamp){ state->ticks, hot->out->packets.nr, log - hot->out->log.items };
-	return size;
+	whole = time_size(&hot->window, at);
+	stamp = (struct stamp){ 0, hot->out->packets.nr, log - hot->out->log.items };
+	if (packet[0] >= 0x0c) {
+		hot->cycles += hot->cycle_threshold;
+		if (packet[0] == 0x0e)
+			hot->cycles += read_number(packet + 1, size - 1);
+		else
+			hot->cycles += packet[size - 1] & (size == 1 ? 0x3 : 0xf);
+		stamp.ticks = hot->cycles;
+		*hot->count++ = stamp;
+	} else if (likely(whole)) {
+		stamp.ticks = hot->ticks = (hot->ticks & UINT64_MAX << 7 * (size - 1)) |
+					   read_number(packet + 1, size - 1);
+		*hot->stamp++ = stamp;
+	}
+	return whole;
 }
 
 /* It calls nothing, so that all that it needs stays in registers. */
 INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 {
-	struct native_state *state = hot->state;
-	struct batch *out = hot->out;
-	const uint8_t *bytes = hot->bytes;
-	const struct slot *slots = hot->cache->slots;
-	const uint64_t tag = hot->tag, shift = hot->cache->shift;
-	uint64_t location = state->location;
-	uint64_t newest = state->history[0], older = state->history[1], oldest = state->history[2];
-	struct log_entry *log = out->log.items + out->log.nr;
-	struct log_entry entry = log__before(out, out->log.nr);
-	struct stamp *stamp = out->stamps.items + out->stamps.nr;
-	enum outcome outcome = UNUSUAL;
+	const struct window *window = &hot->window;
+	const struct slot *slots = hot->cache->tables[STEP_TABLE]->slots;
+	const unsigned int shift = hot->cache->tables[STEP_TABLE]->shift;
+	struct log_entry *log = hot->out->log.items + hot->out->log.nr;
+	struct log_entry entry = log__before(hot->out, hot->out->log.nr);
 	unsigned int spent = kind.return_stack ? hot->spent : 0;
-	size_t at = hot->done;
+	uint64_t location = hot->location, *newest = hot->newest;
+	enum outcome outcome = OTHER_PACKET;
+	size_t at = hot->at, size;
 
 	for (;;) {
-		size_t size = hot->sizes[at];
 		const struct slot *slot;
-		uint64_t key, base;
 
-		if (unlikely(at >= hot->stop)) {
-			outcome = MORE_BYTES;
-			break;
+		size = window->atoms[at];
+		if (unlikely(!size)) {
+			size = kind.times ? take_time(hot, at, log) : 0;
+			if (!size)
+				break;
+			at += size;
+			goto address;
 		}
-		if (unlikely(bytes[at] < ETM4_FIRST_ATOM_HEADER))
-			break;
-		key = tag | packets_at(hot, at, spent);
-		slot = &slots[slot__index(location, key, shift)];
-		if (unlikely(!slot__is_for(slot, location, key)))
-			slot++;
-		if (unlikely(!slot__is_for(slot, location, key))) {
+		if (kind.return_stack && location == UNKNOWN_LOCATION) {
+			if (unlikely(!hot->returns.nr))
+				break;
+			location = return_stack__pop(&hot->returns);
+			if (unlikely(location__is_aarch32(location) != kind.aarch32) ||
+			    !place(hot, &location, kind)) {
+				outcome = NO_PLACEMENT;
+				break;
+			}
+		}
+		slot = slots__find(slots, shift, location, tag_at(hot, at, spent));
+		if (unlikely(!slot)) {
 			outcome = NO_SLOT;
 			break;
 		}
-		if (unlikely(!slot->instructions))
+		if (unlikely(!slot->instructions)) {
+			outcome = slot->object == LEAVES_SEGMENT ? NEEDS_VIEW : NO_STEP;
 			break;
-		entry.step = (const void *)(hot->cache->arena + slot->step);
+		}
+		entry.where = hot->where | slot->object;
 		entry.instructions += slot->instructions;
 		entry.taken += slot->taken;
 		*log++ = entry;
@@ -187,170 +304,236 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 		if (kind.return_stack) {
 			spent = slot->atoms;
 			if (slot->calls)
-				return_stack__push(&state->returns, entry.step->last_taken);
-			if (location == UNKNOWN_LOCATION && bytes[at] >= ETM4_FIRST_ATOM_HEADER &&
-			    state->returns.nr) {
-				location = return_stack__pop(&state->returns);
-				if (unlikely(location__is_aarch32(location) != kind.aarch32))
-					break;
-			}
+				push_calls(hot, slot);
 		}
-
-		if (unlikely((bytes[at] & 0xf0) != 0x90)) {
-			if (unlikely(location == UNKNOWN_LOCATION))
-				break;
-			at += kind.timestamps ? take_timestamp(hot, at, log, &stamp) : 0;
+address:
+		size = window->addresses[at];
+		if (!size)
 			continue;
-		}
-		if (unlikely(location != UNKNOWN_LOCATION || !hot->sizes[at]))
+		if (unlikely(location != UNKNOWN_LOCATION))
 			break;
-		base = bytes[at] == 0x91 ? older : newest;
-		base = bytes[at] == 0x92 ? oldest : base;
-		base = apply_address(bytes + at, hot->sizes[at], base, kind.aarch32);
-		if (!kind.aarch32 && unlikely(location__is_aarch32(base)))
-			break;
-		oldest = older;
-		older = newest;
-		newest = base;
-		location = location__from_trace(newest, kind.aarch32);
-		at += hot->sizes[at];
-		if (kind.timestamps) {
-			at += take_timestamp(hot, at, log, &stamp);
-			hot->confirmed.stamp = stamp;
-			hot->confirmed.ticks = state->ticks;
-		}
-		if (kind.return_stack)
-			hot->confirmed.returns = state->returns;
+		newest[1] = expand_address(window->bytes + at, size, newest, kind.aarch32);
+		location = location__from_trace(*++newest, kind.aarch32);
+		at += size;
 		hot->confirmed.log = log;
 		hot->confirmed.at = at;
+		if (kind.return_stack)
+			hot->confirmed.returns = hot->returns;
+		if (!place(hot, &location, kind)) {
+			outcome = NO_PLACEMENT;
+			break;
+		}
 	}
 
-	hot->done = at;
+	hot->at = at;
 	hot->spent = spent;
-	state->location = location;
-	state->history[0] = newest;
-	state->history[1] = older;
-	state->history[2] = oldest;
-	out->log.nr = log - out->log.items;
-	out->stamps.nr = stamp - out->stamps.items;
+	hot->location = location;
+	hot->newest = newest;
+	hot->out->log.nr = log - hot->out->log.items;
 	return outcome;
 }
 
-INLINE enum outcome run_window_in(struct hot *hot, const struct etm4_config *config, bool aarch32)
+static uint64_t location_in_view(const struct hot *hot)
 {
-	if (config->return_stack && config->timestamps)
-		return run_window(hot, (struct kind){ aarch32, true, true });
-	if (config->return_stack)
-		return run_window(hot, (struct kind){ aarch32, false, true });
-	if (config->timestamps)
-		return run_window(hot, (struct kind){ aarch32, true, false });
-	return run_window(hot, (struct kind){ aarch32, false, false });
+	return hot->location == UNKNOWN_LOCATION ? UNKNOWN_LOCATION :
+						   hot->location + hot->placement.bias;
 }
 
-/* Only an address changes the history, so most of the state then is the state now. */
-static void move_checkpoint(struct pass *pass, const struct hot *hot)
+/* Supplies what the loop has stopped for. Returns 1 if it can go on, 0, or a negative errno. */
+static int supply(struct pass *pass, struct hot *hot, enum outcome outcome)
 {
-	const struct etm4_config *config = &pass->native->config;
+	struct step_cache *cache = pass->native->cache;
+	uint32_t view = hot->placement.view;
+	int err = 0;
+
+	pass->key.placement = hot->placement;
+	if (outcome == NO_SLOT)
+		return step_cache__load_slot(cache, &pass->key, hot->location, tag_at(hot, hot->at, hot->spent)) ?:
+			       1;
+	if (outcome != NEEDS_VIEW && outcome != NO_PLACEMENT)
+		return 0;
+	if (outcome == NEEDS_VIEW)
+		hot->location = location_in_view(hot);
+	pass->key.placement = placement__of_view(view);
+	set_placement(hot, &pass->key.placement);
+	if (outcome == NEEDS_VIEW)
+		return 1;
+	if (hot->location == UNKNOWN_LOCATION ||
+	    location__is_aarch32(hot->location) != pass->state->aarch32)
+		return 0;
+	err = step_cache__place(cache, &pass->key, view, hot->location);
+	set_placement(hot, &pass->key.placement);
+	hot->location -= hot->placement.bias;
+	return err ?: 1;
+}
+
+static int open_window(struct pass *pass, struct hot *hot)
+{
+	const struct native_state *state = pass->state;
+	struct batch *out = pass->out;
+
+	/* With the return stack, each atom can be a step. */
+	if (array__reserve(&out->log, (hot->flags & TAG_RETURN_STACK ? MAX_ATOMS : 1) * MEASURED) ||
+	    array__reserve(&out->stamps, WINDOW) ||
+	    (pass->native->config.cycle_counts && array__reserve(&out->cycles, WINDOW)))
+		return -ENOMEM;
+	hot->at = 0;
+	hot->stamp = out->stamps.items + out->stamps.nr;
+	hot->count = out->cycles.items ? out->cycles.items + out->cycles.nr : NULL;
+	for (int i = 0; i < 3; i++)
+		hot->history[2 - i] = state->history[i];
+	hot->newest = hot->history + 2;
+	hot->confirmed.log = NULL;
+	return pass__set_checkpoint(pass);
+}
+
+/* How many of @stamps came before the log had more than @steps. */
+static uint32_t stamps_up_to(const struct stamp *stamps, uint32_t nr, uint32_t steps)
+{
+	while (nr && stamps[nr - 1].steps > steps)
+		nr--;
+	return nr;
+}
+
+/*
+ * Moves it to the first atoms after the latest address. Only an address changes the history, so
+ * most of the state then is the state now. @ticks are those at the start of the window.
+ */
+static void move_checkpoint(struct pass *pass, const struct hot *hot, struct batch_mark start,
+			    uint64_t ticks)
+{
 	struct checkpoint *checkpoint = &pass->checkpoint;
 	struct native_state *then = &checkpoint->state;
+	struct batch_mark *mark = &checkpoint->mark;
+	const struct batch *out = pass->out;
+	size_t at = hot->confirmed.at;
 
-	checkpoint->done = pass->input->done + hot->confirmed.at;
+	pass__confirm(pass);
+	*mark = batch__mark(out);
+	mark->steps = hot->confirmed.log - out->log.items;
+	if (mark->steps == out->log.nr)
+		return;
+	mark->stamps = stamps_up_to(out->stamps.items, mark->stamps, mark->steps);
+	mark->cycles = stamps_up_to(out->cycles.items, mark->cycles, mark->steps);
+	while (!hot->window.atoms[at])
+		at += time_size(&hot->window, at);
+	checkpoint->done = pass->input->done + at;
 	checkpoint->run_start = pass->run_start;
-	checkpoint->mark = batch__mark(pass->out);
-	checkpoint->mark.steps = hot->confirmed.log - pass->out->log.items;
 	*then = *pass->state;
 	then->location = location__from_trace(then->history[0], then->aarch32);
 	then->where = WHERE_GIVEN;
-	if (config->timestamps) {
-		checkpoint->mark.stamps = hot->confirmed.stamp - pass->out->stamps.items;
-		then->ticks = hot->confirmed.ticks;
-	}
-	if (config->return_stack)
+	then->ticks =
+		mark->stamps > start.stamps ? out->stamps.items[mark->stamps - 1].ticks : ticks;
+	if (hot->flags & TAG_RETURN_STACK)
 		then->returns = hot->confirmed.returns;
-	pass__confirm(pass);
 }
 
-/* After a window that has logged something. */
-static void note_whereabouts(struct pass *pass)
+/* Brings the pass up to date. @start marks the batch as it was when the window was opened. */
+static void close_window(struct pass *pass, const struct hot *hot, struct batch_mark start)
 {
-	const struct step *step = array__last(&pass->out->log)->step;
 	struct native_state *state = pass->state;
+	struct batch *out = pass->out;
+	uint64_t ticks = state->ticks;
 
-	if (state->location == UNKNOWN_LOCATION)
-		state->where = WHERE_AWAITED;
-	else if (step->ranges[step->nr_ranges - 1]->flags & CS_ETM_FLAG_INDIRECT)
-		state->where = WHERE_GIVEN;
-	else
-		state->where = WHERE_WALKED;
-	if (pass->out->log.nr > pass->checkpoint.mark.steps)
+	out->stamps.nr = hot->stamp - out->stamps.items;
+	out->cycles.nr = hot->count ? hot->count - out->cycles.items : 0;
+	for (int i = 0; i < 3; i++)
+		state->history[i] = hot->newest[-i];
+	state->location = location_in_view(hot);
+	state->ticks = hot->ticks;
+	state->returns = hot->returns;
+	if (hot->confirmed.log)
+		move_checkpoint(pass, hot, start, ticks);
+	if (out->log.nr > pass->checkpoint.mark.steps)
 		pass->unconfirmed = true;
+	if (state->location == UNKNOWN_LOCATION)
+		state->where =
+			hot->confirmed.log && !pass->unconfirmed ? WHERE_UNKNOWN : WHERE_AWAITED;
+	else if (out->log.nr > start.steps &&
+		 !(batch__step(out, out->log.nr - 1)->last.flags & CS_ETM_FLAG_INDIRECT))
+		state->where = WHERE_WALKED;
+	else if (out->log.nr > start.steps || state->where == WHERE_AWAITED)
+		state->where = WHERE_GIVEN;
+	pass->input->done += hot->at;
 }
 
-INLINE int decode(struct pass *pass, const struct code_key *key)
+INLINE int decode_window(struct pass *pass, struct hot *hot, size_t stop, struct kind kind)
+{
+	int result;
+
+	measure(&hot->window, pass->input->bytes + pass->input->done, stop, &pass->native->config,
+		kind);
+	do
+		result = supply(pass, hot, run_window(hot, kind));
+	while (result > 0);
+	return result;
+}
+
+INLINE int decode_window_in(struct pass *pass, struct hot *hot, size_t stop, bool aarch32)
 {
 	const struct etm4_config *config = &pass->native->config;
-	uint32_t ending = config->return_stack ? ENDS_AT_CALLS : 0;
+	bool times = config->timestamps || config->cycle_counts;
+
+	if (config->return_stack && times)
+		return decode_window(pass, hot, stop, (struct kind){ aarch32, true, true });
+	if (config->return_stack)
+		return decode_window(pass, hot, stop, (struct kind){ aarch32, true, false });
+	if (times)
+		return decode_window(pass, hot, stop, (struct kind){ aarch32, false, true });
+	return decode_window(pass, hot, stop, (struct kind){ aarch32, false, false });
+}
+
+INLINE int decode(struct pass *pass)
+{
+	const struct etm4_config *config = &pass->native->config;
+	const struct native_state *state = pass->state;
 	struct native_input *input = pass->input;
-	enum outcome outcome = MORE_BYTES;
-	struct batch *out = pass->out;
-	bool aarch32 = pass->state->aarch32;
 	struct hot hot;
-	int err = 0;
+	size_t stop;
 
-	hot.state = pass->state;
-	hot.cache = pass->native->cache;
-	hot.tag = code_key__tag(key, ending);
-	hot.out = out;
+	hot.flags = (config->return_stack ? TAG_RETURN_STACK : 0) |
+		    (config->waits_are_traced ? TAG_WAITS : 0);
+	set_placement(&hot, &pass->key.placement);
+	hot.location = state->location - hot.placement.bias;
 	hot.spent = 0;
-	while (outcome == MORE_BYTES) {
+	hot.ticks = state->ticks;
+	hot.cycles = batch__cycles_before(pass->out, pass->out->cycles.nr);
+	hot.cycle_threshold = state->cycle_threshold;
+	hot.returns = state->returns;
+	hot.cache = pass->native->cache;
+	hot.out = pass->out;
+	do {
+		struct batch_mark start = batch__mark(pass->out);
+		int err = open_window(pass, &hot);
 		size_t end = min_u64(input->stop, pass->checkpoint.done + MAX_UNCONFIRMED_BYTES);
-		size_t logged = out->log.nr;
 
-		if (input->done + NATIVE_FAST_MARGIN >= end)
-			break;
-		/* With the return stack, each atom can be a step. */
-		if (array__reserve(&out->log,
-				   (ending ? MAX_ATOMS : 1) * (WINDOW + MAX_TURN_SIZE)) ||
-		    array__reserve(&out->stamps, WINDOW))
-			return -ENOMEM;
-		hot.bytes = input->bytes + input->done;
-		hot.done = 0;
-		hot.stop = min_u64(end - NATIVE_FAST_MARGIN - input->done, WINDOW);
-		hot.confirmed.log = NULL;
-		if (aarch32)
-			measure(hot.bytes, hot.stop + MAX_TURN_SIZE, hot.sizes, true);
-		else
-			measure(hot.bytes, hot.stop + MAX_TURN_SIZE, hot.sizes, false);
-		do {
-			outcome = aarch32 ? run_window_in(&hot, config, true) :
-					    run_window_in(&hot, config, false);
-			if (outcome == NO_SLOT)
-				err = step_cache__load_slot(
-					hot.cache, key, hot.state->location,
-					ending | packets_at(&hot, hot.done, hot.spent));
-		} while (outcome == NO_SLOT && !err);
-		if (hot.confirmed.log)
-			move_checkpoint(pass, &hot);
-		if (out->log.nr > logged)
-			note_whereabouts(pass);
-		input->done += hot.done;
-	}
-	return err ?: (int)hot.spent;
+		if (err || input->done + NATIVE_FAST_MARGIN >= end)
+			return err ?: (int)hot.spent;
+		stop = min_u64(end - NATIVE_FAST_MARGIN - input->done, WINDOW);
+		err = state->aarch32 ? decode_window_in(pass, &hot, stop, true) :
+				       decode_window_in(pass, &hot, stop, false);
+		if (err)
+			return err;
+		close_window(pass, &hot, start);
+	} while (hot.at >= stop && input->bytes[input->done] >= ETM4_FIRST_ATOM_HEADER &&
+		 state->where != WHERE_UNKNOWN &&
+		 (state->where == WHERE_AWAITED ||
+		  location__is_aarch32(state->location) == state->aarch32));
+	return hot.spent;
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2,bmi,bmi2"))) static int decode_avx2(struct pass *pass,
-								const struct code_key *key)
+__attribute__((target("avx2,bmi,bmi2"))) static int decode_avx2(struct pass *pass)
 {
-	return decode(pass, key);
+	return decode(pass);
 }
 #endif
 
-int pass__decode_fast(struct pass *pass, const struct code_key *key)
+int pass__decode_fast(struct pass *pass)
 {
 #ifdef __x86_64__
 	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-		return decode_avx2(pass, key);
+		return decode_avx2(pass);
 #endif
-	return decode(pass, key);
+	return decode(pass);
 }

@@ -4,16 +4,15 @@
 #define CS_ETM_DECODER_NATIVE_FAST_H
 
 #include "cs-etm-decoder/native/pass.h"
-#include "cs-etm-decoder/step-cache.h"
 
 /* The fast path starts no packet this close to its end, so that it can read and skip freely. */
 #define NATIVE_FAST_MARGIN 64
 
 /*
  * Decodes for as long as nothing unusual happens, adding only to the log and the stamps, and moves
- * the checkpoint along. That must be set, and the location known. Returns a negative errno, or how
+ * the checkpoint along. The location must be known, and placed. Returns a negative errno, or how
  * many atoms it has taken of the packet where it stopped.
  */
-int pass__decode_fast(struct pass *pass, const struct code_key *key);
+int pass__decode_fast(struct pass *pass);
 
 #endif

@@ -9,10 +9,17 @@
 /* Up to here a batch's total has room for more than its bytes could give as atoms. */
 #define SPARE_INSTRUCTIONS (1u << 27)
 
-static struct code_key code_key(const struct pass *pass)
+/* A block of the pass's placement is in the addresses of that placement's home. */
+static struct range range_of(const struct pass *pass, const struct block *block, bool executed)
 {
-	return (struct code_key){ pass->native->code, pass->state->context.view,
-				  pass->native->config.waits_are_traced };
+	return range__biased(&block->ranges[executed], pass->key.placement.bias);
+}
+
+static uint64_t after(const struct pass *pass, const struct block *block, bool executed)
+{
+	uint64_t location = block->after[executed];
+
+	return location == UNKNOWN_LOCATION ? location : location + pass->key.placement.bias;
 }
 
 /*
@@ -36,15 +43,15 @@ static int emit_range(struct pass *pass, struct range range)
 /* What could be read of @block did run, and then the code ends. */
 static int run_off_code(struct pass *pass, const struct block *block)
 {
-	const struct range *range = &block->ranges[0];
+	struct range range = range_of(pass, block, false);
 	int err = 0;
 
 	if (block->loss == CS_ETM_LOSS_BAD_PACKET)
 		return contradiction(pass);
-	if (range->count)
-		err = emit_range(pass, *range);
+	if (range.count)
+		err = emit_range(pass, range);
 	if (!err && !pass->state->lacks_code)
-		err = pass__open_gap(pass, block->loss, range->end);
+		err = pass__open_gap(pass, block->loss, range.end);
 	pass->state->lacks_code = true;
 	pass__go_to(pass, UNKNOWN_LOCATION);
 	return err;
@@ -64,14 +71,31 @@ static int imply_target(struct pass *pass)
 	return 0;
 }
 
+static int place(struct pass *pass)
+{
+	const struct native_state *state = pass->state;
+
+	if (placement__holds(&pass->key.placement, state->context.view, state->location))
+		return 0;
+	return step_cache__place(pass->native->cache, &pass->key, state->context.view,
+				 state->location);
+}
+
+static int look_up_block(struct pass *pass, struct block **block)
+{
+	return step_cache__block(pass->native->cache, &pass->key,
+				 pass->state->location - pass->key.placement.bias, block);
+}
+
 /* Finds the block that runs next. It is NULL if there is no telling which. */
 static int next_block(struct pass *pass, struct block **block)
 {
 	struct native_state *state = pass->state;
-	struct code_key key = code_key(pass);
+	struct block *linked =
+		pass->link ? atomic_load_explicit(pass->link, memory_order_acquire) : NULL;
 	int err;
 
-	*block = pass->link ? *pass->link : NULL;
+	*block = linked && !linked->leaves ? linked : NULL;
 	if (*block)
 		return 0;
 	err = state->where == WHERE_AWAITED ? imply_target(pass) : 0;
@@ -81,25 +105,37 @@ static int next_block(struct pass *pass, struct block **block)
 	}
 	if (location__is_aarch32(state->location) != state->aarch32)
 		return contradiction(pass);
-	err = step_cache__block(pass->native->cache, &key, state->location, block);
-	if (!err && pass->link)
-		*pass->link = *block;
-	return err;
+	err = pass->link ? 0 : place(pass);
+	if (!err)
+		err = look_up_block(pass, block);
+	if (err)
+		return err;
+	if (pass->link)
+		atomic_store_explicit(pass->link, *block, memory_order_release);
+	if (!(*block)->leaves)
+		return 0;
+	pass->key.placement = placement__of_view(state->context.view);
+	pass->link = NULL;
+	return look_up_block(pass, block);
 }
 
 static int log_range(struct pass *pass, struct block *block, bool executed)
 {
 	const struct range *range = &block->ranges[executed];
 	struct log_entry entry = log__before(pass->out, pass->out->log.nr);
-	struct code_key key = code_key(pass);
 	int err = pass->state->loss ? pass__end_loss(pass) : 0;
+	const struct step *step;
 
+	if (!err)
+		err = step_cache__single_step(pass->native->cache, &pass->key, block, executed,
+					      &step);
+	if (err)
+		return err;
+	entry.where = log_entry__where(((const char *)step - pass->out->arena) / STEP_UNIT,
+				       pass->key.placement.bias);
 	entry.instructions += range->count;
 	entry.taken += !!range->flags;
-	if (!err)
-		err = step_cache__single_step(pass->native->cache, &key, block, executed,
-					      &entry.step);
-	return err ?: array__push(&pass->out->log, entry);
+	return array__push(&pass->out->log, entry);
 }
 
 /* Runs @block, whose last instruction has this atom. */
@@ -113,14 +149,14 @@ static int run_block(struct pass *pass, struct block *block, bool executed, bool
 	if (block->unconditional && !executed)
 		return contradiction(pass);
 	if (pass->native->config.return_stack && (range->flags & CS_ETM_FLAG_CALL))
-		return_stack__push(&state->returns, range);
-	state->location = block->after[executed];
+		return_stack__push(&state->returns, after(pass, block, false));
+	state->location = after(pass, block, executed);
 	state->where = state->location == UNKNOWN_LOCATION ? WHERE_AWAITED : WHERE_WALKED;
 	pass->link = state->where == WHERE_WALKED ? &block->next[executed] : NULL;
 	pass->unconfirmed = true;
 	if (may_log && range->count <= MAX_LOGGED_BLOCK)
 		return log_range(pass, block, executed);
-	return emit_range(pass, *range);
+	return emit_range(pass, range_of(pass, block, executed));
 }
 
 int pass__take_atoms(struct pass *pass, uint32_t atoms, unsigned int nr)
@@ -181,16 +217,16 @@ static int walk_to_source(struct pass *pass, uint64_t source)
 	uint64_t address = location__address(source);
 
 	for (int passed = 0;; passed++) {
-		const struct range *range;
 		struct block *block;
+		struct range range;
 		uint64_t last;
 		int err = next_block(pass, &block);
 
 		if (err || !block)
 			return err;
-		range = &block->ranges[0];
-		last = range->end - range->last_size;
-		if (passed == MAX_SKIPPED_BRANCHES || address < (block->loss ? range->end : last))
+		range = range_of(pass, block, false);
+		last = range.end - range.last_size;
+		if (passed == MAX_SKIPPED_BRANCHES || address < (block->loss ? range.end : last))
 			return contradiction(pass);
 		err = run_block(pass, block, address == last, may_log);
 		if (err || address == last)
@@ -217,17 +253,16 @@ int pass__take_source(struct pass *pass, uint64_t location)
 static int start_of_block(struct pass *pass, const struct block *block, uint64_t end,
 			  struct range *range)
 {
-	struct code_key key = code_key(pass);
 	struct scan scan;
 	int loss;
 
-	*range = block->ranges[0];
+	*range = range_of(pass, block, false);
 	if (end <= range->start || end > range->end) {
 		range->count = 0;
 	} else if (range->isa != CS_ETM_T32) {
 		range->count = end % 4 ? 0 : (end - range->start) / 4;
 	} else {
-		loss = step_cache__scan(pass->native->cache, &key, pass->state->location, end,
+		loss = step_cache__scan(pass->native->cache, &pass->key, pass->state->location, end,
 					&scan);
 		if (loss < 0)
 			return loss;
@@ -246,16 +281,17 @@ static int follow_q(struct pass *pass, struct block *block, uint32_t count, uint
 	if (block->loss && count > block->ranges[0].count)
 		return run_off_code(pass, block);
 	if (!block->loss && count == block->ranges[0].count && next != UNKNOWN_LOCATION) {
-		if (next == block->after[0] && !block->unconditional &&
-		    (next != block->after[1] || (block->ranges[1].flags & CS_ETM_FLAG_CONDITIONAL)))
+		if (next == after(pass, block, false) && !block->unconditional &&
+		    (next != after(pass, block, true) ||
+		     (block->ranges[1].flags & CS_ETM_FLAG_CONDITIONAL)))
 			return run_block(pass, block, false, false);
-		if (next == block->after[1] || block->after[1] == UNKNOWN_LOCATION)
+		if (next == after(pass, block, true) || block->after[1] == UNKNOWN_LOCATION)
 			return run_block(pass, block, true, false);
 	}
 	err = start_of_block(pass, block, location__address(next), &range);
 	if (err)
 		return err;
-	if (count && count == range.count && (block->loss || range.end < block->ranges[0].end))
+	if (count && count == range.count && (block->loss || range.count < block->ranges[0].count))
 		return emit_range(pass, range);
 	return pass__open_gap(pass, CS_ETM_LOSS_UNTRACED_PATH, UNKNOWN_ADDRESS);
 }
@@ -288,7 +324,7 @@ static int run_up_to(struct pass *pass, uint64_t resume)
 	err = next_block(pass, &block);
 	if (err || !block)
 		return err;
-	if (block->loss && resume > block->ranges[0].end)
+	if (block->loss && resume > range_of(pass, block, false).end)
 		return run_off_code(pass, block);
 	err = start_of_block(pass, block, resume, &range);
 	if (err)
@@ -359,14 +395,13 @@ bool pass__may_go_fast(const struct pass *pass)
 
 int pass__go_fast(struct pass *pass)
 {
-	struct code_key key = code_key(pass);
-	int err = pass__set_checkpoint(pass), spent;
+	int err = place(pass), spent;
 	unsigned int nr_atoms;
 	uint32_t atoms;
 
 	if (err)
 		return err;
-	spent = pass__decode_fast(pass, &key);
+	spent = pass__decode_fast(pass);
 	pass->link = NULL;
 	if (spent <= 0)
 		return spent;

@@ -95,7 +95,7 @@ static int take_context(struct loop *loop, const struct parsed *parsed)
 	if (context.level != packet->level)
 		context.previous_level = context.level;
 	context.level = packet->level;
-	err = select_view(loop, parsed, &context);
+	err = select_view(loop, parsed, &context) ?: pass__close_run(pass);
 	if (err)
 		return err;
 	pass->state->context = context;
@@ -146,11 +146,10 @@ static int take_trace_info(struct loop *loop, const struct etm4_packet *packet)
 
 static int take_cycle_count(struct pass *pass, const struct etm4_packet *packet)
 {
-	uint64_t cycles = (uint64_t)packet->cycles + pass->state->cycle_threshold;
-
 	if (!packet->has_cycles)
 		return 0;
-	return pass__emit(pass, &(struct packet){ .type = PACKET_CYCLES, .cycles = cycles });
+	return batch__add_cycles(pass->out,
+				 (uint64_t)packet->cycles + pass->state->cycle_threshold);
 }
 
 static int act(struct loop *loop, const struct parsed *parsed)

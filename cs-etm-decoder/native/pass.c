@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/native/pass.h"
 
-#include "cs-etm-decoder/step-cache.h"
-
 #define NO_GAP SIZE_MAX
 
 void pass__start(struct pass *pass, struct native *native, struct native_input *input,
@@ -12,11 +10,12 @@ void pass__start(struct pass *pass, struct native *native, struct native_input *
 			       .state = &native->state,
 			       .input = input,
 			       .out = out,
+			       .key = { .source = native->code,
+					.waits_are_traced = native->config.waits_are_traced },
 			       .run_start = out->log.nr,
 			       .gap = NO_GAP,
 			       .skipped_from = input->done };
-	if (!out->cache)
-		out->cache = step_cache__get(native->cache);
+	batch__use_cache(out, native->cache);
 }
 
 int pass__close_run(struct pass *pass)
@@ -26,7 +25,9 @@ int pass__close_run(struct pass *pass)
 	pass->run_start = run.end;
 	if (run.first == run.end)
 		return 0;
-	return batch__add(pass->out, &(struct packet){ .type = PACKET_RUN, .run = run });
+	return batch__add(pass->out, &(struct packet){ .type = PACKET_RUN,
+						       .run = run,
+						       .run_view = pass->state->context.view });
 }
 
 int pass__emit(struct pass *pass, const struct packet *packet)
@@ -102,7 +103,7 @@ int pass__open_gap(struct pass *pass, enum cs_etm_loss_cause cause, uint64_t add
 		return err;
 	if (address != UNKNOWN_ADDRESS)
 		gap.view = pass->state->context.view;
-	if (cause == CS_ETM_LOSS_BAD_PACKET && pass->unconfirmed && false) {
+	if (cause == CS_ETM_LOSS_BAD_PACKET && pass->unconfirmed) {
 		gap.withdrawn = batch__withdraw(pass->out, pass->checkpoint.mark);
 		pass->run_start = pass->out->log.nr;
 		pass->skipped_from = pass->checkpoint.done;

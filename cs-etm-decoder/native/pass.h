@@ -5,6 +5,9 @@
 
 #include "cs-etm-decoder/amend.h"
 #include "cs-etm-decoder/native/state.h"
+#include "cs-etm-decoder/step-cache.h"
+
+#define NATIVE_WITHDRAWS
 
 /* Ranges count as confirmed after this many bytes with no address: two sync periods. */
 #define MAX_UNCONFIRMED_BYTES 8192
@@ -22,9 +25,11 @@ struct pass {
 	struct native_state *state;
 	struct native_input *input;
 	struct batch *out;
-	struct block **link; /* where the block at the current location is, or will be, noted */
-	uint32_t run_start;  /* the first log entry that no packet covers yet */
-	size_t gap;	     /* the packet that skipped bytes are charged to */
+	struct code_key key; /* of the latest block */
+	struct block *_Atomic
+		*link;	    /* where the block at the current location is, or will be, noted */
+	uint32_t run_start; /* the first log entry that no packet covers yet */
+	size_t gap;	    /* the packet that skipped bytes are charged to */
 	size_t skipped_from;
 	uint64_t interrupted_at; /* 0 after a system call, which may be an exec */
 	bool unconfirmed;	 /* there are such ranges, since @checkpoint */

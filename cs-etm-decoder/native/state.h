@@ -16,9 +16,9 @@ struct return_stack {
 	uint32_t top, nr;
 };
 
-static inline void return_stack__push(struct return_stack *stack, const struct range *call)
+static inline void return_stack__push(struct return_stack *stack, uint64_t location)
 {
-	stack->locations[++stack->top % RETURN_STACK_DEPTH] = location__make(call->end, call->isa);
+	stack->locations[++stack->top % RETURN_STACK_DEPTH] = location;
 	stack->nr += stack->nr < RETURN_STACK_DEPTH;
 }
 

@@ -63,10 +63,14 @@ static bool agree_on_all(struct comparison c, const struct batch *batch)
 	array_for_each(packet, &batch->packets)
 		if (packet->type == PACKET_RANGE && !agree_on(&c, &packet->range))
 			return false;
-	array_for_each(entry, &batch->log)
-		for (uint32_t i = 0; i < entry->step->nr_ranges; i++)
-			if (!agree_on(&c, entry->step->ranges[i]))
+	for (uint32_t entry = 0; entry < batch->log.nr; entry++) {
+		for (uint32_t i = 0; i < batch__step(batch, entry)->nr_ranges; i++) {
+			struct range range = batch__range(batch, entry, i);
+
+			if (!agree_on(&c, &range))
 				return false;
+		}
+	}
 	return true;
 }
 
@@ -116,23 +120,5 @@ int trial__narrow_view(const struct native *engine, struct native_state *after,
 	batch__free(&batch);
 	if (!err)
 		context->view = in_doubt ? best.doubtful_view : best.view;
-	return err;
-}
-
-bool trial__is_needed(struct code_source *code, const struct context *context)
-{
-	return code__has_candidates(code, context->view);
-}
-
-int trial__choose_view(const struct native *engine, const struct sequel *sequel,
-		       struct context *context)
-{
-	struct native_input rest = { .bytes = sequel->bytes, .size = sequel->size, .last = true };
-	struct native_state after = { .location = sequel->address,
-				      .history = { sequel->address },
-				      .context = *context };
-	int err = trial__narrow_view(engine, &after, &rest);
-
-	context->view = after.context.view;
 	return err;
 }

@@ -2,9 +2,12 @@
 #include "cs-etm-session/schedule/job.h"
 
 #include "cs-etm-decoder/step-cache.h"
+#include "cs-etm-session/machine/segments.h"
 
 void workbench__forget_code(struct workbench *bench)
 {
+	if (bench->cache)
+		step_cache__retire(bench->cache);
 	step_cache__put(bench->cache);
 	bench->cache = NULL;
 	function_finder__clear(&bench->finder);
@@ -15,12 +18,21 @@ struct step_cache *workbench__cache(struct workbench *bench)
 	if (bench->cache && step_cache__is_full(bench->cache))
 		workbench__forget_code(bench);
 	if (!bench->cache)
-		bench->cache = step_cache__new();
+		bench->cache = bench->pool ? step_cache__join(bench->pool, bench->may_open) :
+					     step_cache__new();
 	return bench->cache;
+}
+
+static void find_segment(struct code_source *code, uint32_t view, uint64_t address,
+			 struct code_segment *segment)
+{
+	spaces__segment(&container_of(code, struct source, code)->machine->spaces, view, address,
+			segment);
 }
 
 struct engine_setup workbench__engine_setup(const struct workbench *bench, struct source *source)
 {
+	source->code.segment = find_segment;
 	return (struct engine_setup){
 		.unit = &source->unit->info,
 		.code = &source->code,
@@ -67,9 +79,8 @@ int workbench__prepare_batch(struct workbench *bench, struct batch *batch)
 	digester->finder = opts->list_functions ? &bench->finder : NULL;
 	digester->counts = opts->count_calls;
 	/* Timestamps cut a section into many moves, which could end in a call that was left out. */
-	digester->shortest = bench->machine->clock.kind == CS_ETM_CLOCK_NONE ?
-				     opts->shortest_call :
-				     0;
+	digester->shortest =
+		bench->machine->clock.kind == CS_ETM_CLOCK_NONE ? opts->shortest_call : 0;
 	return digester__digest(digester, batch);
 }
 
@@ -203,11 +214,13 @@ static int draft_part(struct job *job, struct part *part, struct workbench *benc
 	    (part->id == NULL_TRACE_ID && job->fragment->framing != FRAMING_NONE) ||
 	    !source__init(&source, bench->machine, job->fragment, part->id, bench->may_open))
 		return 0;
-	if (!workbench__cache(bench))
-		return -ENOMEM;
 	setup = workbench__engine_setup(bench, &source);
 	part->piece.first = !job->offset;
-	err = piece__draft(&part->piece, &setup, bench->cache);
+	/* Many workers at once can fill a store before any has noticed. */
+	do
+		err = workbench__cache(bench) ? piece__draft(&part->piece, &setup, bench->cache) :
+						-ENOMEM;
+	while (err == -ENOSPC && !bench->may_open);
 	job->lacking = source.lacking;
 	return err;
 }

@@ -8,6 +8,7 @@
 
 #include "cs-etm-decoder/engine.h"
 #include "cs-etm-decoder/port.h"
+#include "cs-etm-decoder/step-store.h"
 #include "cs-etm-session/machine/source.h"
 #include "cs-etm-synth/calls/digest.h"
 #include "cs-etm-synth/counts.h"
@@ -45,11 +46,12 @@ struct job {
 	struct job *next; /* in its fragment, or among the spares */
 };
 
-/* What a thread needs to decode. It is zeroed but for the first three. */
+/* What a thread needs to decode. It is zeroed but for the first four. */
 struct workbench {
 	const struct machine *machine;
 	const struct cs_etm_session_opts *opts; /* its skips are not for workers to read */
 	bool may_open;
+	struct step_pool *pool; /* NULL for a store of its own */
 	struct step_cache *cache;
 	struct counts counts;
 	struct digester digester;

@@ -29,8 +29,11 @@ int workers__init(struct workers *workers, unsigned int nr, const struct workben
 	workers->each = aligned_alloc(_Alignof(struct worker), nr * sizeof(struct worker));
 	if (!workers->each)
 		return -ENOMEM;
-	for (unsigned int i = 0; i < nr; i++)
+	workers->pool = STEP_POOL_INIT;
+	for (unsigned int i = 0; i < nr; i++) {
 		workers->each[i] = (struct worker){ .bench = *bench, .all = workers };
+		workers->each[i].bench.pool = &workers->pool;
+	}
 	workers->each[0].bench.may_open = true;
 	workers->nr = nr;
 	workers->nr_started = 1;
@@ -209,6 +212,7 @@ void workers__free(struct workers *workers)
 	for (unsigned int i = 0; i < workers->nr; i++)
 		workbench__free(&workers->each[i].bench);
 	free(workers->each);
+	step_pool__exit(&workers->pool);
 	pthread_mutex_destroy(&workers->lock);
 	pthread_cond_destroy(&workers->work_came);
 	pthread_cond_destroy(&workers->work_done);

@@ -19,6 +19,7 @@ struct worker {
 struct workers {
 	struct worker *each; /* the first is the session's thread */
 	unsigned int nr, nr_started;
+	struct step_pool pool;
 
 	pthread_mutex_t lock;
 	pthread_cond_t work_came, work_done;

@@ -144,7 +144,9 @@ INLINE int open_call(struct walk *walk, uint64_t return_address, uint64_t entry,
 	return err ?: enter(walk, found, CS_ETM_ARRIVAL_CALL, position, product);
 }
 
-INLINE int close_call(struct walk *walk, struct call *call, uint32_t position, enum product product)
+/* @in_step: a section cannot end there, so the caller must see where it has come to. */
+INLINE int close_call(struct walk *walk, struct call *call, uint32_t position, bool in_step,
+		      enum product product)
 {
 	struct digester *digester = walk->digester;
 	struct digest *digest = walk->digest;
@@ -152,7 +154,7 @@ INLINE int close_call(struct walk *walk, struct call *call, uint32_t position, e
 		product == CALLS_ONLY ? NULL : array__last(&digester->callers);
 
 	/* A call that is its function's last instruction comes back into the next one. */
-	if (caller && unlikely(!extent__holds(&caller->extent, call->return_address)))
+	if (caller && !in_step && unlikely(!extent__holds(&caller->extent, call->return_address)))
 		return IRREGULAR;
 	call->end = position;
 	digest->lasting.nr = call->lasting;
@@ -196,9 +198,9 @@ INLINE int move(struct walk *walk, uint32_t flags, uint64_t address, uint32_t po
 	return enter(walk, found, CS_ETM_ARRIVAL_TAIL_CALL, position, product);
 }
 
-/* Follows the branch that ends @from. Only an indirect one, which ends a step, can be IRREGULAR. */
-INLINE int cross(struct walk *walk, const struct range *from, uint64_t to, uint32_t position,
-		 enum product product)
+/* Follows the branch that ends @from. Only an indirect one can be IRREGULAR. */
+INLINE int cross(struct walk *walk, const struct range *from, uint64_t bias, uint64_t to,
+		 uint32_t position, enum product product)
 {
 	uint32_t flags = from->flags;
 
@@ -210,11 +212,11 @@ INLINE int cross(struct walk *walk, const struct range *from, uint64_t to, uint3
 			return IRREGULAR;
 		call = &walk->digest->calls.items[walk->call];
 		if (likely(call->return_address == to))
-			return close_call(walk, call, position, product);
+			return close_call(walk, call, position, false, product);
 		if (flags & (CS_ETM_FLAG_RETURN | CS_ETM_FLAG_LINK_REGISTER))
 			return IRREGULAR;
 	} else if (flags & CS_ETM_FLAG_CALL) {
-		return open_call(walk, from->end, to, position, product);
+		return open_call(walk, from->end + bias, to, position, product);
 	}
 	if (product == CALLS_ONLY || likely(extent__holds(&walk->extent, to)))
 		return 0;
@@ -222,35 +224,40 @@ INLINE int cross(struct walk *walk, const struct range *from, uint64_t to, uint3
 }
 
 /* Hand-written code can run on into the next function. */
-static int run_past_extent(struct walk *walk, const struct range *range, uint32_t position,
+static int run_past_extent(struct walk *walk, struct range range, uint32_t position,
 			   enum product product)
 {
-	uint64_t address = range->start;
+	uint64_t address = range.start;
 	int err = 0;
 
-	while (!err && (address = extent__exit(&walk->extent, range, address)) < range->end)
-		err = move(walk, 0, address, position + (address - range->start) / 4, product);
+	while (!err && (address = extent__exit(&walk->extent, &range, address)) < range.end)
+		err = move(walk, 0, address, position + (address - range.start) / 4, product);
 	return err;
 }
 
-INLINE int walk_ranges(struct walk *walk, const struct step *step, uint32_t position,
+/* The only indirect branches inside a step are the returns from its own calls. */
+INLINE int walk_ranges(struct walk *walk, const struct step *step, uint64_t bias, uint32_t position,
 		       enum product product)
 {
 	for (uint32_t i = 0;; i++) {
 		const struct range *range = step->ranges[i];
+		uint64_t to;
 		int err = 0;
 
-		if (product != CALLS_ONLY && unlikely(range->end > walk->extent.end))
-			err = run_past_extent(walk, range, position, product);
+		if (product != CALLS_ONLY && unlikely(range->end + bias > walk->extent.end))
+			err = run_past_extent(walk, range__biased(range, bias), position, product);
 		if (err || i + 1 == step->nr_ranges)
 			return err;
 		position += range->count;
+		to = step->ranges[i + 1]->start + bias;
+		if (range->flags & CS_ETM_FLAG_RETURN)
+			err = close_call(walk, &walk->digest->calls.items[walk->call], position,
+					 true, product);
 		if (range->flags & CS_ETM_FLAG_CALL)
-			err = open_call(walk, range->end, step->ranges[i + 1]->start, position,
-					product);
-		else if (product != CALLS_ONLY &&
-			 unlikely(!extent__holds(&walk->extent, step->ranges[i + 1]->start)))
-			err = move(walk, 0, step->ranges[i + 1]->start, position, product);
+			err = open_call(walk, range->end + bias, to, position, product);
+		else if (!err && product != CALLS_ONLY &&
+			 unlikely(!extent__holds(&walk->extent, to)))
+			err = move(walk, 0, to, position, product);
 		if (err)
 			return err;
 	}
@@ -263,23 +270,32 @@ INLINE int walk_entries(struct walk *walk, const struct batch *batch, struct run
 	const struct log_entry *entry = batch->log.items + run->first;
 	const struct log_entry *end = batch->log.items + run->end;
 	uint32_t position = log__before(batch, run->first).instructions;
+	const char *arena = batch->arena;
+	const struct step *step = arena__step(arena, log_entry__step(entry));
+	uint64_t bias = log_entry__bias(entry);
 	int err = 0;
 
 	while (!err) {
-		const struct step *step = entry->step;
+		const struct range *last = &step->last;
+		uint64_t last_bias = bias;
 
 		if (end - entry > PREFETCH_DISTANCE) {
-			__builtin_prefetch(&entry[PREFETCH_DISTANCE].step->start);
-			__builtin_prefetch((const void *)entry[PREFETCH_DISTANCE].step->ranges);
+			const struct step *ahead =
+				arena__step(arena, log_entry__step(entry + PREFETCH_DISTANCE));
+
+			__builtin_prefetch(&ahead->start);
+			__builtin_prefetch((const void *)ahead->ranges);
 		}
 		if (step->inner_calls ||
-		    (product != CALLS_ONLY &&
-		     (step->low < walk->extent.start || step->high > walk->extent.end)))
-			err = walk_ranges(walk, step, position, product);
+		    (product != CALLS_ONLY && (step->low + bias < walk->extent.start ||
+					       step->high + bias > walk->extent.end)))
+			err = walk_ranges(walk, step, bias, position, product);
 		position = entry->instructions;
 		if (++entry == end || err)
 			break;
-		err = cross(walk, &step->last, entry->step->start, position, product);
+		step = arena__step(arena, log_entry__step(entry));
+		bias = log_entry__bias(entry);
+		err = cross(walk, last, last_bias, step->start + bias, position, product);
 	}
 	run->first = entry - batch->log.items;
 	return err;
@@ -366,7 +382,7 @@ static int end_section(struct walk *walk, const struct batch *batch, uint32_t en
 /* Digests one section, and leaves the rest of the run in @run. */
 static int digest_section(struct walk *walk, const struct batch *batch, struct run *run)
 {
-	int err = begin_section(walk, batch->log.items[run->first].step->start,
+	int err = begin_section(walk, batch__start(batch, run->first),
 				log__before(batch, run->first).instructions);
 
 	if (err)
@@ -398,7 +414,7 @@ int digester__digest(struct digester *digester, struct batch *batch)
 
 		if (packet->type != PACKET_RUN)
 			continue;
-		walk.view = batch->log.items[run.first].step->view;
+		walk.view = packet->run_view;
 		while (!err && run.first < run.end)
 			err = digest_section(&walk, batch, &run);
 	}

@@ -151,10 +151,10 @@ static int read_run(struct reader *reader, const struct batch *batch, struct run
 	int err = 0;
 
 	for (uint32_t i = run.first; i < run.end; i++) {
-		const struct step *step = batch->log.items[i].step;
+		const struct step *step = batch__step(batch, i);
 
 		for (uint32_t j = 0; j < step->nr_ranges && !err; j++) {
-			const struct range *range = step->ranges[j];
+			const struct range biased = batch__range(batch, i, j), *range = &biased;
 
 			branch.to = range->start;
 			if (branch.flags) {
@@ -325,8 +325,7 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 		return err;
 	if (calls->finder) {
 		err = go_on(calls, passage.thread, reader->queue) ?:
-			      levels__arrive(calls, passage.thread,
-					     batch->log.items[run.first].step->start);
+			      levels__arrive(calls, passage.thread, batch__start(batch, run.first));
 		if (err)
 			return err;
 	}

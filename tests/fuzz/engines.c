@@ -3,18 +3,23 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fuzzed-run.h"
 
-static size_t find_damage(const char *text)
+/* How much of @text to compare. Damage may have withdrawn what came after the last range before it. */
+static size_t undamaged_size(const char *text)
 {
-	const char *gap = text, *exception = strstr(text, "exception ");
+	const char *exception = strstr(text, "exception ");
+	size_t size = 0;
 
 	/* A sync point without its context is damage too, and OpenCSD then takes addresses as A32. */
 	if (exception && !memmem(text, exception - text, "context ", strlen("context ")))
 		return 0;
-	for (; (gap = strstr(gap, "gap ")); gap++) {
-		long cause = strtol(gap + strlen("gap "), NULL, 10);
+	for (const char *line = text, *next; *line; line = next) {
+		long cause = strncmp(line, "gap ", 4) ? 0 : strtol(line + 4, NULL, 10);
 
-		if (cause == CS_ETM_LOSS_BAD_PACKET)
-			return gap - text;
+		next = strchr(line, '\n') + 1;
+		if (cause == CS_ETM_LOSS_BAD_PACKET || cause == CS_ETM_LOSS_UNSUPPORTED)
+			return size;
+		if (!strncmp(line, "range ", strlen("range ")))
+			size = next - text;
 	}
 	return SIZE_MAX;
 }
@@ -48,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	native = machine__decode(&run.machine, ENGINE_NATIVE, &run.trace, 0, WHOLE_TRACE);
 	reference = machine__decode(&run.machine, ENGINE_OPENCSD_PLAIN, &run.trace, 0, piece);
 	if (native) {
-		size_t damage = min_u64(find_damage(native), find_damage(reference));
+		size_t damage = min_u64(undamaged_size(native), undamaged_size(reference));
 
 		cut_at(native, damage);
 		cut_at(reference, damage);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "cs-etm-decoder/amend.h"
 #include "cs-etm-decoder/native/native.h"
 #include "cs-etm-decoder/opencsd/opencsd.h"
 #include "cs-etm-decoder/step-cache.h"
@@ -98,9 +99,10 @@ void packet__print(const struct packet *packet, FILE *file)
 		break;
 	case PACKET_GAP:
 		if (!packet->gap.continued)
-			fprintf(file, "gap %u at %" PRIx64 " view %x\n", packet->gap.cause,
-				packet->gap.address,
-				packet->gap.address == UNKNOWN_ADDRESS ? 0 : packet->gap.view);
+			fprintf(file, "gap %u at %" PRIx64 " view %x withdraws %" PRIu64 "\n",
+				packet->gap.cause, packet->gap.address,
+				packet->gap.address == UNKNOWN_ADDRESS ? 0 : packet->gap.view,
+				packet->gap.withdrawn);
 		break;
 	case PACKET_RUN:
 		abort();
@@ -112,28 +114,60 @@ void stamp__print(uint64_t ticks, FILE *file)
 	fprintf(file, "timestamp %" PRIx64 "\n", ticks);
 }
 
-/* Prints the timestamps that came when the batch had no more than this. */
-static void print_stamps(const struct batch *batch, size_t *next, size_t packets, size_t steps,
-			 FILE *file)
+/* Prints the timestamps and cycle counts that came when the batch had no more than this. */
+static void print_stamps(const struct batch *batch, struct batch_mark *next, size_t packets,
+			 size_t steps, FILE *file)
 {
-	for (; *next < batch->stamps.nr; ++*next) {
-		const struct stamp *stamp = &batch->stamps.items[*next];
+	for (; next->stamps < batch->stamps.nr; next->stamps++) {
+		const struct stamp *stamp = &batch->stamps.items[next->stamps];
 
 		if (stamp->packets > packets || stamp->steps > steps)
 			break;
 		stamp__print(stamp->ticks, file);
+	}
+	for (; next->cycles < batch->cycles.nr; next->cycles++) {
+		const struct stamp *count = &batch->cycles.items[next->cycles];
+		uint64_t cycles = count->ticks - batch__cycles_before(batch, next->cycles);
+
+		if (count->packets > packets || count->steps > steps)
+			break;
+		packet__print(&(struct packet){ .type = PACKET_CYCLES, .cycles = cycles }, file);
+	}
+}
+
+/* A batch does not keep the order between timestamps and cycle counts, so they go in that order. */
+static void put_timestamps_first(char *text)
+{
+	char *counts = NULL; /* the first in a row of both */
+
+	for (char *line = text, *next; *line; line = next) {
+		char copy[32];
+		size_t size;
+
+		next = strchr(line, '\n') + 1;
+		size = next - line;
+		if (!strncmp(line, "cycles", strlen("cycles"))) {
+			counts = counts ?: line;
+		} else if (counts && !strncmp(line, "timestamp", strlen("timestamp"))) {
+			memcpy(copy, line, size);
+			memmove(counts + size, counts, line - counts);
+			counts = mempcpy(counts, copy, size);
+		} else {
+			counts = NULL;
+		}
 	}
 }
 
 /* Also checks the totals in the log. */
 static void print_step(const struct batch *batch, uint32_t index, FILE *file)
 {
-	const struct step *step = batch->log.items[index].step;
+	const struct step *step = batch__step(batch, index);
 	struct run run = { index, index + 1 };
 	uint32_t instructions = 0, taken = 0;
 
 	for (uint32_t i = 0; i < step->nr_ranges; i++) {
-		packet__print(&(struct packet){ .type = PACKET_RANGE, .range = *step->ranges[i] },
+		packet__print(&(struct packet){ .type = PACKET_RANGE,
+						.range = batch__range(batch, index, i) },
 			      file);
 		instructions += step->ranges[i]->count;
 		taken += !!step->ranges[i]->flags;
@@ -144,7 +178,7 @@ static void print_step(const struct batch *batch, uint32_t index, FILE *file)
 /* Empties @batch. Returns the bytes that its gaps lost. */
 static uint64_t print_batch(struct batch *batch, FILE *file)
 {
-	size_t next_stamp = 0;
+	struct batch_mark next_stamp = {};
 	uint64_t lost = 0;
 
 	for (size_t i = 0; i < batch->packets.nr; i++) {
@@ -216,7 +250,7 @@ static void feed_reference(struct machine *machine, bool plain, struct feed *fee
 	struct opencsd *reference;
 
 	REQUIRE(!opencsd__new(&machine->unit, &reference));
-	REQUIRE(!opencsd__start(reference, &machine->source, 0));
+	opencsd__reset(reference, &machine->source);
 	for (size_t to = feed->cut;; from = to, to = min_u64(size, to + feed->piece)) {
 		uint8_t *bytes = copy_of(feed->trace, from, to);
 
@@ -249,6 +283,7 @@ char *machine__decode(struct machine *machine, enum engine engine, const byte_ar
 			  feed_native(machine, engine == ENGINE_NATIVE_PLAIN, &feed);
 	REQUIRE(!fclose(feed.file) && feed.lost <= trace->nr);
 	batch__free(&feed.batch);
+	put_timestamps_first(text);
 	if (decoded)
 		return text;
 	free(text);

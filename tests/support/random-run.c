@@ -171,6 +171,9 @@ static void put_context(struct walk *walk, bool change)
 	if (walk->after_info)
 		traced.vmid = context->vmid;
 	walk->after_info = false;
+	/* A kernel has one address space, in which only thread 1's code is. */
+	if (context->context_id != 1)
+		traced.level = 0;
 	if (traced.level != context->level)
 		context->previous_level = context->level;
 	context->level = traced.level;

@@ -93,6 +93,8 @@ static void print_sample(const struct listing *listing, const struct cs_etm_samp
 			cs_etm_session__loss(listing->session, sample->loss)->name);
 		if (sample->ip)
 			print_address(listing, " at ", sample->ip);
+		if (sample->period && strstr(listing->script->expected, "withdraws"))
+			fprintf(listing->file, " withdraws %" PRIu64, sample->period);
 		break;
 	case CS_ETM_SAMPLE_TRANSACTION:
 		print_address(listing, "transaction ", sample->ip);

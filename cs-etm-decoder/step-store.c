@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-decoder/step-store.h"
+
+#include <sys/mman.h>
+
+#include "cs-etm-decoder/batch.h"
+
+/* Address space, not memory: only what is used is ever touched. */
+#define ARENA_SIZE (STEP_UNIT << STEP_BITS)
+#define ARENA_FULL (ARENA_SIZE / 2)
+#define ARENA_RESERVE (ARENA_SIZE / 4) /* more than any one batch needs */
+#define HUGE_PAGE (2u << 20)
+
+/* A search never wraps round: it runs on into these slots, and the last stays free. */
+#define TAIL_SLOTS 128
+#define FULL_SLOTS 700000
+
+static const uint8_t first_table_bits[] = { [STEP_TABLE] = 16, [BLOCK_TABLE] = 13 };
+
+/* Lookups land all over, and with small pages most of their time would go to the TLB. */
+static void *map_zeros(size_t size, size_t huge_size)
+{
+	char *memory = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	size_t before = -(uintptr_t)memory % HUGE_PAGE;
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	if (before)
+		munmap(memory, before);
+	munmap(memory + before + size, HUGE_PAGE - before);
+	madvise(memory + before, huge_size, MADV_HUGEPAGE);
+	return memory + before;
+}
+
+static size_t table__room(const struct slot_table *table)
+{
+	return BIT(64 - table->shift);
+}
+
+/* In whole pages of any size. */
+static size_t table__size(const struct slot_table *table)
+{
+	return ((table__room(table) + TAIL_SLOTS) * sizeof(struct slot) + 0xffff) & ~0xffffull;
+}
+
+static struct slot_table *table__new(unsigned int bits)
+{
+	struct slot_table *table = malloc(sizeof(*table));
+
+	if (!table)
+		return NULL;
+	*table = (struct slot_table){ .shift = 64 - bits, .references = 1 };
+	table->slots = map_zeros(table__size(table), table__size(table));
+	if (table->slots)
+		return table;
+	free(table);
+	return NULL;
+}
+
+static void table__put(struct slot_table *table)
+{
+	if (!table || --table->references)
+		return;
+	munmap(table->slots, table__size(table));
+	free(table);
+}
+
+/* Returns false if there is no room near enough. */
+static bool table__add(struct slot_table *table, const struct slot *new)
+{
+	uint64_t tag = atomic_load_explicit(&new->tag, memory_order_relaxed), found;
+	struct slot *slot = table->slots + slot__index(new->location, tag, table->shift);
+
+	for (; (found = atomic_load_explicit(&slot->tag, memory_order_relaxed)); slot++)
+		if (found == tag && slot->location == new->location)
+			return true;
+	if (slot == table->slots + table__room(table) + TAIL_SLOTS - 1)
+		return false;
+	slot->location = new->location;
+	memcpy(&slot->next, &new->next, sizeof(*slot) - offsetof(struct slot, next));
+	atomic_store_explicit(&slot->tag, tag, memory_order_release);
+	table->nr++;
+	return true;
+}
+
+/* A slot that finds no room is left out, and will be worked out again. */
+static int grow(struct step_store *store, enum table_kind kind)
+{
+	struct slot_table *old = store->tables[kind], *table = table__new(64 - old->shift + 1);
+
+	if (!table)
+		return -ENOMEM;
+	for (size_t i = 0; i < table__room(old) + TAIL_SLOTS; i++)
+		if (atomic_load_explicit(&old->slots[i].tag, memory_order_relaxed))
+			table__add(table, &old->slots[i]);
+	store->tables[kind] = table;
+	table__put(old);
+	return 0;
+}
+
+struct step_store *step_store__new(void)
+{
+	struct step_store *store = calloc(1, sizeof(*store));
+	bool whole;
+
+	if (!store)
+		return NULL;
+	atomic_init(&store->references, 1);
+	pthread_mutex_init(&store->lock, NULL);
+	/* Past the hot code's first steps it fills slowly, and huge pages would stand half empty. */
+	store->arena = map_zeros(ARENA_SIZE, HUGE_PAGE);
+	whole = store->arena;
+	for (int kind = 0; kind < NR_TABLES; kind++) {
+		store->tables[kind] = table__new(first_table_bits[kind]);
+		whole = whole && store->tables[kind];
+	}
+	if (whole)
+		return store;
+	step_store__put(store);
+	return NULL;
+}
+
+void step_store__put(struct step_store *store)
+{
+	if (!store || atomic_fetch_sub(&store->references, 1) != 1)
+		return;
+	for (int kind = 0; kind < NR_TABLES; kind++)
+		table__put(store->tables[kind]);
+	if (store->arena)
+		munmap(store->arena, ARENA_SIZE);
+	key_map__free(&store->homes, free);
+	pthread_mutex_destroy(&store->lock);
+	free(store);
+}
+
+struct step_store *step_pool__get(struct step_pool *pool)
+{
+	struct step_store *store;
+
+	pthread_mutex_lock(&pool->lock);
+	if (!pool->store || pool->store->retired) {
+		step_store__put(pool->store);
+		pool->store = step_store__new();
+	}
+	store = pool->store;
+	if (store)
+		store->references++;
+	pthread_mutex_unlock(&pool->lock);
+	return store;
+}
+
+void step_pool__exit(struct step_pool *pool)
+{
+	step_store__put(pool->store);
+	pthread_mutex_destroy(&pool->lock);
+}
+
+char *step_store__take_chunk(struct step_store *store, bool reserve)
+{
+	size_t used = store->used;
+
+	do {
+		if (used >= ARENA_SIZE - (reserve ? 0 : ARENA_RESERVE))
+			return NULL;
+	} while (!atomic_compare_exchange_weak(&store->used, &used, used + STORE_CHUNK_SIZE));
+	if (used >= ARENA_FULL)
+		store->retired = true;
+	return store->arena + used;
+}
+
+/* The lock is held. */
+static void update_table(struct step_store *store, enum table_kind kind, struct slot_table **table)
+{
+	struct slot_table *latest = store->tables[kind];
+
+	latest->references++;
+	table__put(*table);
+	*table = latest;
+}
+
+void step_store__update_table(struct step_store *store, enum table_kind kind,
+			      struct slot_table **table)
+{
+	if (*table == store->tables[kind])
+		return;
+	pthread_mutex_lock(&store->lock);
+	update_table(store, kind, table);
+	pthread_mutex_unlock(&store->lock);
+}
+
+void step_store__drop_table(struct step_store *store, struct slot_table *table)
+{
+	pthread_mutex_lock(&store->lock);
+	table__put(table);
+	pthread_mutex_unlock(&store->lock);
+}
+
+/* A second probe is a mispredicted branch, so tables stay sparse. */
+static bool is_crowded(const struct slot_table *table)
+{
+	return 8 * table->nr >= 3 * table__room(table);
+}
+
+int step_store__insert(struct step_store *store, enum table_kind kind, const struct slot *slot,
+		       struct slot_table **table)
+{
+	int err = 0;
+
+	pthread_mutex_lock(&store->lock);
+	while (!err && (is_crowded(store->tables[kind]) || !table__add(store->tables[kind], slot)))
+		err = grow(store, kind);
+	update_table(store, kind, table);
+	if ((*table)->nr >= FULL_SLOTS)
+		store->retired = true;
+	pthread_mutex_unlock(&store->lock);
+	return err;
+}
+
+int step_store__home(struct step_store *store, const struct code_segment *segment, uint32_t view,
+		     struct segment_home *home)
+{
+	const uint64_t key[] = { (uintptr_t)segment->file, segment->offset,
+				 segment->end - segment->start };
+	struct key_entry *entry;
+	int err = -ENOMEM;
+
+	*home = (struct segment_home){ segment->start, view, 0 };
+	pthread_mutex_lock(&store->lock);
+	entry = key_map__insert(&store->homes, key, sizeof(key));
+	if (entry && !entry->pointer) {
+		home->id = store->nr_homes++;
+		entry->pointer = malloc(sizeof(*home));
+		if (entry->pointer)
+			memcpy(entry->pointer, home, sizeof(*home));
+	}
+	if (entry && entry->pointer) {
+		memcpy(home, entry->pointer, sizeof(*home));
+		err = 0;
+	}
+	pthread_mutex_unlock(&store->lock);
+	return err;
+}

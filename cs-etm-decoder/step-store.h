@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The memory behind the step caches of all threads: an arena, and tables that find things in it.
+ * Nothing in it ever changes or goes away, so reading takes no lock. A full store gives way to an
+ * empty one, and lives on for as long as batches refer to it.
+ */
+#ifndef CS_ETM_DECODER_STEP_STORE_H
+#define CS_ETM_DECODER_STEP_STORE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "cs-etm-base/map.h"
+#include "cs-etm-decoder/code.h"
+
+#define STORE_CHUNK_SIZE (32u << 10)
+
+/* A line of a table. Any thread may read it, once it has seen its tag. */
+struct slot {
+	uint64_t location;
+	_Atomic uint64_t tag; /* 0 in a free slot */
+	uint64_t next; /* the location afterwards, or UNKNOWN_LOCATION after an indirect branch */
+	/* The step's instructions and taken branches; no instructions if it cannot be taken whole. */
+	uint16_t instructions;
+	uint8_t taken;
+	/* With the return stack: the packets that it uses up, the atoms of the next, and if it calls. */
+	uint8_t packets : 2, atoms : 5, calls : 1;
+	uint32_t object; /* the step or block, in the arena's units */
+};
+
+/* It grows by being copied, so a thread that holds one may lack the latest slots. */
+struct slot_table {
+	struct slot *slots;
+	unsigned int shift; /* turns a hash into an index */
+	unsigned int references;
+	size_t nr;
+};
+
+enum table_kind {
+	STEP_TABLE,
+	BLOCK_TABLE,
+	NR_TABLES,
+};
+
+/* Where a segment's code was first seen. Its blocks and steps have the addresses that it had there. */
+struct segment_home {
+	uint64_t start;
+	uint32_t view, id;
+};
+
+struct step_store {
+	char *arena;
+	atomic_size_t used;
+	atomic_bool retired;
+	atomic_uint references;
+	pthread_mutex_t lock; /* for changes to what follows */
+	struct slot_table *_Atomic tables[NR_TABLES];
+	struct key_map homes;
+	uint32_t nr_homes;
+};
+
+/* The store that threads are to use from now on. */
+struct step_pool {
+	pthread_mutex_t lock;
+	struct step_store *store;
+};
+
+#define STEP_POOL_INIT ((struct step_pool){ .lock = PTHREAD_MUTEX_INITIALIZER })
+
+/* Both give the caller a reference, or NULL if memory ran out. */
+struct step_store *step_store__new(void);
+struct step_store *step_pool__get(struct step_pool *pool);
+void step_store__put(struct step_store *store);
+void step_pool__exit(struct step_pool *pool);
+
+/* Zeroed memory. NULL if the store is too full, which with @reserve is much later. */
+char *step_store__take_chunk(struct step_store *store, bool reserve);
+
+/* Trades @table, which may be NULL, for the latest of its kind. */
+void step_store__update_table(struct step_store *store, enum table_kind kind,
+			      struct slot_table **table);
+void step_store__drop_table(struct step_store *store, struct slot_table *table);
+
+/* Adds a copy of @slot, unless its key is there already, and updates @table. 0 or -ENOMEM. */
+int step_store__insert(struct step_store *store, enum table_kind kind, const struct slot *slot,
+		       struct slot_table **table);
+
+/* The home of @segment, which is in @view if it has none yet. 0 or -ENOMEM. */
+int step_store__home(struct step_store *store, const struct code_segment *segment, uint32_t view,
+		     struct segment_home *home);
+
+/* Where the search for a key starts. */
+static inline size_t slot__index(uint64_t location, uint64_t tag, unsigned int shift)
+{
+	return (((location << 30 | location >> 34) ^ tag) * 0x9e3779b97f4a7c15ull) >> shift;
+}
+
+/* The key's slot, or NULL. */
+static inline __attribute__((always_inline)) const struct slot *
+slots__find(const struct slot *slots, unsigned int shift, uint64_t location, uint64_t tag)
+{
+	const struct slot *slot = slots + slot__index(location, tag, shift);
+
+	for (;; slot++) {
+		uint64_t found = atomic_load_explicit(&slot->tag, memory_order_acquire);
+
+		if (likely(found == tag && slot->location == location))
+			return slot;
+		if (!found)
+			return NULL;
+	}
+}
+
+#endif
