@@ -7,6 +7,7 @@
 #include "cs-etm-tool/profile/source-profile.h"
 #include "cs-etm-tool/symbols/demangle.h"
 
+#define KNOB(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
 #define GCOV_MAGIC 0x67636461
 #define TAG_SUMMARY 0xa8000000
 #define TAG_NAMES 0xaa000000
@@ -38,8 +39,8 @@ struct working_set {
 /* C++ functions that are local to a file have no linkage name in DWARF, but do have a symbol. */
 static char *assembler_name(const struct source_function *function)
 {
-	bool from_symbol = function->symbol && !strncmp(function->symbol, "_Z", 2) &&
-			   strncmp(function->name, "_Z", 2);
+	bool from_symbol = (!function->caller || KNOB("K_SYM", 1)) && function->symbol &&
+			   !strncmp(function->symbol, "_Z", 2) && strncmp(function->name, "_Z", 2);
 	char *name = strdup(from_symbol ? function->symbol : function->name);
 
 	if (name)
@@ -76,7 +77,6 @@ static uint32_t base_discriminator(uint32_t encoded, uint32_t *factor)
 	return encoded & 0xff;
 }
 
-#define KNOB(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
 static bool gcc_count(const struct line_count *line, uint64_t *count)
 {
 	int mode = KNOB("K_MIX", 0);
@@ -84,6 +84,10 @@ static bool gcc_count(const struct line_count *line, uint64_t *count)
 	*count = line->count;
 	if ((int)line->evidence < KNOB("K_EV", 0) || line->in_doubt)
 		return false;
+	if (line->has_rare_part && line->busy_blocks <= KNOB("K_HOT", 2)) {
+		*count = line->rare;
+		return KNOB("K_COV", 0) == 2 || (KNOB("K_COV", 0) && line->shares_block);
+	}
 	if (line->least >= line->count / 2 || !mode || line->loops)
 		return true;
 	if (mode == 3 || (mode < 3 && line->shares_block))

@@ -97,23 +97,30 @@ static int write_file(FILE *out, const struct covered_file *file, struct totals 
 
 static int write_coverage(struct format_job *job, const struct heat *heat)
 {
-	unsigned int doubts = job->binary->quality & (PROFILE_LOSSY | PROFILE_SAMPLED);
+	unsigned int quality = job->binary->quality;
+	bool is_bound =
+		(quality & (PROFILE_LOSSY | PROFILE_SAMPLED)) && !(quality & PROFILE_DOUBTFUL);
 	struct coverage coverage;
 	struct totals lines = {};
 	int err = coverage__build(&coverage, heat);
 
 	if (!err) {
-		fprintf(job->out, "TN:%s\n", doubts ? "lower_bound" : "");
+		fprintf(job->out, "TN:%s\n",
+			is_bound		   ? "lower_bound" :
+			quality & PROFILE_DOUBTFUL ? "in_doubt" :
+						     "");
 		array_for_each(file, &coverage.files)
 			if ((*file)->lines.nr)
 				err = err ?: write_file(job->out, *file, &lines);
 		snprintf(job->result, sizeof(job->result), "%s of %s lines ran (%.1f%%)",
 			 with_commas(lines.hit).text, with_commas(lines.found).text,
 			 100.0 * lines.hit / lines.found);
-		if (doubts)
+		if (quality & PROFILE_DOUBTFUL)
+			message("the coverage may be wrong both ways: some instructions are in doubt");
+		if (is_bound)
 			message("the coverage is a lower bound: %s",
-				doubts & PROFILE_SAMPLED ? "branch stacks only sample what ran" :
-							   "trace was lost");
+				quality & PROFILE_SAMPLED ? "branch stacks only sample what ran" :
+							    "trace was lost");
 	}
 	coverage__free(&coverage);
 	return err;

@@ -93,7 +93,7 @@ static int write_function(FILE *out, const struct source_node *function, int dep
 		err = err ?: write_function(out, *inlined, depth + 1);
 	}
 	if ((depth == 1 && KNOB("K_PRE", 0) == 1) ||
-	    (depth > 1 && KNOB("K_PRE", 0) == 2 && function->calls))
+	    (depth > 1 && KNOB("K_PRE", 2) == 2 && function->calls))
 		fprintf(out, "%*s!Attributes: 2\n", depth, "");
 	return err;
 }

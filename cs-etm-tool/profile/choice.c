@@ -76,11 +76,18 @@ static enum match match_name(const char *text, const struct cs_etm_binary *binar
 	return has_stem(name, text) ? MATCH_STEM : MATCH_NONE;
 }
 
+bool choice__admits(const struct choice *choice, const struct cs_etm_binary *binary)
+{
+	return !choice->side || (choice->side == SIDE_USER) == (binary->kind == CS_ETM_BINARY_FILE);
+}
+
 enum match choice__match(const struct choice *choice, const struct cs_etm_binary *binary)
 {
 	uint8_t id[CS_ETM_MAX_BUILD_ID] = {};
 	enum match by_name;
 
+	if (!choice__admits(choice, binary))
+		return MATCH_NONE;
 	if (!choice->text)
 		return MATCH_NAME;
 	by_name = match_name(choice->text, binary);
@@ -126,7 +133,10 @@ static void explain_no_match(const struct choice *choice, const struct profile_b
 {
 	const char *text = choice->text;
 
-	if (!text)
+	if (choice->side && !closest)
+		message("no %s code was counted%s%s", choice->side == SIDE_USER ? "user" : "kernel",
+			text ? " in " : "", text ?: "");
+	else if (!text)
 		message("no code in a known binary was counted");
 	else if (closest && choice__match(choice, &closest->id) == MATCH_OTHER_BUILD)
 		message("%s does not match the build that was recorded: its build ID is %s, and that of %s was %s",

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which binary --binary means. */
+/* Which binaries --binary, --kernel and --user mean. */
 #ifndef CS_ETM_TOOL_CHOICE_H
 #define CS_ETM_TOOL_CHOICE_H
 
 #include "cs-etm-tool/profile/profile.h"
+
+enum code_side {
+	SIDE_ANY,
+	SIDE_KERNEL,
+	SIDE_USER,
+};
 
 struct choice {
 	const char *text; /* as given; NULL if it was not */
@@ -11,6 +17,7 @@ struct choice {
 	const char *files[2];
 	uint8_t build_id[CS_ETM_MAX_BUILD_ID]; /* of that file, padded with zeros */
 	size_t build_id_size;
+	enum code_side side;
 };
 
 /* From worst to best. */
@@ -32,6 +39,9 @@ struct build_id_text build_id_text(const uint8_t *id, size_t size);
 
 /* @text may be NULL. Reports a file that is there but cannot be used. */
 int choice__init(struct choice *choice, const char *text);
+
+/* Whether @binary is on the side that was chosen. If not, it matches nothing. */
+bool choice__admits(const struct choice *choice, const struct cs_etm_binary *binary);
 
 enum match choice__match(const struct choice *choice, const struct cs_etm_binary *binary);
 

@@ -206,7 +206,7 @@ static int read_stream(struct profile *profile, struct cursor *file, size_t size
 	int status, err = -EBADMSG;
 
 	if (size > counts_payload_limit(packed))
-		return -EBADMSG;
+		return -EFBIG;
 	payload = malloc(size ?: 1);
 	if (!payload)
 		return -ENOMEM;
@@ -241,6 +241,8 @@ int counts__read(struct profile *profile, const uint8_t *bytes, size_t size, con
 			return -EBADMSG;
 		}
 		err = read_stream(profile, &file, le32toh(header.payload_size));
+		if (err == -EFBIG)
+			*why = "the counts file is cut short, or unpacks to more than the limit of 32 times its size";
 		if (file.at - compacted >= COMPACT_EVERY_BYTES) {
 			profile__compact(profile);
 			compacted = file.at;

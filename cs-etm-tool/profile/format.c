@@ -18,6 +18,12 @@ const struct format *format__at(size_t index)
 	return first_format[index];
 }
 
+int format_job__pick(struct format_job *job, const struct profile *profile)
+{
+	job->binary = choice__pick(&job->inputs->choice, profile);
+	return job->binary ? 0 : ALREADY_REPORTED;
+}
+
 int format_job__open_program(const struct format_job *job, struct program **program)
 {
 	const struct cs_etm_binary *id = &job->binary->id;

@@ -61,6 +61,9 @@ struct format {
 size_t format__count(void);
 const struct format *format__at(size_t index);
 
+/* Sets @job->binary to the one in @profile that is meant. Tells the user if there is none. */
+int format_job__pick(struct format_job *job, const struct profile *profile);
+
 /* Opens the file of @job->binary, or its twin. Tells the user of a failure. */
 int format_job__open_program(const struct format_job *job, struct program **program);
 
@@ -86,7 +89,7 @@ struct format_decoder {
  */
 int format_job__decode(struct format_job *job, const struct format_decoder *decoder);
 
-/* Whether --binary names @binary. True of all if it was not given. */
+/* Whether --binary, --kernel and --user admit @binary. True of all if none was given. */
 bool format_job__wants(const struct format_job *job, const struct cs_etm_binary *binary);
 
 #endif

@@ -67,11 +67,11 @@ static int import_count(void *context, const struct cs_etm_count *count)
 							      count->instructions });
 }
 
-int import_counts(struct profile *profile, struct cs_etm_session *session, bool lossy)
+int import_counts(struct profile *profile, struct cs_etm_session *session, unsigned int quality)
 {
 	struct importer importer = {
 		.profile = profile,
-		.quality = PROFILE_TRACED | (lossy ? PROFILE_LOSSY : 0),
+		.quality = quality,
 	};
 	const struct cs_etm_binary *theirs;
 	struct profile_binary *ours;

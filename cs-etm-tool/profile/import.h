@@ -11,6 +11,6 @@
 struct profile_binary *import_binary(struct profile *profile, const struct cs_etm_binary *binary);
 
 /* Adds the counts of a flushed session, and the names of the binaries that it could not read. */
-int import_counts(struct profile *profile, struct cs_etm_session *session, bool lossy);
+int import_counts(struct profile *profile, struct cs_etm_session *session, unsigned int quality);
 
 #endif

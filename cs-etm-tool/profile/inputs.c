@@ -6,6 +6,7 @@
 #include "cs-etm-tool/profile/counts.h"
 #include "cs-etm-tool/profile/import.h"
 #include "cs-etm-tool/profile/input-file.h"
+#include "cs-etm-tool/profile/locate.h"
 
 void profile_inputs__finish(struct profile_inputs *inputs)
 {
@@ -36,13 +37,25 @@ static int judge_trace(struct profile_inputs *inputs)
 	return verdict ? ALREADY_REPORTED : 0;
 }
 
+/* Returns the enum profile_quality of its counts. */
+static unsigned int quality_of(struct decoding *decoding)
+{
+	unsigned int quality = PROFILE_TRACED | (decoding__lost(decoding) ? PROFILE_LOSSY : 0);
+	const struct cs_etm_doubt *doubt;
+
+	for (size_t i = 0; (doubt = cs_etm_session__doubt(decoding->session, i)); i++)
+		if (doubt->instructions)
+			quality |= doubt->left_out ? PROFILE_LOSSY : PROFILE_DOUBTFUL;
+	return quality;
+}
+
 static int count_trace(struct profile_inputs *inputs, struct profile *profile)
 {
 	struct decoding *decoding = &inputs->last;
 
 	return decoding__flush(decoding)   ?:
 		       judge_trace(inputs) ?:
-		       import_counts(profile, decoding->session, decoding__lost(decoding));
+		       import_counts(profile, decoding->session, quality_of(decoding));
 }
 
 static int count_stacks(struct profile_inputs *inputs, struct profile *profile)
@@ -110,6 +123,15 @@ int profile_inputs__count(struct profile_inputs *inputs, struct profile *profile
 		profile__compact(profile);
 	}
 	profile__settle(profile);
+	array_for_each(each, &profile->binaries) {
+		struct profile_binary *binary = *each;
+
+		if (!choice__admits(&inputs->choice, &binary->id))
+			profile_binary__clear(binary);
+		else if (choice__match(&inputs->choice, &binary->id) > MATCH_OTHER_BUILD &&
+			 profile_binary__locate(binary, &inputs->options->recording))
+			return -ENOMEM;
+	}
 	return 0;
 }
 

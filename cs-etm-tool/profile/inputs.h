@@ -24,7 +24,13 @@ struct profile_inputs {
 	struct stack_totals stacks;
 };
 
-/* Adds all inputs to @profile, and settles it. */
+static inline struct debug_paths profile_debug_paths(const struct options *options)
+{
+	return (struct debug_paths){ .symfs = options->recording.symfs,
+				     .buildid_dir = options->recording.buildid_dir };
+}
+
+/* Adds all inputs to @profile, settles it, and looks for the files of the binaries chosen. */
 int profile_inputs__count(struct profile_inputs *inputs, struct profile *profile);
 
 /* See format_job__decode(). */

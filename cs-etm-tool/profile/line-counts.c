@@ -342,11 +342,48 @@ static void counter__count(struct counter *counter, struct sites sites, uint64_t
 		{
 			uint64_t arrivals = min_u64(counter__arrivals(counter, column), limit);
 
+			if (KNOB("K_SUM", 0) && column.first->evidence == LINE_HAS_STATEMENT) {
+				arrivals = 0;
+				for (const struct site *site = column.first; site < column.end;
+				     site++)
+					arrivals += site->count;
+			}
 			count = max_u64(count, arrivals);
 			line->least = min_u64(line->least, arrivals);
 		}
 		line->count =
 			copies_differ ? count_add(line->count, count) : max_u64(line->count, count);
+	}
+}
+
+/* Looks for a part of the line that a test in it seldom leads to, as in "if (!p) fail();". */
+static void counter__find_rare_part(struct counter *counter, struct sites sites,
+				    struct line_count *line)
+{
+	const struct blocks *blocks = &counter->blocks;
+	size_t busy = ++counter->stamp, after_busy = ++counter->stamp;
+	uint64_t limit = line->count / KNOB("K_RARE", 8);
+	bool tests = false;
+
+	for (const struct site *site = sites.first; site < sites.end; site++) {
+		if (site->count <= limit || site->evidence == LINE_HAS_CALL)
+			continue;
+		tests |= site->evidence == LINE_HAS_BRANCH;
+		line->busy_blocks += counter->stamps[site->block] != busy;
+		counter->stamps[site->block] = busy;
+	}
+	for (const struct site *site = sites.first; site < sites.end; site++) {
+		const struct block *block = &blocks->blocks.items[site->block];
+
+		for (size_t i = block->first_edge; site->count > limit && i < block->end_edge; i++)
+			counter->stamps[blocks->edges.items[i].to] = after_busy;
+	}
+	for (const struct site *site = sites.first; tests && site < sites.end; site++) {
+		if (site->count > limit ||
+		    (site->count && counter->stamps[site->block] != after_busy))
+			continue;
+		line->has_rare_part = true;
+		line->rare = max_u64(line->rare, site->count);
 	}
 }
 
@@ -366,6 +403,7 @@ static int counter__add_line(struct counter *counter, struct sites all, line_cou
 		};
 
 		counter__count(counter, best, limit, &line);
+		counter__find_rare_part(counter, sites, &line);
 		for (const struct site *site = sites.first; site < sites.end; site++) {
 			line.weight = count_add(line.weight, site->weight);
 			line.in_doubt |= site->in_doubt;

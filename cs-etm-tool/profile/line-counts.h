@@ -28,6 +28,9 @@ struct line_count {
 	uint64_t least;	 /* of its least busy one */
 	uint64_t weight; /* the sum of the counts of its bytes */
 	bool in_doubt;	 /* @count is 0, but it may have run */
+	bool has_rare_part;
+	uint64_t rare;
+	int busy_blocks;
 	bool loops;
 	bool shares_block; /* its busiest statement ran right beside a line that has just one */
 };

@@ -19,6 +19,7 @@ static const struct {
 	[REACH_NO_FIRST_LINES] = { "functions whose first line is not known",
 				   ". Build with -fdebug-info-for-profiling" },
 	[REACH_NO_FUNCTION] = { "lines of no known function", ". Build it with -g" },
+	[REACH_NO_SYMBOL] = { "code without symbols", ". Give the unstripped file to --binary" },
 };
 
 /* What compilers and linkers add to every program, with no source in the user's hands. */

@@ -4,7 +4,7 @@
 #include "cs-etm-base/printable.h"
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/choice.h"
-#include "cs-etm-tool/symbols/program.h"
+#include "cs-etm-tool/profile/function-sums.h"
 
 #define TOP_FUNCTIONS 25
 #define NAME_COLUMNS 32
@@ -66,49 +66,19 @@ static int top__add(struct top *top, const struct profile_binary *binary, const 
 	return 0;
 }
 
-/* @sums has a slot for each of the @nr symbols, and then one for code that none holds. */
-static void add_run(struct program *program, const struct symbol *symbols, size_t nr,
-		    const struct profile_run *run, uint64_t *sums)
-{
-	uint64_t left = profile_run__length(run), bytes = run->to - run->from, address = 0;
-	bool placed = program && program__address(program, run->from, &address);
-
-	while (left) {
-		const struct symbol *symbol = placed ? program__symbol(program, address) : NULL;
-		uint64_t inside = symbol ? symbol->address + symbol->size - address : UINT64_MAX;
-		uint64_t *sum = &sums[symbol ? (size_t)(symbol - symbols) : nr];
-		uint64_t part = left;
-
-		/* Hand-written code may run on into the next function. */
-		if (inside && inside <= bytes) {
-			part = inside * (left - 1) / bytes;
-			address += inside;
-			bytes -= inside;
-		}
-		*sum = count_add(*sum, count_multiply(run->count, part));
-		left -= part;
-	}
-}
-
 /* @program may be NULL. */
 static int add_functions(struct top *top, const struct profile_binary *binary,
 			 struct program *program)
 {
-	const struct symbol *symbols = NULL;
-	size_t nr = program ? program__symbols(program, &symbols) : 0;
-	uint64_t *sums = calloc(nr + 1, sizeof(*sums));
-	int err = 0;
+	function_sums sums = {};
+	int err = function_sums__add_up(&sums, binary, program);
 
-	if (!sums)
-		return -ENOMEM;
-	array_for_each(run, &binary->runs)
-		add_run(program, symbols, nr, run, sums);
-	for (size_t i = 0; i <= nr && !err; i++)
-		if (top__admits(top, sums[i]))
+	array_for_each(sum, &sums)
+		if (!err && top__admits(top, sum->counts[MEASURE_INSTRUCTIONS]))
 			err = top__add(top, binary,
-				       i < nr ? symbol__demangled(&symbols[i]) : "[no symbol]",
-				       sums[i]);
-	free(sums);
+				       sum->symbol ? symbol__demangled(sum->symbol) : "[no symbol]",
+				       sum->counts[MEASURE_INSTRUCTIONS]);
+	array__free(&sums);
 	return err;
 }
 

@@ -4,19 +4,21 @@
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/output.h"
 #include "cs-etm-tool/profile/inputs.h"
-#include "cs-etm-tool/profile/locate.h"
 #include "cs-etm-tool/profile/report.h"
 #include "cs-etm-tool/progress.h"
 #include "cs-etm-tool/verb.h"
 
 enum {
 	FLAG_BINARY = FLAG_LONG_ONLY,
-	FLAG_FORMAT
+	FLAG_FORMAT,
+	FLAG_KERNEL,
+	FLAG_USER
 };
 
 struct request {
 	const char *output, *binary;
 	const struct format *format;
+	enum code_side side;
 };
 
 static const struct flag flags[] = {
@@ -24,6 +26,8 @@ static const struct flag flags[] = {
 	{ FLAG_BINARY, "binary", "WHICH",
 	  "the binary to profile: its path, file name or\nbuild ID, or an unstripped file of the same build" },
 	{ FLAG_FORMAT, "format", "NAME", "one of the formats above" },
+	{ FLAG_KERNEL, "kernel", NULL, "only the code of the kernel and its modules" },
+	{ FLAG_USER, "user", NULL, "only the code of programs and libraries" },
 	{},
 };
 
@@ -49,6 +53,12 @@ static void set_flag(void *context, int key, const char *value)
 		request->output = value;
 	} else if (key == FLAG_FORMAT) {
 		request->format = parse_format(value);
+	} else if (key == FLAG_KERNEL || key == FLAG_USER) {
+		enum code_side side = key == FLAG_KERNEL ? SIDE_KERNEL : SIDE_USER;
+
+		if (request->side && request->side != side)
+			usage_error("choose one of --kernel and --user");
+		request->side = side;
 	} else {
 		if (request->binary || !*value)
 			usage_error("--binary takes one binary");
@@ -112,16 +122,12 @@ static int prepare(struct format_job *job, const struct format *format, struct p
 	const struct choice *choice = &job->inputs->choice;
 	int err = profile_inputs__count(job->inputs, profile);
 
-	array_for_each(binary, &profile->binaries)
-		if (!err && format_job__wants(job, &(*binary)->id))
-			err = profile_binary__locate(*binary, &job->inputs->options->recording);
 	if (err)
 		return err;
 	job->profile = profile;
 	if (format->source == FORMAT_ALL_BINARIES && !choice->text && anything_ran(profile))
 		return 0;
-	job->binary = choice__pick(choice, profile);
-	return job->binary ? 0 : ALREADY_REPORTED;
+	return format_job__pick(job, profile);
 }
 
 static void tell_result(const struct format_job *job, const char *path, double seconds)
@@ -152,8 +158,7 @@ static void tell_result(const struct format_job *job, const char *path, double s
 
 static int write_profile(const struct request *request, struct profile_inputs *inputs)
 {
-	const struct cs_etm_recording_opts *opts = &inputs->options->recording;
-	struct debug_paths paths = { .symfs = opts->symfs, .buildid_dir = opts->buildid_dir };
+	struct debug_paths paths = profile_debug_paths(inputs->options);
 	struct format_job job = { .paths = &paths, .inputs = inputs };
 	const struct format *format = request->format;
 	double start = seconds_now();
@@ -198,7 +203,9 @@ static int run(int argc, char **argv)
 	parse(&options, &request, argc, argv);
 	options.recording.flags |= CS_ETM_RECORDING_LIVE;
 	options.recording.binaries = inputs.choice.files;
-	err = choice__init(&inputs.choice, request.binary) ?: write_profile(&request, &inputs);
+	err = choice__init(&inputs.choice, request.binary);
+	inputs.choice.side = request.side;
+	err = err ?: write_profile(&request, &inputs);
 	profile_inputs__finish(&inputs);
 	options__free(&options);
 	return err;

@@ -109,6 +109,19 @@ class Kernel(profiles.TestCase):
         text = synthetic.Image(made.vmlinux, base)
         self.assertEqual(branches, self.true_branches(made, base, text.offset))
 
+    def test_kernel_or_user_code_alone(self):
+        made = harness.recording("kernel")
+
+        def report(*flags):
+            text = self.profile(made.path, flags=["-k", made.vmlinux, *flags]).stdout
+            return int(text.split()[0].replace(",", "")), "[kernel.kallsyms]" in text
+
+        (both, _), (inside, named), (user, leaked) = report(), report("--kernel"), report("--user")
+        self.assertEqual((inside + user, named, leaked), (both, True, False))
+        self.assertGreater(min(inside, user), 0)
+        self.assertIn("no kernel code was counted",
+                      self.refusal(harness.recording("sort").path, flags=["--kernel"]))
+
     def test_a_compressed_module(self):
         made = harness.recording("kernel-el1")
         self.assertEqual(self.bolt_branches(made.path, binary="driver", flags=["-k", made.vmlinux]),

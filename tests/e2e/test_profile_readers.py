@@ -160,6 +160,21 @@ class Bolt(ReaderCase):
         _, fdata = self.perf2bolt(run.program, "-pa", "-p", "in")
         self.assertIn("1 main c 1 main 10 0 50\n", fdata)
 
+    def test_traces_give_a_new_bolt_what_pairs_give_an_old_one(self):
+        for source, suffix in (CALL_ENDS_BLOCK, ".s"), (MISLEADING, ".c"), (CALLED_BACK, ".c"):
+            run = harness.run_program(harness.compile_program(source, "-O2", "-no-pie",
+                                                              suffix=suffix))
+            edges = []
+            for form, version in ("bolt", 19), ("bolt-traces", 22):
+                self.profile(harness.record(run).path, binary=run.program, form=form, output="in")
+                self.execute(profiles.llvm_tool("perf2bolt", version), run.program, "-pa", "-p",
+                             "in", "-o", "out.fdata")
+                edges.append(set(re.findall(r"(?m)^1 .* 1 (?:main|work|mix|leaf|compare)\b.*",
+                                            (self.tmp / "out.fdata").read_text())))
+            self.assertRegex((self.tmp / "in").read_text(), r"(?m)^T \w+ \w+ \w+ \d+$")
+            self.assertTrue(edges[0])
+            self.assertEqual(*edges)
+
 
 class TheOldWay(ReaderCase):
     """`inject`, and then each tool's own reading of the samples."""

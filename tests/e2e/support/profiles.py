@@ -36,9 +36,10 @@ def in_offsets(run, counts):
                                 if place.start <= a < place.end and place.start <= b < place.end})
 
 
-def llvm_tool(name):
+def llvm_tool(name, version=19):
     """perf2bolt knows itself by its name, so the versioned links on PATH will not do."""
-    return Path(shutil.which(name, path="/usr/lib/llvm-19/bin") or harness.tool(name))
+    return Path(shutil.which(name, path=f"/usr/lib/llvm-{version}/bin")
+                or harness.tool(name if version == 19 else f"{name}-{version}"))
 
 
 class TestCase(harness.TestCase):
