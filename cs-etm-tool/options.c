@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/options.h"
 
-#include <ctype.h>
 #include <getopt.h>
-#include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "cs-etm-tool/message.h"
 
@@ -14,17 +10,10 @@
 #define HELP_COLUMN 28
 
 enum {
-	FLAG_SYMFS = 0x100,
+	FLAG_SYMFS = FLAG_COMMON,
 	FLAG_BUILDID_DIR,
 	FLAG_ENGINE,
 	FLAG_STRICT,
-	FLAG_PROTOCOL,
-	FLAG_IMAGE,
-	FLAG_REGISTER,
-	FLAG_SYSFS,
-	FLAG_FRAMING,
-	FLAG_WRAP,
-	FLAG_CORE,
 };
 
 static const struct flag input_flags[] = {
@@ -44,21 +33,6 @@ static const struct flag decoding_flags[] = {
 	{},
 };
 
-static const struct flag capture_flags[] = {
-	{ FLAG_PROTOCOL, "protocol", "NAME",
-	  "the input is a raw buffer of etm3, ptm, etm4 or ete" },
-	{ FLAG_IMAGE, "image", "FILE[@ADDRESS]",
-	  "\ncode for a raw buffer or a snapshot: an ELF file or\n"
-	  "flat bytes; repeat it. @+OFFSET shifts an ELF file" },
-	{ FLAG_REGISTER, "register", "REG=VALUE",
-	  "a register of the trace units, as TRCCONFIGR=0x11" },
-	{ FLAG_SYSFS, "sysfs", "DIR", "take them from a copy of a unit's sysfs directory" },
-	{ FLAG_FRAMING, "framing", "KIND", "auto (the default), memory, port, dstream or none" },
-	{ FLAG_WRAP, "wrap", "OFFSET", "the buffer wrapped, and its oldest byte is there" },
-	{ FLAG_CORE, "core", "KIND", "its profile, if no ELF file tells: a, r or m" },
-	{},
-};
-
 static const struct flag last_flags[] = {
 	{ 'f', "force", NULL, "decode a raw buffer that does not fit its images" },
 	{ 'h', "help", NULL, "show this help" },
@@ -73,51 +47,9 @@ struct flag_set {
 	size_t nr;
 };
 
-static const char *verb_name = "VERB";
-
-void usage_error(const char *format, ...)
-{
-	va_list arguments;
-	char text[1024];
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	message("%s; see `cs-etm %s --help`", text, verb_name);
-	exit(EXIT_USAGE);
-}
-
-uint64_t parse_number(const char *flag, const char *value, uint64_t min, uint64_t max)
-{
-	uint64_t number;
-	char *end;
-
-	errno = 0;
-	number = strtoull(value, &end, strncasecmp(value, "0x", 2) ? 10 : 16);
-	if (!isdigit((unsigned char)*value) || *end || errno || number < min || number > max)
-		usage_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", flag,
-			    min, max, value);
-	return number;
-}
-
-int parse_choice(const char *flag, const char *value, const char *const *choices)
-{
-	char list[512] = "";
-
-	for (int i = 0; choices[i]; i++) {
-		const char *separator = choices[i + 1] ? ", " : " or ";
-		size_t used = strlen(list);
-
-		if (!strcmp(value, choices[i]))
-			return i;
-		snprintf(list + used, sizeof(list) - used, "%s%s", i ? separator : "", choices[i]);
-	}
-	usage_error("%s takes %s, not '%s'", flag, list, value);
-}
-
 static bool flag__has_letter(const struct flag *flag)
 {
-	return flag->key < FLAG_SYMFS;
+	return flag->key < FLAG_COMMON;
 }
 
 static int flag__argument(const struct flag *flag)
@@ -154,128 +86,19 @@ static void flag_set__add(struct flag_set *set, const struct flag *flags)
 	}
 }
 
-__attribute__((noreturn)) static void show_help(const struct syntax *syntax,
+__attribute__((noreturn)) static void show_help(const char *verb, const struct syntax *syntax,
 						const struct flag_set *set)
 {
-	printf("usage: cs-etm %s %s\n\n%s\n", verb_name, syntax->usage, syntax->description);
+	printf("usage: cs-etm %s %s\n\n%s\n", verb, syntax->usage, syntax->description);
 	for (size_t i = 0; i < set->nr; i++)
 		flag__print(set->flags[i]);
 	printf("\nExamples:\n%s", syntax->examples);
 	exit(flush_stdout() ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static void need_memory(int error)
-{
-	if (error)
-		exit(fail(EXIT_FAILURE, "out of memory"));
-}
-
 static void options__add_input(struct options *options, const char *path)
 {
 	need_memory(array__push(&options->inputs, path));
-}
-
-/* A copy of @text up to @end, which lasts as long as the options. */
-static const char *capture_options__cut(struct capture_options *capture, const char *text,
-					const char *end)
-{
-	char *copy = strndup(text, end - text);
-
-	need_memory(!copy || array__push(&capture->copies, copy));
-	return copy;
-}
-
-/* Addresses and registers are often copied without their 0x, as 08000000 or ffff0000. */
-static uint64_t parse_wide_number(const char *flag, const char *value)
-{
-	if (strcmp(value, "0") != 0 && strncasecmp(value, "0x", 2) != 0 &&
-	    value[strspn(value, "0123456789abcdefABCDEF")] == '\0' &&
-	    (*value == '0' || value[strspn(value, "0123456789")]))
-		usage_error("%s: write a hexadecimal number with 0x, as 0x%s", flag, value);
-	return parse_number(flag, value, 0, UINT64_MAX);
-}
-
-/* A file's own name may have an @ in it. */
-static void capture_options__add_image(struct capture_options *capture, const char *value)
-{
-	struct cs_etm_image_file image = { .path = value };
-	const char *at = strrchr(value, '@');
-
-	if (at && !strchr(at, '/') && access(value, F_OK)) {
-		bool shifted = at[1] == '+';
-
-		image.path = capture_options__cut(capture, value, at);
-		image.address = parse_wide_number("--image FILE@ADDRESS", at + 1 + shifted);
-		image.placement = shifted ? CS_ETM_PLACE_SHIFTED : CS_ETM_PLACE_AT;
-	}
-	need_memory(array__push(&capture->images, image));
-}
-
-static void capture_options__add_register(struct capture_options *capture, const char *value)
-{
-	const char *equals = strchr(value, '=');
-	struct cs_etm_register given;
-
-	if (!equals || equals == value)
-		usage_error("--register takes a name and a value, as TRCCONFIGR=0x11, not '%s'",
-			    value);
-	given.name = capture_options__cut(capture, value, equals);
-	given.value = parse_wide_number("--register", equals + 1);
-	need_memory(array__push(&capture->registers, given));
-}
-
-/* False if @key is none of the flags for raw buffers. The lists follow the order of their enums. */
-static bool capture_options__set(struct capture_options *capture, int key, const char *value)
-{
-	static const char *const protocols[] = { "etm3", "ptm", "etm4", "ete", NULL };
-	static const char *const framings[] = { "auto", "memory", "port", "dstream", "none", NULL };
-	static const char *const profiles[] = { "a", "r", "m", NULL };
-	struct cs_etm_capture_opts *opts = &capture->opts;
-
-	switch (key) {
-	case FLAG_PROTOCOL:
-		opts->protocol = parse_choice("--protocol", value, protocols);
-		opts->has_protocol = true;
-		break;
-	case FLAG_IMAGE:
-		capture_options__add_image(capture, value);
-		break;
-	case FLAG_REGISTER:
-		capture_options__add_register(capture, value);
-		break;
-	case FLAG_SYSFS:
-		need_memory(array__push(&capture->sysfs, value));
-		break;
-	case FLAG_FRAMING:
-		opts->framing = parse_choice("--framing", value, framings);
-		break;
-	case FLAG_WRAP:
-		opts->wrap = parse_wide_number("--wrap", value);
-		break;
-	case FLAG_CORE:
-		opts->profile = parse_choice("--core", value, profiles);
-		opts->has_profile = true;
-		break;
-	case 'f':
-		opts->force = true;
-		break;
-	default:
-		return false;
-	}
-	return true;
-}
-
-static void capture_options__finish(struct capture_options *capture)
-{
-	struct cs_etm_capture_opts *opts = &capture->opts;
-
-	opts->size = sizeof(*opts);
-	opts->images = capture->images.items;
-	opts->nr_images = capture->images.nr;
-	opts->registers = capture->registers.items;
-	opts->nr_registers = capture->registers.nr;
-	opts->sysfs = capture->sysfs.items;
-	opts->nr_sysfs = capture->sysfs.nr;
 }
 
 /* False if @key is none of the common flags. */
@@ -318,7 +141,7 @@ __attribute__((noreturn)) static void reject_flag(int key, const char *word)
 {
 	if (key == ':')
 		usage_error("%s needs a value", word);
-	if (optopt && optopt < FLAG_SYMFS && strncmp(word, "--", 2) != 0)
+	if (optopt && optopt < FLAG_COMMON && strncmp(word, "--", 2) != 0)
 		usage_error("unknown option '-%c'", optopt);
 	usage_error(optopt ? "'%s' takes no value" : "unknown or ambiguous option '%s'", word);
 }
@@ -330,7 +153,7 @@ void options__parse(struct options *options, const struct syntax *syntax, void *
 	int key;
 
 	*options = (struct options){ .recording.size = sizeof(options->recording) };
-	verb_name = argv[0];
+	usage__name_verb(argv[0]);
 	flag_set__add(&set, input_flags);
 	flag_set__add(&set, syntax->flags);
 	flag_set__add(&set, syntax->no_decoding ? NULL : decoding_flags);
@@ -342,7 +165,7 @@ void options__parse(struct options *options, const struct syntax *syntax, void *
 		if (key == ':' || key == '?')
 			reject_flag(key, argv[optind - 1]);
 		if (key == 'h')
-			show_help(syntax, &set);
+			show_help(argv[0], syntax, &set);
 		if (!options__set(options, key, optarg))
 			syntax->set(context, key, optarg);
 	}
@@ -365,10 +188,5 @@ void options__parse(struct options *options, const struct syntax *syntax, void *
 void options__free(struct options *options)
 {
 	array__free(&options->inputs);
-	array__free(&options->capture.images);
-	array__free(&options->capture.registers);
-	array__free(&options->capture.sysfs);
-	array_for_each(copy, &options->capture.copies)
-		free(*copy);
-	array__free(&options->capture.copies);
+	capture_options__free(&options->capture);
 }

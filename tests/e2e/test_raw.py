@@ -228,7 +228,8 @@ class Images(RawCase):
                 self.put(image.partition("@")[0], content)
                 self.assertIn(message, self.refusal(trace(AT), image=image))
         self.assertIn("absent: No such file", self.refusal(trace(AT), image="absent"))
-        self.assertIn("as 0x08000000", self.refusal(trace(AT), image="flat@08000000", status=2))
+        for bare in "08000000", "80000000", "c0008":
+            self.assertIn(f"as 0x{bare}", self.refusal(trace(AT), image=f"flat@{bare}", status=2))
 
     def test_code_that_no_image_holds(self):
         report = self.raw(trace(AT) + trace(0x7000))
