@@ -8,9 +8,8 @@
 
 /* A view is chosen where a thread's trace starts, and must last until the next timer tick. */
 #define LONGEST_STRETCH (10 * MS)
-/* From when a runtime maps its dump until it dates the header, and until its first load. */
+/* From when a runtime maps its dump until it dates the header or, failing that, its first load. */
 #define LONGEST_PAUSE (100 * MS)
-#define LONGEST_START (1000 * MS)
 /* Node and Python date the header by the calendar. One this much older than a load is such. */
 #define OLDEST_HEADER (600000 * MS)
 /* NTP slews the runtime's clock by at most one part in this many. */
@@ -136,8 +135,7 @@ static uint64_t jit__date_loads(struct jit *jit, uint64_t mapped_at)
 	}
 	if (!elapsed)
 		return UINT64_MAX;
-	return LONGEST_STRETCH + 2 * (elapsed / MAX_DRIFT) +
-	       (by_header ? LONGEST_PAUSE : LONGEST_START);
+	return LONGEST_STRETCH + 2 * (elapsed / MAX_DRIFT) + LONGEST_PAUSE;
 }
 
 /* The file that is mapped where @load starts, other than the dump. NULL if there is none. */
