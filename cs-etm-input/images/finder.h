@@ -8,12 +8,6 @@
 
 #include "cs-etm-input/images/loader.h"
 
-/*
- * A kernel mapping whose path is no module's is a memory dump: the bytes of that file, from its
- * start or from the hexadecimal offset that follows this mark in the path.
- */
-#define DUMP_OFFSET_MARK "@0x"
-
 /* A string that was not given is NULL, unless it says otherwise. */
 struct cs_etm_finder {
 	struct cs_etm_loader *loader, *own_loader;

@@ -6,26 +6,34 @@
 
 #include "cs-etm-input/images/elf-file.h"
 
+#define SMALLEST_PAGE 4096
+
+/* The section headers come last. */
+static size_t vdso_size(const GElf_Ehdr *header)
+{
+	return header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+}
+
+/* A kernel keeps it whole at the start of a page, so a stripped vmlinux or an Image serves too. */
 static const uint8_t *find_vdso(const uint8_t *bytes, size_t *size)
 {
-	const uint8_t *found = NULL;
-	struct elf_file kernel;
-	uint64_t start, end;
-	GElf_Phdr segment;
+	for (size_t at = SMALLEST_PAGE; at + SELFMAG < *size; at += SMALLEST_PAGE) {
+		size_t found = 0, note_size;
+		struct elf_file vdso;
 
-	if (elf_file__begin(&kernel, bytes, *size))
-		return NULL;
-	if (elf_file__find_symbol(&kernel, "vdso_start", &start) &&
-	    elf_file__find_symbol(&kernel, "vdso_end", &end)) {
-		for (int i = 0; !found && elf_file__next_load(&kernel, &i, &segment);)
-			if (start - segment.p_vaddr < segment.p_filesz)
-				found = elf_file__bytes(&kernel,
-							segment.p_offset + start - segment.p_vaddr,
-							end - start);
-		*size = end - start;
+		if (memcmp(bytes + at, ELFMAG, SELFMAG) != 0 ||
+		    elf_file__begin(&vdso, bytes + at, *size - at))
+			continue;
+		if (vdso.header.e_machine == EM_AARCH64 &&
+		    elf_file__note(&vdso, VERSION_NOTE_OWNER, VERSION_NOTE_TYPE, &note_size))
+			found = min_u64(vdso_size(&vdso.header), vdso.size);
+		elf_file__close(&vdso);
+		if (found) {
+			*size = found;
+			return bytes + at;
+		}
 	}
-	elf_file__close(&kernel);
-	return found;
+	return NULL;
 }
 
 const uint8_t *find_member(const uint8_t *bytes, size_t *size, const char *name)

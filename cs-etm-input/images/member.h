@@ -11,7 +11,11 @@
 #define VDSO "[vdso]"
 #define OWN_VDSO "[this machine's vdso]"
 
-/* Finds @name in the @size bytes of a ZIP archive or a vmlinux, and sets @size. NULL if absent. */
+/* A vdso's note of its kernel's LINUX_VERSION_CODE. */
+#define VERSION_NOTE_OWNER "Linux"
+#define VERSION_NOTE_TYPE 0
+
+/* Finds @name in the @size bytes of a ZIP archive or a kernel, and sets @size. NULL if absent. */
 const uint8_t *find_member(const uint8_t *bytes, size_t *size, const char *name);
 
 /* The vdso of this process; NULL if it has none. */

@@ -36,7 +36,7 @@ static bool is_vdso_of(struct cs_etm_loader *loader, const char *path, const cha
 
 	if (elf_file__open(&vdso, loader, path))
 		return false;
-	version = elf_file__note(&vdso, "Linux", 0, &size);
+	version = elf_file__note(&vdso, VERSION_NOTE_OWNER, VERSION_NOTE_TYPE, &size);
 	fits = elf_file__is_arm(&vdso);
 	if (fits && release && version && size == sizeof(uint32_t)) {
 		char *rest;
@@ -90,6 +90,8 @@ static void search__find_vdso(struct search *search)
 	search__try(search, same_kernel ? POSSIBLE : GUESSED, OWN_VDSO);
 	search->member = VDSO;
 	search__try_installed_kernels(search);
+	if (finder->release)
+		search__try(search, POSSIBLE, "%s/boot/vmlinuz-%s", finder->symfs, finder->release);
 	search->member = NULL;
 	search__try_only_cached_vdso(search);
 }

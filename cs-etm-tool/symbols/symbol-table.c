@@ -2,6 +2,7 @@
 /* A program's functions: one name for each address, out of all that its tables offer. */
 #include "cs-etm-tool/symbols/demangle.h"
 #include "cs-etm-tool/symbols/jit.h"
+#include "cs-etm-tool/symbols/vectors.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -206,7 +207,8 @@ static void program__load_symbols(struct program *program)
 	if (likely(program->symbols_loaded))
 		return;
 	program->symbols_loaded = true;
-	if (symbol_list__collect(&list) || symbol_list__choose(&list))
+	if (symbol_list__collect(&list) || symbol_list__name_vectors(&list) ||
+	    symbol_list__choose(&list))
 		array__free(&program->symbols);
 	array__free(&list.candidates);
 	array__sort(&program->isa_marks, compare_starts);

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Binaries in great numbers, inside other files, out of reach, rebuilt, or changing under us."""
+import gzip
 import io
 import os
 import re
@@ -15,10 +16,10 @@ from test_images import ID, START, app, cached
 LOOP = ".globl _start\n.type _start,%function\n_start: nop\nb _start\n.size _start,8\n"
 
 
-def linked():
+def linked(more=""):
     """A small program with symbols and lines. Its loop, fn_00000, lies at offset 0x1000."""
     return harness.compile_program(
-        LOOP.replace("_start", "fn_00000"), "-g", "-static", "-nostdlib", "-Wl,-e,fn_00000",
+        LOOP.replace("_start", "fn_00000") + more, "-g", "-static", "-nostdlib", "-Wl,-e,fn_00000",
         f"-Wl,--build-id=0x{ID.hex()},-Ttext={START + 0x1000:#x},-zmax-page-size=4096",
         suffix=".s").read_bytes()
 
@@ -170,13 +171,14 @@ class Inside(handmade.TestCase):
         self.put(".debug/[vdso]/dd/vdso", vdso(6, (6, 12, 10)))
         self.assert_lacks(self.info(app("[vdso]", b"")), "[vdso]")
 
-    def test_vdso_in_the_vmlinux(self):
-        rows = "\n".join(f".byte {byte}" for byte in linked())
-        kernel = harness.compile_program(
-            f"{LOOP}.section .rodata\n.balign 4096\n.globl vdso_start, vdso_end\n"
-            f"vdso_start:\n{rows}\nvdso_end:\n", "-static", "-nostdlib", suffix=".s")
+    def test_vdso_in_the_kernel(self):
+        inner = linked('.section .note, "a", %note\n.long 6, 4, 0\n.ascii "Linux\\0\\0\\0"\n.long 0\n')
+        rows = "\n".join(f".byte {byte}" for byte in inner)
+        kernel = harness.compile_program(f"{LOOP}.section .rodata\n.balign 4096\n{rows}\n",
+                                         "-static", "-nostdlib", "-s", suffix=".s")
         self.put(f"root/boot/vmlinux-{handmade.RELEASE}", kernel.read_bytes())
-        for options in ("--vmlinux", kernel), ("--symfs", "root"):
+        self.put(f"image/boot/vmlinuz-{handmade.RELEASE}", gzip.compress(bytes(8192) + inner))
+        for options in ("--vmlinux", kernel), ("--symfs", "root"), ("--symfs", "image"):
             self.assert_loop(self.info(app("[vdso]", b""), *options), 2)
             self.assertIn("fn_00000", self.cs_etm("profile", *options).stdout)
         self.assert_lacks(self.info(app("[vdso]", b"12345678"), "--vmlinux", kernel), "[vdso]",

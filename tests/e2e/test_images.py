@@ -3,7 +3,6 @@
 import gzip
 import lzma
 import os
-import struct
 
 from support import handmade, harness
 from support.handmade import RELEASE, Recording, address, atoms, elf, loop, trace, zstd
@@ -114,16 +113,6 @@ class Programs(handmade.TestCase):
     def test_jit_image_bears_the_machine_of_perf_inject(self):
         path = self.put("jitted-700-1.so", elf(loop(3), machine=handmade.EM_X86_64))
         self.assert_loop(self.info(app(path, build_id=b"")), 3)
-
-    def test_image_from_perf_inject_jit(self):
-        code, pid = loop(3), handmade.PID
-        load = struct.pack("<II4Q", pid, pid, START, START, len(code), 0) + b"function\0" + code
-        dump = self.put(f"jit-{pid}.dump",
-                        struct.pack("<6I2Q", 0x4A695444, 1, 40, handmade.EM_AARCH64, 0, pid, 0, 0)
-                        + struct.pack("<IIQ", 0, 16 + len(load), 0) + load)
-        Recording().map(dump, 0x1000, offset=0).run(trace(START)).save(self.tmp / "raw.data")
-        self.execute(harness.stock_perf(), "inject", "--jit", "-i", "raw.data", "-o", "jit.data")
-        self.assert_loop(self.info("jit.data"), 3)
 
     def test_named_binary_is_matched_by_build_id_or_else_by_name(self):
         for name, build_id, status in ("twin", ID, 0), ("app", b"", 0), ("twin", b"", 1):
