@@ -13,11 +13,15 @@
 #define A64_BTI_C 0xd503245fu
 #define A64_CLRBHB 0xd50322dfu
 #define A64_MOV_X9_LR 0xaa1e03e9u
+#define A64_MSR_TPIDRRO_LR 0xd51bd07eu
 #define A64_B 0x14000000u
 #define A64_BL 0x94000000u
 #define A64_ADRP_X16 0x90000010u
 #define A64_ADD_X16 0x91000210u
 #define A64_BR_X16 0xd61f0200u
+
+#define VECTOR_SIZE 0x80ull
+#define VECTORS_SIZE (16 * VECTOR_SIZE)
 
 /* Where a direct branch holds the distance to its target, in instructions. */
 struct branch_field {

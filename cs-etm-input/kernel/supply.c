@@ -12,9 +12,6 @@
 #include "cs-etm-input/kernel/places.h"
 #include "cs-etm-input/kernel/tables.h"
 
-#define TRAMPOLINE_START "__entry_tramp_text_start"
-#define TRAMPOLINE_END "__entry_tramp_text_end"
-
 static const char *anchor_of(const struct cs_etm_binary *binary)
 {
 	return binary->anchor && *binary->anchor ? binary->anchor : "_text";
@@ -250,17 +247,9 @@ static int supply_module(struct search *search, const struct file *file, struct 
 static int supply_kernel(struct search *search, const struct kernel_build *build,
 			 const struct file *file, struct patcher *patcher)
 {
-	uint64_t start, end;
-
 	if (!search__is_over(search))
 		deliver_shared(search, &build->code, file->path);
-	if (search->result || !search->image)
-		return 0;
-	if (exports__find(&build->exports, TRAMPOLINE_START, &start) &&
-	    exports__find(&build->exports, TRAMPOLINE_END, &end) &&
-	    cs_etm_image__set_trampoline(search->image, start, end - start) == -ENOMEM)
-		return -ENOMEM;
-	return kernel_build__add_patches(build, patcher);
+	return search->result || !search->image ? 0 : kernel_build__add_patches(build, patcher);
 }
 
 /* A kcore holds the kernel's table of static keys too, though not those of modules. */
@@ -327,21 +316,9 @@ static struct code_piece supply_kcore(struct search *search, int err, struct fou
 				      const char *path)
 {
 	struct code_piece running = code->pieces.nr ? code->pieces.items[0] : (struct code_piece){};
-	const struct kallsyms *names;
-	uint64_t start, end;
 
 	search__deliver(search, err, code, path);
-	if (search->result || !search->image)
-		return (struct code_piece){};
-	if (search->binary->kind != CS_ETM_BINARY_KERNEL)
-		return running;
-	names = loader__kallsyms_beside(search->finder->loader, path);
-	if (names && kallsyms__find(names, TRAMPOLINE_START, &start) &&
-	    kallsyms__find(names, TRAMPOLINE_END, &end) &&
-	    cs_etm_image__set_trampoline(search->image, start - search->binary->address,
-					 end - start) == -ENOMEM)
-		search->result = -ENOMEM;
-	return running;
+	return search->result || !search->image ? (struct code_piece){} : running;
 }
 
 /* A file that was injected from a snapshot names its dumps of memory as modules. */
@@ -379,12 +356,13 @@ void search__find_kernel_code(struct search *search)
 
 void search__try_kernel_file(struct search *search, const char *path)
 {
+	struct code_piece running = {};
 	struct found_code code = {};
 
-	if (strcmp(basename(path), "kcore") != 0)
-		supply_built(search, path, (struct code_piece){});
-	else
-		supply_kcore(search,
-			     kcore__load(&code, search->finder->loader, search->binary, path, true),
-			     &code, path);
+	if (!strcmp(basename(path), "kcore")) {
+		int err = kcore__load(&code, search->finder->loader, search->binary, path, true);
+
+		running = supply_kcore(search, err, &code, path);
+	}
+	supply_built(search, path, running);
 }

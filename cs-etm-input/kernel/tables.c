@@ -5,11 +5,11 @@
 
 /* So many entries in a row do not make sense by chance. Every kernel has hundreds. */
 #define FEWEST_ENTRIES 32
+#define KEY_IN_INIT_CODE 2
 
 struct table_kind {
 	const char *start, *end; /* symbols */
-	bool always_listed;	 /* kallsyms has them even if it lists no other data */
-	size_t entry_size;
+	size_t entry_size, alignment;
 	bool (*makes_sense)(const struct kernel_build *build, const uint8_t *entry, uint64_t at);
 	int (*add)(const struct kernel_build *build, struct patcher *patcher, const uint8_t *entry,
 		   uint64_t at);
@@ -53,14 +53,18 @@ static int add_alternative(const struct kernel_build *build, struct patcher *pat
 static bool is_jump_entry(const struct kernel_build *build, const uint8_t *entry, uint64_t at)
 {
 	uint64_t place = follow(entry, at, 0), target = follow(entry, at, JUMP_ENTRY_TARGET_AT);
+	uint64_t key = load_le64(entry + JUMP_ENTRY_KEY_AT);
 	const uint8_t *code;
 
-	if (load_le64(entry + JUMP_ENTRY_KEY_AT) + BIT(30) >= BIT(31) ||
-	    !is_instruction(build, place, at) || !is_instruction(build, target, at))
+	if (!key || key + BIT(30) >= BIT(31) || place == at || (place | target) % A64_BYTES ||
+	    !a64__reaches(FIELD_B, target - place))
 		return false;
+	/* A running kernel has freed the code of such an entry. */
+	if (key & KEY_IN_INIT_CODE)
+		return true;
 	code = kernel_build__bytes(build, place, A64_BYTES);
-	return load_le32(code) == A64_NOP ||
-	       load_le32(code) == a64__aim(A64_B, FIELD_B, target - place);
+	return code && (load_le32(code) == A64_NOP ||
+			load_le32(code) == a64__aim(A64_B, FIELD_B, target - place));
 }
 
 static int add_jump_entry(const struct kernel_build *build, struct patcher *patcher,
@@ -75,24 +79,37 @@ static int add_jump_entry(const struct kernel_build *build, struct patcher *patc
 				       patcher->address + key);
 }
 
-/* A stripped file has no symbols, and most lists lack these: takes the longest row of entries. */
+/* The row of entries at @start in @piece, which may be empty. */
+static struct code_piece row_at(const struct kernel_build *build, const struct table_kind *kind,
+				const struct code_piece *piece, size_t start)
+{
+	size_t end = start;
+
+	while (end + kind->entry_size <= piece->size &&
+	       kind->makes_sense(build, piece->bytes + end, piece->offset + end))
+		end += kind->entry_size;
+	return (struct code_piece){ piece->offset + start, piece->bytes + start, end - start };
+}
+
+/* Without CONFIG_KALLSYMS_ALL, or in a stripped file, no symbol marks it: takes the longest row. */
 static struct code_piece search_for_table(const struct kernel_build *build,
 					  const struct table_kind *kind)
 {
+	size_t fewest = FEWEST_ENTRIES * kind->entry_size;
 	struct code_piece best = {};
+	uint64_t text_end = 0;
 
+	exports__find(&build->exports, "_etext", &text_end);
 	array_for_each(piece, &build->contents.pieces) {
-		for (size_t start = 0, end; start + kind->entry_size <= piece->size;
-		     start = end + A64_BYTES) {
-			for (end = start;
-			     end + kind->entry_size <= piece->size &&
-			     kind->makes_sense(build, piece->bytes + end, piece->offset + end);)
-				end += kind->entry_size;
-			if (end - start > max_u64(best.size, FEWEST_ENTRIES * kind->entry_size))
-				best = (struct code_piece){ piece->offset + start,
-							    piece->bytes + start, end - start };
-			else
-				end = start;
+		size_t at = min_u64(text_end - min_u64(text_end, piece->offset), piece->size);
+
+		for (; at < piece->size; at += kind->alignment) {
+			struct code_piece row = row_at(build, kind, piece, at);
+
+			if (row.size < fewest)
+				continue;
+			best = row.size > best.size ? row : best;
+			at += row.size;
 		}
 	}
 	return best;
@@ -109,7 +126,7 @@ static int add_table(const struct kernel_build *build, struct patcher *patcher,
 	    exports__find(&build->exports, kind->end, &end)) {
 		table.bytes = kernel_build__bytes(build, table.offset, end - table.offset);
 		table.size = table.bytes ? end - table.offset : 0;
-	} else if (!build->has_symbols || (build->names && !kind->always_listed)) {
+	} else if (!build->has_symbols || build->names) {
 		table = search_for_table(build, kind);
 	}
 	for (size_t at = 0; !err && at + kind->entry_size <= table.size; at += kind->entry_size)
@@ -133,16 +150,56 @@ static int add_ftrace(const struct kernel_build *build, struct patcher *patcher)
 	return err;
 }
 
+/* KPTI's vectors serve only programs. Each saves a register, and soon spoils the return predictor. */
+static bool is_trampoline_table(const struct code_piece *piece, size_t at)
+{
+	const uint32_t save = htole32(A64_MSR_TPIDRRO_LR),
+		       spoil[] = { htole32(A64_BL | 2), htole32(A64_B) };
+	const uint8_t *vector = piece->bytes + at + VECTORS_SIZE / 2;
+
+	return at + VECTORS_SIZE <= piece->size && !memcmp(vector, &save, sizeof(save)) &&
+	       memmem(vector, VECTOR_SIZE, spoil, sizeof(spoil));
+}
+
+struct code_piece find_trampoline(const struct code_piece *piece)
+{
+	size_t start = -piece->offset % A64_PAGE, end;
+
+	while (start < piece->size && !is_trampoline_table(piece, start))
+		start += A64_PAGE;
+	if (start >= piece->size)
+		return (struct code_piece){};
+	for (end = start; is_trampoline_table(piece, end);)
+		end += VECTORS_SIZE;
+	/* The way back follows the tables. */
+	end = min_u64(start + ((end - start) / A64_PAGE + 1) * A64_PAGE, piece->size);
+	return (struct code_piece){ piece->offset + start, piece->bytes + start, end - start };
+}
+
+static int add_trampoline(const struct kernel_build *build, struct patcher *patcher)
+{
+	struct code_piece found = {};
+	uint64_t end;
+
+	if (exports__find(&build->exports, "__entry_tramp_text_start", &found.offset) &&
+	    exports__find(&build->exports, "__entry_tramp_text_end", &end) && end > found.offset)
+		found.size = end - found.offset;
+	else if (!build->has_symbols || build->names)
+		array_for_each(piece, &build->contents.pieces)
+			found = found.size ? found : find_trampoline(piece);
+	return found.size ? cs_etm_image__set_trampoline(patcher->image, found.offset, found.size) :
+			    0;
+}
+
 int kernel_build__add_patches(const struct kernel_build *build, struct patcher *patcher)
 {
 	static const struct table_kind alternatives = {
-		"__alt_instructions", "__alt_instructions_end", false,
-		ALTERNATIVE_SIZE,     is_alternative,		add_alternative
+		"__alt_instructions", "__alt_instructions_end", ALTERNATIVE_SIZE,
+		sizeof(uint32_t),     is_alternative,		add_alternative
 	};
-	static const struct table_kind jumps = {
-		"__start___jump_table", "__stop___jump_table", true,
-		JUMP_ENTRY_SIZE,	is_jump_entry,	       add_jump_entry
-	};
+	static const struct table_kind jumps = { "__start___jump_table", "__stop___jump_table",
+						 JUMP_ENTRY_SIZE,	 sizeof(uint64_t),
+						 is_jump_entry,		 add_jump_entry };
 	int err = 0;
 
 	if (!build->is_a64)
@@ -152,5 +209,7 @@ int kernel_build__add_patches(const struct kernel_build *build, struct patcher *
 		err = add_table(build, patcher, &alternatives);
 	if (!err)
 		err = add_table(build, patcher, &jumps);
+	if (!err)
+		err = add_trampoline(build, patcher);
 	return err ?: add_ftrace(build, patcher);
 }

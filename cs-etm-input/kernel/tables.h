@@ -8,7 +8,10 @@
 
 #define FTRACE_CALLER "ftrace_caller"
 
-/* Gives @patcher all that @build lists. Returns 0 or -ENOMEM. */
+/* Gives @patcher all that @build lists, and its image the trampoline. Returns 0 or -ENOMEM. */
 int kernel_build__add_patches(const struct kernel_build *build, struct patcher *patcher);
+
+/* Finds KPTI's trampoline within @piece by its code. It has no size if there is none. */
+struct code_piece find_trampoline(const struct code_piece *piece);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "cs-etm-input/kernel/a64.h"
 #include "cs-etm-input/kernel/files.h"
+#include "cs-etm-input/kernel/tables.h"
 #include "cs-etm-tool/files.h"
 #include "cs-etm-tool/symbols/symbol-list.h"
 
@@ -97,6 +98,25 @@ static int symbol_list__add_within(struct symbol_list *list, const kernel_symbol
 	return 0;
 }
 
+/* Most kallsyms lack it, and it would pass for the end of the last function. */
+static int symbol_list__add_trampoline(struct symbol_list *list)
+{
+	struct code_piece code = { .offset = array__last(&list->program->segments)->address };
+	struct candidate vectors = { .name = "tramp_vectors" }, leave = { .name = "tramp_exit" };
+
+	array_for_each(candidate, &list->candidates)
+		if (!strcmp(candidate->name, vectors.name))
+			return 0;
+	code.bytes = program__code(list->program, code.offset, &code.size);
+	code = find_trampoline(&code);
+	if (!code.size)
+		return 0;
+	vectors.address = code.offset;
+	vectors.limit = leave.limit = code.offset + code.size;
+	leave.address = code.offset + max_u64(code.size - A64_PAGE, VECTORS_SIZE);
+	return array__push(&list->candidates, vectors) ?: array__push(&list->candidates, leave);
+}
+
 int symbol_list__add_kallsyms(struct symbol_list *list)
 {
 	struct program *program = list->program;
@@ -106,10 +126,12 @@ int symbol_list__add_kallsyms(struct symbol_list *list)
 	struct kallsyms *names;
 	int err;
 
-	if (program->main.header.e_type != ET_CORE)
-		return build && build->names ? symbol_list__add_within(list, &build->names->own,
-								       build->named_anchor) :
-					       0;
+	if (program->main.header.e_type != ET_CORE) {
+		if (!build || !build->names)
+			return 0;
+		err = symbol_list__add_within(list, &build->names->own, build->named_anchor);
+		return err ?: symbol_list__add_trampoline(list);
+	}
 	names = loader__kallsyms_beside(files__loader(), program->main.path);
 	if (!names)
 		return 0;
@@ -118,8 +140,10 @@ int symbol_list__add_kallsyms(struct symbol_list *list)
 		err = symbol_list__add_within(list, &names->own, start);
 	if (!err)
 		err = symbol_list__add_within(list, &names->others, start);
-	if (err || program->kind != CS_ETM_BINARY_MODULE)
+	if (err)
 		return err;
+	if (program->kind == CS_ETM_BINARY_KERNEL)
+		return symbol_list__add_trampoline(list);
 	code.bytes = program__code(program, start, &code.size);
 	return symbol_list__find_veneers(list, names, code, start);
 }

@@ -3,8 +3,9 @@
 
 #include <stdio.h>
 
-#define VECTOR_SIZE 0x80ull
-#define MAX_VECTORS_SIZE 0x2000 /* a table of 16 for each defence against Spectre */
+#include "cs-etm-input/kernel/a64.h"
+
+#define MAX_VECTORS_SIZE (4 * VECTORS_SIZE) /* a table for each defence against Spectre */
 
 static bool is_vector_table(const char *name)
 {
