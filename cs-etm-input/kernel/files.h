@@ -13,6 +13,7 @@ struct kernel_origin {
 	const struct kernel_build *build; /* of a kernel */
 	veneers veneers;		  /* of a module */
 	uint64_t address;
+	bool avoids_page_ends; /* as in its module_layout */
 	/* If a kcore gave the code: that, and the symbols beside it. */
 	struct code_piece running;
 	struct kallsyms *kallsyms;

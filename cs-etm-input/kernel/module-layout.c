@@ -135,13 +135,26 @@ int module_file__visit_relocations(const struct elf_file *file,
 static int count_veneers(void *context, size_t section, const relocations *table)
 {
 	struct module_layout *layout = context;
+	struct placed_section *code = &layout->sections[section];
+	const uint64_t per_page = A64_PAGE / VENEER_SIZE;
+	uint64_t nr = 0;
 
-	if (layout->sections[section].role != SECTION_CODE)
+	if (code->role != SECTION_CODE)
 		return 0;
-	array_for_each(each, table)
-		if (may_need_veneer(each, section) &&
-		    (each->addend || each == table->items || by_target(each - 1, each)))
-			layout->sections[layout->veneers].size += VENEER_SIZE;
+	array_for_each(each, table) {
+		/* At this alignment, a zero bit of its offset keeps it from the last two words. */
+		uint64_t safe = 2ull << __builtin_ctzll(~(each->offset | 7) | A64_PAGE);
+
+		if (may_need_veneer(each, section))
+			nr += each->addend || each == table->items || by_target(each - 1, each);
+		else if (layout->avoids_page_ends && relocation__is_adrp(each) && safe > A64_PAGE)
+			nr++;
+		else if (layout->avoids_page_ends && relocation__is_adrp(each))
+			code->alignment = max_u64(code->alignment, safe);
+	}
+	if (layout->avoids_page_ends)
+		nr += (nr + per_page - 1) / per_page;
+	layout->sections[layout->veneers].size += nr * VENEER_SIZE;
 	return 0;
 }
 
@@ -169,30 +182,21 @@ static void assign_roles(struct module_layout *layout)
 			!strncmp(name, ".init", 5) || (!keeps_exit && !strncmp(name, ".exit", 5));
 
 		placed->size = header.sh_size;
+		placed->alignment = header.sh_addralign ?: 1;
 		if (!strcmp(name, ".plt") && !layout->veneers) {
 			layout->veneers = elf_ndxscn(section);
-			*placed = (struct placed_section){ 0, VENEER_SIZE, SECTION_VENEERS };
+			*placed = (struct placed_section){ 0, VENEER_SIZE, SECTION_VENEERS,
+							   VENEERS_ALIGNMENT };
 		} else if (!strcmp(name, ".text.ftrace_trampoline") && !layout->ftrace_veneers) {
 			layout->ftrace_veneers = elf_ndxscn(section);
 			*placed = (struct placed_section){ 0, ftrace_veneers_size(version),
-							   SECTION_VENEERS };
+							   SECTION_VENEERS, A64_BYTES };
 		} else if (section_is_code(&header)) {
 			placed->role = is_init ? SECTION_INIT_CODE : SECTION_CODE;
 		} else if (header.sh_flags & SHF_ALLOC) {
 			placed->role = SECTION_DATA;
 		}
 	}
-}
-
-static uint64_t alignment_of(const struct module_layout *layout, size_t index)
-{
-	GElf_Shdr header;
-
-	if (layout->sections[index].role == SECTION_VENEERS)
-		return index == layout->veneers ? VENEERS_ALIGNMENT : A64_BYTES;
-	if (!gelf_getshdr(elf_getscn(layout->file->elf, index), &header))
-		return 1;
-	return header.sh_addralign ?: 1;
 }
 
 /* Places the sections with roles from @first to @last, in the order of the file. */
@@ -204,7 +208,7 @@ static void place_sections(struct module_layout *layout, enum section_role first
 
 		if (section->role < first || section->role > last)
 			continue;
-		section->place = *end + (-*end & (alignment_of(layout, i) - 1));
+		section->place = *end + (-*end & (section->alignment - 1));
 		*end = section->place + section->size;
 	}
 }
@@ -231,12 +235,13 @@ static void find_code_size(struct module_layout *layout)
 	}
 }
 
-int module_layout__init(struct module_layout *layout, const struct elf_file *file)
+int module_layout__init(struct module_layout *layout, const struct elf_file *file,
+			bool avoids_page_ends)
 {
 	uint64_t end = 0;
 	int err = 0;
 
-	*layout = (struct module_layout){ .file = file };
+	*layout = (struct module_layout){ .file = file, .avoids_page_ends = avoids_page_ends };
 	if (elf_getshdrnum(file->elf, &layout->nr_sections) || !layout->nr_sections)
 		return -ENOEXEC;
 	layout->sections = calloc(layout->nr_sections, sizeof(*layout->sections));
@@ -256,4 +261,38 @@ void module_layout__free(struct module_layout *layout)
 {
 	free(layout->sections);
 	layout->sections = NULL;
+}
+
+static bool is_listed(const struct kallsyms *names, uint64_t address, const char *name)
+{
+	for (size_t i = kernel_symbols__from(&names->others, address);
+	     name && i < names->others.nr && names->others.items[i].address == address; i++)
+		if (!strcmp(names->others.items[i].name, name))
+			return true;
+	return false;
+}
+
+bool module_file__avoids_page_ends(const struct elf_file *file, uint64_t address,
+				   const struct kallsyms *names)
+{
+	GElf_Shdr header;
+	Elf_Data *table = elf_getdata(elf_file__section(file, ".symtab", &header), NULL);
+	struct module_layout plain = {}, avoiding = {};
+	bool laid_out = !module_layout__init(&plain, file, false) &&
+			!module_layout__init(&avoiding, file, true);
+	bool avoids = false;
+	GElf_Sym symbol;
+
+	for (int i = 0; laid_out && !avoids && gelf_getsym(table, i, &symbol); i++) {
+		uint64_t usual, moved;
+
+		avoids = GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+			 module_layout__place(&plain, &symbol, &usual) &&
+			 module_layout__place(&avoiding, &symbol, &moved) && moved != usual &&
+			 is_listed(names, address + moved,
+				   elf_strptr(file->elf, header.sh_link, symbol.st_name));
+	}
+	module_layout__free(&plain);
+	module_layout__free(&avoiding);
+	return avoids;
 }

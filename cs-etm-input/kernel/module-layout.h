@@ -4,6 +4,7 @@
 #define CS_ETM_INPUT_KERNEL_MODULE_LAYOUT_H
 
 #include "cs-etm-input/images/elf-file.h"
+#include "cs-etm-input/kernel/kallsyms.h"
 
 enum section_role {
 	SECTION_NOT_LOADED,
@@ -18,6 +19,7 @@ enum section_role {
 struct placed_section {
 	uint64_t place, size; /* from the start of the module's code */
 	enum section_role role;
+	uint64_t alignment;
 };
 
 /* A relocation, with its symbol looked up. */
@@ -32,6 +34,8 @@ typedef ARRAY(struct relocation) relocations;
 
 struct module_layout {
 	const struct elf_file *file;
+	/* For erratum 843419 of the Cortex-A53, the loader keeps ADRP from the end of any page. */
+	bool avoids_page_ends;
 	struct placed_section *sections; /* by index */
 	size_t nr_sections;
 	uint64_t code_size;		/* of what has a true place */
@@ -39,7 +43,8 @@ struct module_layout {
 };
 
 /* Returns 0, -ENOEXEC or -ENOMEM. @file must outlive @layout, which is to be freed either way. */
-int module_layout__init(struct module_layout *layout, const struct elf_file *file);
+int module_layout__init(struct module_layout *layout, const struct elf_file *file,
+			bool avoids_page_ends);
 void module_layout__free(struct module_layout *layout);
 
 /*
@@ -50,6 +55,16 @@ int module_file__visit_relocations(const struct elf_file *file,
 				   int (*visit)(void *context, size_t section,
 						const relocations *table),
 				   void *context);
+
+/* Whether @names, which are parsed, show that the module at @address was laid out in that way. */
+bool module_file__avoids_page_ends(const struct elf_file *file, uint64_t address,
+				   const struct kallsyms *names);
+
+static inline bool relocation__is_adrp(const struct relocation *relocation)
+{
+	return relocation->type == R_AARCH64_ADR_PREL_PG_HI21 ||
+	       relocation->type == R_AARCH64_ADR_PREL_PG_HI21_NC;
+}
 
 /* The value of @key in .modinfo; "" if there is none. */
 const char *module_file__info(const struct elf_file *file, const char *key);

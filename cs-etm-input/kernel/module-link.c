@@ -24,12 +24,25 @@ bool imports__find(const struct imports *imports, const char *name, uint64_t *ad
 	return true;
 }
 
+static int lay_out(struct module_layout *layout, const struct elf_file *file, uint64_t address,
+		   const struct imports *imports)
+{
+	return module_layout__init(
+		layout, file,
+		imports->names && module_file__avoids_page_ends(file, address, imports->names));
+}
+
+static bool is_near_page_end(uint64_t address)
+{
+	return address % A64_PAGE >= A64_PAGE - 2 * A64_BYTES;
+}
+
 int imports__add_module(struct imports *imports, const struct elf_file *file, uint64_t address)
 {
 	GElf_Shdr header;
 	Elf_Data *table = elf_getdata(elf_file__section(file, ".symtab", &header), NULL);
 	struct module_layout layout;
-	int err = module_layout__init(&layout, file);
+	int err = lay_out(&layout, file, address, imports);
 	GElf_Sym symbol;
 
 	for (int i = 0; !err && gelf_getsym(table, i, &symbol); i++) {
@@ -94,6 +107,9 @@ static int linker__detour(struct linker *linker, uint64_t *target, const char *n
 		return -ENOENT;
 	/* Only the latest is ever used again. */
 	if (!linker->next_veneer || *target != linker->last_target) {
+		if (layout->avoids_page_ends &&
+		    is_near_page_end(linker->module->address + room->place + linker->next_veneer))
+			linker->next_veneer += VENEER_SIZE;
 		if (linker->next_veneer + VENEER_SIZE > room->size)
 			return -ENOENT;
 		err = linker__write_veneer(linker, room->place + linker->next_veneer, *target,
@@ -143,6 +159,14 @@ static int linker__aim(struct linker *linker, uint64_t place, const struct reloc
 static int linker__fix_a64(struct linker *linker, uint64_t place,
 			   const struct relocation *relocation)
 {
+	const struct linked_module *module = linker->module;
+
+	/* It becomes a branch to a veneer if its data is far away, which no file tells. */
+	if (module->layout.avoids_page_ends && relocation__is_adrp(relocation) &&
+	    is_near_page_end(module->address + place)) {
+		linker__mark(linker, place, A64_BYTES, false);
+		linker->lost_count = true;
+	}
 	switch (relocation->type) {
 	case R_AARCH64_CALL26:
 	case R_AARCH64_JUMP26:
@@ -256,7 +280,7 @@ int linked_module__init(struct linked_module *module, const struct elf_file *fil
 	*module = (struct linked_module){ .imports = imports,
 					  .address = address,
 					  .ftrace_caller = UNKNOWN_PLACE };
-	err = module_layout__init(&module->layout, file);
+	err = lay_out(&module->layout, file, address, imports);
 	size = module->layout.code_size;
 	if (err || !size)
 		return err ?: -ENOEXEC;

@@ -209,13 +209,32 @@ static void name_search__try(struct name_search *names, struct kallsyms *list)
 		names->found = list;
 }
 
+static struct kallsyms *cached_names(const struct cs_etm_finder *finder, struct build_id kernel)
+{
+	char id[BUILD_ID_TEXT_SIZE], path[PATH_MAX];
+
+	if (!finder->cache || !build_id__spell(kernel, kernel.size, id) ||
+	    !format_path(path, "%s/[kernel.kallsyms]/%s/kallsyms", finder->cache, id))
+		return NULL;
+	return loader__kallsyms(finder->loader, path);
+}
+
+struct kallsyms *search__find_cached_names(const struct search *search)
+{
+	const struct cs_etm_binary *peer;
+
+	for (size_t i = 0; search->image && (peer = cs_etm_image__peer(search->image, i)); i++)
+		if (peer->kind == CS_ETM_BINARY_KERNEL && peer->guest == search->binary->guest)
+			return cached_names(search->finder, recorded_build_id(peer));
+	return NULL;
+}
+
 struct kallsyms *search__find_names(const struct search *search, const struct blob *image,
 				    const char *path)
 {
 	const struct cs_etm_finder *finder = search->finder;
 	struct name_search names = { finder->loader, image, NULL };
 	int directory = (int)(basename(path) - path);
-	char id[BUILD_ID_TEXT_SIZE];
 
 	if (finder->recorded_kcore)
 		name_search__try(&names,
@@ -225,8 +244,8 @@ struct kallsyms *search__find_names(const struct search *search, const struct bl
 	/* A build leaves its Image in arch/arm64/boot. */
 	if (strstr(path, "arch/arm64/boot/"))
 		try_names(&names, "%.*s../../../System.map", directory, path);
-	if (finder->cache && build_id__spell(search->id, search->id.size, id))
-		try_names(&names, "%s/[kernel.kallsyms]/%s/kallsyms", finder->cache, id);
+	if (!names.found)
+		name_search__try(&names, cached_names(finder, search->id));
 	if (finder->release) {
 		try_names(&names, "%s/boot/System.map-%s", finder->symfs, finder->release);
 		try_names(&names, "%s/usr/lib/debug/boot/System.map-%s", finder->symfs,

@@ -17,4 +17,7 @@ int search__find_in_kcore(const struct search *search, struct found_code *code, 
 struct kallsyms *search__find_names(const struct search *search, const struct blob *image,
 				    const char *path);
 
+/* The kallsyms that perf has cached for the kernel of the search's module, or NULL. */
+struct kallsyms *search__find_cached_names(const struct search *search);
+
 #endif

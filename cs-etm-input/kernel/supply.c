@@ -98,7 +98,8 @@ static int check_module(const struct cs_etm_binary *binary, const struct file *f
 		return err;
 	err = elf_file__check_code(&elf, binary);
 	if (!err)
-		err = elf.header.e_type == ET_REL ? module_layout__init(&layout, &elf) : -ENOEXEC;
+		err = elf.header.e_type == ET_REL ? module_layout__init(&layout, &elf, false) :
+						    -ENOEXEC;
 	module_layout__free(&layout);
 	elf_file__close(&elf);
 	return err || layout.code_size ? err : -ENOEXEC;
@@ -220,6 +221,7 @@ static void deliver_shared(struct search *search, const struct found_code *code,
 static int supply_module(struct search *search, const struct file *file, struct patcher *patcher,
 			 struct kernel_origin *origin)
 {
+	struct kallsyms *names = origin->kallsyms ?: search__find_cached_names(search);
 	struct linked_module module = {};
 	struct imports imports = {};
 	struct elf_file elf;
@@ -227,12 +229,15 @@ static int supply_module(struct search *search, const struct file *file, struct 
 
 	if (err)
 		return err;
+	if (names && !kallsyms__parse(names))
+		imports.names = names;
 	err = find_imports(&imports, search, &elf);
 	if (!err)
 		err = linked_module__init(&module, &elf, search->binary->address, &imports);
 	if (!err && search->image)
 		err = linked_module__add_patches(&module, patcher);
 	if (!err) {
+		origin->avoids_page_ends = module.layout.avoids_page_ends;
 		origin->veneers = module.veneers;
 		module.veneers = (veneers){};
 	}

@@ -159,6 +159,15 @@ bool patches__select(const struct source *source, const uint64_t *ticks, uint32_
 	return schedule->nr_epochs == 1 || !source->unit->info.timestamps;
 }
 
+uint32_t patches__nr_assumed(const struct patches *patches)
+{
+	uint32_t nr = 0;
+
+	for (size_t i = 0; patches && i < patches->evidence.conditions.nr; i++)
+		nr += patches->evidence.conditions.items[i].is_assumed;
+	return nr;
+}
+
 void patches__delete(struct patches *patches)
 {
 	if (!patches)

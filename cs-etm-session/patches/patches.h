@@ -56,7 +56,10 @@ int patches__apply(const struct machine *machine, uint32_t view, const struct si
 /* Turns a @view of the kernel into one with the right setting. Returns as code_source.select. */
 bool patches__select(const struct source *source, const uint64_t *ticks, uint32_t *view);
 
-/* @patches may be NULL. */
+/* How many conditions the trace did not settle, whose sites are shown in their usual form. */
+uint32_t patches__nr_assumed(const struct patches *patches);
+
+/* For both, @patches may be NULL. */
 void patches__delete(struct patches *patches);
 
 /* These are for the survey. They return 0 or a negative errno. */

@@ -117,7 +117,8 @@ static int add_module_section(struct program *program, const struct placed_secti
 static int lay_out_module(struct program *program)
 {
 	struct module_layout layout;
-	int err = module_layout__init(&layout, program->image);
+	int err = module_layout__init(&layout, program->image,
+				      program->origin && program->origin->avoids_page_ends);
 	GElf_Shdr header;
 
 	for (size_t i = 0; !err && i < layout.nr_sections; i++) {
