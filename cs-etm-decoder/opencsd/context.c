@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/opencsd/context.h"
 
+#include "cs-etm-decoder/native/native.h"
 #include "cs-etm-decoder/native/trial.h"
 #include "cs-etm-decoder/opencsd/output.h"
 #include "cs-etm-decoder/step-cache.h"

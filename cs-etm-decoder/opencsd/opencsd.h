@@ -17,13 +17,6 @@ void opencsd__delete(struct opencsd *opencsd);
 /* Forgets everything, and starts on new bytes whose code is in @code. */
 void opencsd__reset(struct opencsd *opencsd, struct code_source *code);
 
-static inline int opencsd__start(struct opencsd *opencsd, struct code_source *code, uint64_t unused)
-{
-	(void)unused;
-	opencsd__reset(opencsd, code);
-	return 0;
-}
-
 /*
  * Appends to @out what the next @size bytes yield. Packets may straddle calls. With @last set, the
  * engine gives out all that it holds back. Damaged trace is a gap, not an error.

@@ -23,8 +23,9 @@ void opencsd__give_ticks(struct opencsd *opencsd, uint64_t ticks)
 
 void opencsd__give_cycles(struct opencsd *opencsd, uint64_t cycles)
 {
+	confirm_if_old(opencsd);
 	if (cycles)
-		opencsd__give(opencsd, &(struct packet){ .type = PACKET_CYCLES, .cycles = cycles });
+		opencsd__fail(opencsd, batch__add_cycles(&opencsd->pending, cycles));
 }
 
 /* Gives out the count of the bytes that were lost up to @offset. */
@@ -63,9 +64,6 @@ void opencsd__give_gap(struct opencsd *opencsd, struct gap gap)
 
 	count_loss(opencsd, now->offset);
 	confirm_if_old(opencsd);
-#ifndef NATIVE_WITHDRAWS
-	now->doubt.exists &= !opencsd->etm4;
-#endif
 	if (gap.cause == CS_ETM_LOSS_BAD_PACKET && now->doubt.exists) {
 		gap.withdrawn = batch__withdraw(&opencsd->pending, now->doubt.mark);
 		from = now->doubt.offset;
@@ -76,38 +74,57 @@ void opencsd__give_gap(struct opencsd *opencsd, struct gap gap)
 	opencsd__give(opencsd, &(struct packet){ .type = PACKET_GAP, .gap = gap });
 }
 
+/* Moves the first @nr of @from, which lie among the first @packets packets, to the end of @out. */
+static int move_stamps(stamp_array *from, size_t nr, uint32_t packets, bool are_cycles,
+		       struct batch *out)
+{
+	stamp_array *to = are_cycles ? &out->cycles : &out->stamps;
+	uint64_t before = are_cycles ? batch__cycles_before(out, to->nr) : 0;
+	uint64_t moved = are_cycles && nr ? from->items[nr - 1].ticks : 0;
+
+	if (array__reserve(to, nr))
+		return -ENOMEM;
+	for (size_t i = 0; i < from->nr && (nr || packets); i++) {
+		struct stamp stamp = from->items[i];
+
+		if (i < nr)
+			to->items[to->nr++] =
+				(struct stamp){ before + stamp.ticks,
+						out->packets.nr + stamp.packets, out->log.nr };
+		else
+			from->items[i - nr] =
+				(struct stamp){ stamp.ticks - moved, stamp.packets - packets, 0 };
+	}
+	from->nr -= nr;
+	return 0;
+}
+
+static int move_packets(struct batch *from, size_t nr, struct batch *out)
+{
+	if (!nr)
+		return 0;
+	if (array__reserve(&out->packets, nr))
+		return -ENOMEM;
+	memcpy(out->packets.items + out->packets.nr, from->packets.items,
+	       nr * sizeof(struct packet));
+	out->packets.nr += nr;
+	from->packets.nr -= nr;
+	memmove(from->packets.items, from->packets.items + nr,
+		from->packets.nr * sizeof(struct packet));
+	return 0;
+}
+
 void opencsd__deliver(struct opencsd *opencsd, bool last, struct batch *out)
 {
 	struct batch *pending = &opencsd->pending;
 	struct doubt *doubt = &opencsd->now.doubt;
 	struct batch_mark end;
+	int err;
 
 	count_loss(opencsd, opencsd->now.fed);
 	end = doubt->exists && !last ? doubt->mark : batch__mark(pending);
-	if (array__reserve(&out->packets, end.packets) ||
-	    array__reserve(&out->stamps, end.stamps)) {
-		opencsd__fail(opencsd, -ENOMEM);
-		return;
-	}
-	for (size_t i = 0; i < pending->stamps.nr && (end.packets || end.stamps); i++) {
-		struct stamp stamp = pending->stamps.items[i];
-
-		if (i < end.stamps)
-			out->stamps.items[out->stamps.nr++] =
-				(struct stamp){ stamp.ticks, out->packets.nr + stamp.packets,
-						out->log.nr };
-		else
-			pending->stamps.items[i - end.stamps] =
-				(struct stamp){ stamp.ticks, stamp.packets - end.packets, 0 };
-	}
-	pending->stamps.nr -= end.stamps;
 	doubt->mark = (struct batch_mark){};
-	if (!end.packets)
-		return;
-	memcpy(out->packets.items + out->packets.nr, pending->packets.items,
-	       end.packets * sizeof(struct packet));
-	out->packets.nr += end.packets;
-	pending->packets.nr -= end.packets;
-	memmove(pending->packets.items, pending->packets.items + end.packets,
-		pending->packets.nr * sizeof(struct packet));
+	err = move_stamps(&pending->stamps, end.stamps, end.packets, false, out);
+	err = err ?: move_stamps(&pending->cycles, end.cycles, end.packets, true, out);
+	opencsd__fail(opencsd, err ?: move_packets(pending, end.packets, out));
 }

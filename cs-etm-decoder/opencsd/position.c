@@ -131,6 +131,8 @@ void opencsd__step_back(struct opencsd *opencsd)
 		;
 	while (last.stamps && pending->stamps.items[last.stamps - 1].packets > last.packets)
 		last.stamps--;
+	while (last.cycles && pending->cycles.items[last.cycles - 1].packets > last.packets)
+		last.cycles--;
 	range = &pending->packets.items[last.packets].range;
 	now->position = POSITION_WALKED;
 	now->address = range->start | (range->isa == CS_ETM_T32);
