@@ -32,6 +32,8 @@ static bool contradicts_code(const struct guess *guess)
 			  min_u64(guess->parsed.contradictions, outcome->contradictions);
 	uint64_t least = guess->has_linux ? MIN_BRANCHES_IN_LINUX : MIN_BRANCHES_PER_CONTRADICTION;
 
+	/* Only code that no image holds can have made calls that were not seen. */
+	places += outcome->unmapped ? 0 : outcome->unseen_calls;
 	return outcome->taken_branches < least * places ||
 	       (places >= MANY_CONTRADICTIONS && outcome->damaged > 3 * outcome->decoded);
 }
@@ -119,6 +121,8 @@ static int blame_options(const struct guess *guess, const struct givens *givens,
 
 static void blame_input(const struct guess *guess, const struct givens *givens, char *cause)
 {
+	uint64_t places = guess->outcome.contradictions + guess->outcome.unseen_calls;
+
 	if (!guess->nr_units && guess->units.nr)
 		snprintf(cause, CAUSE_SIZE,
 			 "it has no instruction trace, only ITM, STM or other sources");
@@ -140,9 +144,7 @@ static void blame_input(const struct guess *guess, const struct givens *givens, 
 			 "the image is likely another build, or at the wrong address: the trace "
 			 "parses, but contradicts the code %" PRIu64 " time%s in %" PRIu64
 			 " taken branches",
-			 guess->outcome.contradictions,
-			 guess->outcome.contradictions == 1 ? "" : "s",
-			 guess->outcome.taken_branches);
+			 places, places == 1 ? "" : "s", guess->outcome.taken_branches);
 }
 
 /* Instructions that are not known to have been committed are left out, and the depth tells. */

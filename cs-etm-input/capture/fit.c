@@ -52,10 +52,16 @@ static const struct setting {
 #undef FLAG
 };
 
+/* A return stack that was not in use makes a contradiction look like the return of an unseen call. */
+static uint64_t outcome__faults(const struct outcome *outcome)
+{
+	return outcome->contradictions + outcome->unseen_calls;
+}
+
 static uint64_t outcome__cost(const struct outcome *outcome)
 {
 	return 2 * outcome->damaged + (outcome->has_code ? outcome->unmapped : 0) +
-	       CONTRADICTION_COST * outcome->contradictions;
+	       CONTRADICTION_COST * outcome__faults(outcome);
 }
 
 uint64_t outcome__merit(const struct outcome *outcome)
@@ -74,7 +80,7 @@ bool outcome__beats(const struct outcome *outcome, const struct outcome *other)
 	    outcome->unmapped > other->unmapped)
 		return false;
 	return 4 * cost <= other_cost ||
-	       (other->contradictions && 4 * outcome->contradictions <= other->contradictions);
+	       (outcome__faults(other) && 4 * outcome__faults(outcome) <= outcome__faults(other));
 }
 
 /* With several settings wrong, mending one may only get a few bytes further from each sync point. */
@@ -93,6 +99,7 @@ void outcome__add(struct outcome *sum, const struct outcome *more)
 	sum->unmapped += more->unmapped;
 	sum->damaged += more->damaged;
 	sum->contradictions += more->contradictions;
+	sum->unseen_calls += more->unseen_calls;
 	sum->instructions += more->instructions;
 	sum->taken_branches += more->taken_branches;
 }
@@ -108,8 +115,10 @@ static struct outcome outcome_of(struct cs_etm_session *session)
 				   .taken_branches = totals->taken_branches };
 
 	outcome.unmapped = cs_etm_session__loss(session, CS_ETM_LOSS_UNMAPPED)->bytes;
-	/* A return stack that was not in use makes a contradiction look like an unseen call. */
-	outcome.damaged += cs_etm_session__loss(session, CS_ETM_LOSS_UNTRACED_PATH)->bytes;
+	loss = cs_etm_session__loss(session, CS_ETM_LOSS_UNTRACED_PATH);
+	outcome.damaged += loss->bytes;
+	if (cs_etm_session__unit(session, 0)->return_stack)
+		outcome.unseen_calls = loss->gaps;
 	return outcome;
 }
 

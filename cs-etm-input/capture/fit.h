@@ -10,6 +10,7 @@ struct outcome {
 	uint64_t decoded, unmapped,
 		damaged;	 /* bytes: the last are unparsable, or contradict the code */
 	uint64_t contradictions; /* the places where such bytes start */
+	uint64_t unseen_calls;	 /* returns that a return stack could not predict */
 	uint64_t instructions, taken_branches;
 	bool has_code; /* or else the packets were only parsed */
 };

@@ -201,7 +201,9 @@ class Images(RawCase):
     def test_another_build_is_refused(self):
         self.put("fork.elf", elf(FORK, AT))
         data = trace(AT, atoms("EENEEE" * 9)) * 9
-        self.assertIn("the image is likely another build", self.refusal(data, image="fork.elf"))
+        for options in (), ("--register", "TRCCONFIGR=0x1000"):
+            self.assertIn("the image is likely another build",
+                          self.refusal(data, *options, image="fork.elf"))
         self.assertIn("another build", self.cs_etm(
             "info", "-i", "trace.bin", "--protocol", "etm4", "--image", "fork.elf", "--force",
             status=None).stderr.partition("warning")[2])
