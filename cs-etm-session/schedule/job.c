@@ -18,8 +18,7 @@ struct step_cache *workbench__cache(struct workbench *bench)
 	if (bench->cache && step_cache__is_full(bench->cache))
 		workbench__forget_code(bench);
 	if (!bench->cache)
-		bench->cache = bench->pool ? step_cache__join(bench->pool, bench->may_open) :
-					     step_cache__new();
+		bench->cache = step_cache__join(bench->pool, bench->may_open);
 	return bench->cache;
 }
 

@@ -51,7 +51,7 @@ struct workbench {
 	const struct machine *machine;
 	const struct cs_etm_session_opts *opts; /* its skips are not for workers to read */
 	bool may_open;
-	struct step_pool *pool; /* NULL for a store of its own */
+	struct step_pool *pool;
 	struct step_cache *cache;
 	struct counts counts;
 	struct digester digester;

@@ -3,10 +3,12 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <unistd.h>
+
+#include "cs-etm-session/schedule/cpus.h"
 
 /* A job takes about as long as going to sleep and waking up, so a thread first looks a few times. */
 #define LOOKS_BEFORE_SLEEP 200
+#define STACK_SIZE (1u << 20)
 
 enum job_state {
 	JOB_QUEUED,
@@ -14,18 +16,9 @@ enum job_state {
 	JOB_DONE
 };
 
-static unsigned int usable_cpus(void)
-{
-	cpu_set_t set;
-
-	if (!sched_getaffinity(0, sizeof(set), &set))
-		return CPU_COUNT(&set);
-	return max_u64(sysconf(_SC_NPROCESSORS_ONLN), 1);
-}
-
 int workers__init(struct workers *workers, unsigned int nr, const struct workbench *bench)
 {
-	nr = min_u64(nr ?: usable_cpus(), CS_ETM_MAX_JOBS);
+	nr = min_u64(cpus__threads_to_use(nr), CS_ETM_MAX_JOBS);
 	workers->each = aligned_alloc(_Alignof(struct worker), nr * sizeof(struct worker));
 	if (!workers->each)
 		return -ENOMEM;
@@ -110,20 +103,24 @@ static void *work(void *argument)
 void workers__expect(struct workers *workers, uint64_t nr_jobs)
 {
 	unsigned int wanted = min_u64(workers->nr, nr_jobs / 2);
+	pthread_attr_t attributes;
 	sigset_t all, before;
 
 	if (workers->nr_started >= wanted)
 		return;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	/* Signals are the program's, and so are for its own threads. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	for (; workers->nr_started < wanted; workers->nr_started++) {
 		struct worker *worker = &workers->each[workers->nr_started];
 
-		if (pthread_create(&worker->thread, NULL, work, worker))
+		if (pthread_create(&worker->thread, &attributes, work, worker))
 			break;
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
 	/* A thread that slept here would be woken on a new worker's CPU, and share it for a while. */
 	while (workers->nr_running + 1 < workers->nr_started)
 		sched_yield();

@@ -30,7 +30,7 @@ struct workers {
 	bool quitting;
 };
 
-/* @nr is 0 for one a CPU. Each gets a copy of @bench. No thread starts until there is work. */
+/* @nr is the most, or 0 for one a CPU. Each gets a copy of @bench. No thread starts until there is work. */
 int workers__init(struct workers *workers, unsigned int nr, const struct workbench *bench);
 
 /* Drops the jobs that have not started, and ends the threads. */
