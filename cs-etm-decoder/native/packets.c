@@ -29,6 +29,15 @@ static void note_packet(struct native_state *state, const struct parsed *parsed)
 	state->history[0] = parsed->address;
 }
 
+static void set_execution_state(struct native_state *state, bool aarch32)
+{
+	/* The context may come after the address that it is for. */
+	if ((state->where == WHERE_GIVEN || state->where == WHERE_DISPUTED) &&
+	    location__isa(state->location) != CS_ETM_T32)
+		state->location = location__from_trace(location__address(state->location), aarch32);
+	state->aarch32 = aarch32;
+}
+
 /* Selects the view of @context. Returns 0, NEEDS_MORE_BYTES, or a negative errno. */
 static int select_view(struct loop *loop, const struct parsed *parsed, struct context *context)
 {
@@ -54,28 +63,17 @@ static int select_view(struct loop *loop, const struct parsed *parsed, struct co
 		ticks = ticks ?: UNKNOWN_TICKS;
 		code->select(code, context, &ticks);
 	}
-	if (parsed->packet.type != ETM4_ADDRESS || !code__has_candidates(code, context->view))
+	if (parsed->packet.type == ETM4_EXCEPTION || !code__has_candidates(code, context->view))
 		return 0;
 	after = native->state;
 	note_packet(&after, parsed);
 	after.context = *context;
-	after.aarch32 = parsed->packet.aarch32;
-	after.location = location__from_trace(parsed->address, after.aarch32);
+	set_execution_state(&after, parsed->packet.aarch32);
+	if (parsed->packet.type == ETM4_ADDRESS)
+		after.location = location__from_trace(parsed->address, after.aarch32);
 	err = loop->narrow_view(native, &after, &rest);
 	context->view = after.context.view;
 	return err;
-}
-
-static void set_execution_state(struct pass *pass, bool aarch32)
-{
-	struct native_state *state = pass->state;
-
-	/* The context may come after the address that it is for. */
-	if ((state->where == WHERE_GIVEN || state->where == WHERE_DISPUTED) &&
-	    location__isa(state->location) != CS_ETM_T32)
-		state->location = location__from_trace(location__address(state->location), aarch32);
-	state->aarch32 = aarch32;
-	pass->link = NULL;
 }
 
 /* Returns as select_view() does. */
@@ -100,7 +98,8 @@ static int take_context(struct loop *loop, const struct parsed *parsed)
 		return err;
 	pass->state->context = context;
 	pass->state->has_context = true;
-	set_execution_state(pass, packet->aarch32);
+	set_execution_state(pass->state, packet->aarch32);
+	pass->link = NULL;
 	return pass__emit(pass, &(struct packet){ .type = PACKET_CONTEXT, .context = context });
 }
 
@@ -111,7 +110,8 @@ static int stay_in_view(struct pass *pass, const struct parsed *parsed)
 	struct native_state *state = pass->state;
 
 	state->has_context = packet->level == state->context.level;
-	set_execution_state(pass, packet->aarch32);
+	set_execution_state(pass->state, packet->aarch32);
+	pass->link = NULL;
 	if (state->has_context && (packet->type != ETM4_ADDRESS ||
 				   pass->interrupted_at != location__address(parsed->address)))
 		return NATIVE_STOPPED;

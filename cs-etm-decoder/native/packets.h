@@ -6,7 +6,7 @@
 #include "cs-etm-decoder/native/state.h"
 
 /*
- * May change the view of @after, the state that an address with a context leads to, by what
+ * May change the view of @after, the state that a context leads to, by what
  * @rest holds. Returns 0, NEEDS_MORE_BYTES, or a negative errno.
  */
 typedef int narrow_view_fn(const struct native *native, struct native_state *after,

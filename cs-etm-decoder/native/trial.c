@@ -77,16 +77,17 @@ static bool agree_on_all(struct comparison c, const struct batch *batch)
 int trial__narrow_view(const struct native *engine, struct native_state *after,
 		       const struct native_input *rest)
 {
-	struct native_state start = { .location = after->location,
-				      .history = { after->history[0], after->history[1],
-						   after->history[2] },
-				      .returns = after->returns,
-				      .context.level = after->context.level,
-				      .uncommitted = after->uncommitted,
-				      .sync = IN_SYNC,
-				      .where = WHERE_GIVEN,
-				      .has_context = true,
-				      .aarch32 = after->aarch32 };
+	struct native_state start = {
+		.location = after->location,
+		.history = { after->history[0], after->history[1], after->history[2] },
+		.returns = after->returns,
+		.context.level = after->context.level,
+		.uncommitted = after->uncommitted,
+		.sync = IN_SYNC,
+		.where = after->location == UNKNOWN_LOCATION ? WHERE_UNKNOWN : WHERE_GIVEN,
+		.has_context = true,
+		.aarch32 = after->aarch32
+	};
 	struct context *context = &after->context;
 	struct code_source *code = engine->code;
 	struct candidate next, best = {};

@@ -9,7 +9,7 @@
 #include "cs-etm-decoder/native/native.h"
 
 /*
- * Narrows the view of @after, the state that an address with a context leads to, to the candidate
+ * Narrows the view of @after, the state that a context leads to, to the candidate
  * that fits @rest best. @native lends its configuration, code and cache. Returns 0, a negative
  * errno, or NEEDS_MORE_BYTES: at most ETM4_LOOKAHEAD.
  */
