@@ -6,6 +6,18 @@ static struct counter *counter_of(struct reader *reader)
 	return container_of(reader, struct counter, reader);
 }
 
+/* Keyed by homes, the counts do not grow with the number of processes. */
+static int add_one(struct counter *counter, struct count_table *table, uint64_t from,
+		   uint32_t from_view, uint64_t to, uint32_t to_view, uint32_t detail)
+{
+	struct queue *queue = counter->reader.queue;
+
+	if (counter->find_home(queue, &from_view, &from) ||
+	    counter->find_home(queue, &to_view, &to))
+		return -ENOMEM;
+	return count_table__add(table, count_key(from, from_view, to, to_view), detail, 1);
+}
+
 static int end_straight_run(struct reader *reader)
 {
 	struct counter *counter = counter_of(reader);
@@ -14,10 +26,8 @@ static int end_straight_run(struct reader *reader)
 	counter->instructions = 0;
 	if (!instructions)
 		return 0;
-	return count_table__add(
-		&counter->counts->runs,
-		count_key(counter->first, counter->view, counter->last, counter->view),
-		instructions, 1);
+	return add_one(counter, &counter->counts->runs, counter->first, counter->view,
+		       counter->last, counter->view, instructions);
 }
 
 static int count_branch(struct reader *reader, const struct owner *owner,
@@ -28,9 +38,9 @@ static int count_branch(struct reader *reader, const struct owner *owner,
 	if (owner->in_doubt || !branch->taken || branch->to == UNKNOWN_ADDRESS ||
 	    (branch->flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)))
 		return 0;
-	return count_table__add(&counter_of(reader)->counts->branches,
-				count_key(branch->from, branch->view, branch->to, branch->to_view),
-				branch->flags & INSTRUCTION_FLAGS, 1);
+	return add_one(counter_of(reader), &counter_of(reader)->counts->branches, branch->from,
+		       branch->view, branch->to, branch->to_view,
+		       branch->flags & INSTRUCTION_FLAGS);
 }
 
 static int count_range(struct reader *reader, const struct range *range)
@@ -119,13 +129,14 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 	return count_entries(reader, batch, (struct run){ last + 1, run.end }, &previous);
 }
 
-void counter__init(struct counter *counter, struct queue *queue, struct counts *counts)
+void counter__init(struct counter *counter, struct queue *queue, struct counts *counts,
+		   find_home_fn *find_home)
 {
 	static const struct reader_ops ops = { .branch = count_branch,
 					       .range = count_range,
 					       .end_stretch = end_straight_run,
 					       .pass = pass };
 
-	*counter = (struct counter){ .counts = counts };
+	*counter = (struct counter){ .counts = counts, .find_home = find_home };
 	queue__add_reader(queue, &counter->reader, &ops);
 }

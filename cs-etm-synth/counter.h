@@ -6,15 +6,20 @@
 #include "cs-etm-synth/counts.h"
 #include "cs-etm-synth/queue.h"
 
+/* Turns @address in @view into the same code's in its home (step-cache.h). Returns 0 or -ENOMEM. */
+typedef int find_home_fn(struct queue *queue, uint32_t *view, uint64_t *address);
+
 struct counter {
 	struct reader reader;
 	struct counts *counts;
+	find_home_fn *find_home;
 	/* The straight run that no taken branch has ended yet; none if it has no instructions. */
 	uint64_t first, last;
 	uint32_t view, instructions;
 };
 
 /* Adds @counter to @queue. */
-void counter__init(struct counter *counter, struct queue *queue, struct counts *counts);
+void counter__init(struct counter *counter, struct queue *queue, struct counts *counts,
+		   find_home_fn *find_home);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/schedule/stream.h"
 
+#include "cs-etm-decoder/step-cache.h"
 #include "cs-etm-session/schedule/stream-ops.h"
 
 /* Entries of a log that the bytes before a sync point seldom pass. */
@@ -46,6 +47,19 @@ static struct batch *next_batch(struct stream *stream)
 	return batch;
 }
 
+static int find_home(struct queue *queue, uint32_t *view, uint64_t *address)
+{
+	struct stream *stream = container_of(queue, struct stream, queue);
+	struct step_cache *cache = workbench__cache(stream->plant->bench);
+	struct code_key key = { .source = &stream->source.code };
+
+	if (!cache || step_cache__place(cache, &key, *view, *address))
+		return -ENOMEM;
+	*view = key.placement.home_view;
+	*address -= key.placement.bias;
+	return 0;
+}
+
 /* The sampler comes first, so that it sees a thread's stack as it was before each branch. */
 static int add_readers(struct stream *stream)
 {
@@ -56,7 +70,7 @@ static int add_readers(struct stream *stream)
 					   &stream->source.unit->synth))
 		return -ENOMEM;
 	if (opts->count)
-		counter__init(&stream->counter, &stream->queue, &plant->bench->counts);
+		counter__init(&stream->counter, &stream->queue, &plant->bench->counts, find_home);
 	if (opts->follow_calls)
 		calls_reader__init(&stream->calls, &stream->queue, &plant->calls);
 	return 0;
