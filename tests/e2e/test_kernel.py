@@ -31,6 +31,7 @@ MACROS = r"""
 .macro jump_if key, target
 663: nop
     .pushsection __jump_table, "aw"
+    .balign 8
     .long 663b - ., \target - .
     .quad \key - .
     .popsection
@@ -255,6 +256,10 @@ class Patches(KernelCase):
             for report in self.info(made, "-k", vmlinux()), self.info(self.with_kcore(made)):
                 self.assertEqual((report["instructions"], report["losses"]),
                                  (len(its_atoms) + 1, []))
+
+    def test_vectors_are_named(self):
+        made = self.recording(atoms("E"), start=self.at["from_program"])
+        self.assertEqual(self.listing(made), ["vectors@el0t_64_sync: b"])
 
 
 class Files(KernelCase):
