@@ -6,8 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "cs-etm-tool/message.h"
-
 static const char *verb_name = "VERB";
 
 void usage__name_verb(const char *name)
@@ -53,10 +51,4 @@ int parse_choice(const char *flag, const char *value, const char *const *choices
 		snprintf(list + used, sizeof(list) - used, "%s%s", i ? separator : "", choices[i]);
 	}
 	usage_error("%s takes %s, not '%s'", flag, list, value);
-}
-
-void need_memory(int error)
-{
-	if (error)
-		exit(fail(EXIT_FAILURE, "out of memory"));
 }

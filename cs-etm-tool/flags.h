@@ -4,6 +4,7 @@
 #define CS_ETM_TOOL_FLAGS_H
 
 #include "cs-etm-base/base.h"
+#include "cs-etm-tool/message.h"
 
 #define EXIT_USAGE 2
 
@@ -36,6 +37,10 @@ uint64_t parse_number(const char *flag, const char *value, uint64_t min, uint64_
 int parse_choice(const char *flag, const char *value, const char *const *choices);
 
 /* Exits if there is an @error, as there can be only for want of memory. */
-void need_memory(int error);
+static inline void need_memory(int error)
+{
+	if (error)
+		exit(fail(EXIT_FAILURE, "out of memory"));
+}
 
 #endif
