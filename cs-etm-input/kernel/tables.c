@@ -103,6 +103,7 @@ static struct code_piece search_for_table(const struct kernel_build *build,
 	array_for_each(piece, &build->contents.pieces) {
 		size_t at = min_u64(text_end - min_u64(text_end, piece->offset), piece->size);
 
+		at += -(piece->offset + at) % kind->alignment;
 		for (; at < piece->size; at += kind->alignment) {
 			struct code_piece row = row_at(build, kind, piece, at);
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Holds a decoder's samples against the truth."""
 import itertools
+import re
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -126,3 +127,20 @@ def check(lab: Path, path: Path, scope: str, limits: Limits) -> bool:
     if samples.has_chains:
         return check_chains(truth, spans, samples, symbols, limits)
     return check_shares(truth, spans, samples, symbols)
+
+
+def check_entries(lab: Path, profile: Path) -> bool:
+    """An LLVM text profile's entry counts, against how often each function's start ran."""
+    symbols, entered = Symbols(lab), Counter[str]()
+    ranges = (lab / "truth/wide.ranges").read_bytes()
+    ran = in_any_thread(by_address(ranges))
+    ran[RANGE.unpack_from(ranges)[0]] -= 1  # that call came before the trace
+    for start, name in zip(symbols.starts, symbols.names):
+        entered[name.partition(".")[0]] += ran[start] * (not re.search(r"\.cold|\.part", name))
+    shown = {name: int(count) for name, count in
+             re.findall(r"^(\w+)[.\w]*:\d+:(\d+)$", profile.read_text(), re.MULTILINE)}
+    wrong = [f"{name} {count:,} for {entered[name]:,}" for name, count in shown.items()
+             if count != entered[name]]
+    print(f"{len(shown) - len(wrong):,} of {len(shown):,} entry counts are right", *wrong[:20],
+          sep="\n")
+    return bool(shown) and not wrong

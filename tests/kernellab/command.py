@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import cache, truth as truths
 from .boot import boot
-from .check import Limits, check
+from .check import Limits, check, check_entries
 from .graft import MACHINES, Machine, graft
 from .perfdata import PerfData
 from .symbols import Symbols
@@ -55,6 +55,9 @@ def parse_arguments() -> argparse.Namespace:
     for name in Limits._fields:
         judge.add_argument(f"--{name}", type=float, default=0, metavar="PERCENT",
                            help=f"how much may be {name}")
+    entries = verbs.add_parser("entries", help="compare a profile's entry counts with the truth")
+    entries.add_argument("lab", type=Path)
+    entries.add_argument("profile", type=Path, help="what --format llvm wrote for wide.*")
     return parser.parse_args()
 
 
@@ -67,6 +70,8 @@ def main() -> int:
     elif options.verb == "check":
         limits = Limits(options.lost, options.wrong)
         return 0 if check(options.lab, options.samples, options.scope, limits) else 1
+    elif options.verb == "entries":
+        return 0 if check_entries(options.lab, options.profile) else 1
     else:
         fetch = cache.vmlinux if options.verb == "vmlinux" else cache.vmlinuz
         print(fetch((options.lab / "raw/release").read_text()))
