@@ -4,32 +4,37 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include "cs-etm-input/images/elf-file.h"
-
 #define SMALLEST_PAGE 4096
+#define MAX_VDSO_SIZE (256u << 10)
 
-/* The section headers come last. */
-static size_t vdso_size(const GElf_Ehdr *header)
+/* The sizes, type and owner of the note that holds LINUX_VERSION_CODE. The code follows. */
+static const char version_note[] = "\6\0\0\0\4\0\0\0\0\0\0\0Linux\0\0";
+
+uint32_t vdso_version(const uint8_t *bytes, size_t size)
 {
-	return header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	const uint8_t *note = memmem(bytes, size, version_note, sizeof(version_note));
+
+	if (!note || note + sizeof(version_note) + sizeof(uint32_t) > bytes + size)
+		return 0;
+	return load_le32(note + sizeof(version_note));
 }
 
 /* A kernel keeps it whole at the start of a page, so a stripped vmlinux or an Image serves too. */
 static const uint8_t *find_vdso(const uint8_t *bytes, size_t *size)
 {
-	for (size_t at = SMALLEST_PAGE; at + SELFMAG < *size; at += SMALLEST_PAGE) {
-		size_t found = 0, note_size;
-		struct elf_file vdso;
+	Elf64_Ehdr header;
 
-		if (memcmp(bytes + at, ELFMAG, SELFMAG) != 0 ||
-		    elf_file__begin(&vdso, bytes + at, *size - at))
+	for (size_t at = SMALLEST_PAGE; at + sizeof(header) <= *size; at += SMALLEST_PAGE) {
+		size_t length;
+
+		memcpy(&header, bytes + at, sizeof(header));
+		if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_AARCH64)
 			continue;
-		if (vdso.header.e_machine == EM_AARCH64 &&
-		    elf_file__note(&vdso, VERSION_NOTE_OWNER, VERSION_NOTE_TYPE, &note_size))
-			found = min_u64(vdso_size(&vdso.header), vdso.size);
-		elf_file__close(&vdso);
-		if (found) {
-			*size = found;
+		/* The section headers come last. */
+		length = min_u64(header.e_shoff + (size_t)header.e_shnum * header.e_shentsize,
+				 min_u64(*size - at, MAX_VDSO_SIZE));
+		if (vdso_version(bytes + at, length)) {
+			*size = length;
 			return bytes + at;
 		}
 	}

@@ -11,12 +11,11 @@
 #define VDSO "[vdso]"
 #define OWN_VDSO "[this machine's vdso]"
 
-/* A vdso's note of its kernel's LINUX_VERSION_CODE. */
-#define VERSION_NOTE_OWNER "Linux"
-#define VERSION_NOTE_TYPE 0
-
 /* Finds @name in the @size bytes of a ZIP archive or a kernel, and sets @size. NULL if absent. */
 const uint8_t *find_member(const uint8_t *bytes, size_t *size, const char *name);
+
+/* The LINUX_VERSION_CODE of the kernel that a vdso belongs to; 0 if it does not say. */
+uint32_t vdso_version(const uint8_t *bytes, size_t size);
 
 /* The vdso of this process; NULL if it has none. */
 const uint8_t *own_vdso(size_t *size);

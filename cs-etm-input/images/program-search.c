@@ -26,26 +26,27 @@ static void search__try_process_root(struct search *search, bool only_traced_ino
 		search__try(search, POSSIBLE, "%s", path);
 }
 
-/* The vdso has a note of its kernel's version. Distributions agree only on its first two parts. */
+/* Distributions agree with Linux only on the first two parts of a version. */
+static bool is_release_of(const char *release, uint32_t version)
+{
+	char *rest;
+
+	return strtoul(release, &rest, 10) == version >> 16 && *rest == '.' &&
+	       strtoul(rest + 1, NULL, 10) == (uint8_t)(version >> 8);
+}
+
 static bool is_vdso_of(struct cs_etm_loader *loader, const char *path, const char *release)
 {
 	struct elf_file vdso = {};
-	const uint8_t *version;
-	size_t size;
-	bool fits;
+	uint32_t version;
+	bool is_arm;
 
 	if (elf_file__open(&vdso, loader, path))
 		return false;
-	version = elf_file__note(&vdso, VERSION_NOTE_OWNER, VERSION_NOTE_TYPE, &size);
-	fits = elf_file__is_arm(&vdso);
-	if (fits && release && version && size == sizeof(uint32_t)) {
-		char *rest;
-
-		fits = strtoul(release, &rest, 10) == version[2] && *rest == '.' &&
-		       strtoul(rest + 1, NULL, 10) == version[1];
-	}
+	version = vdso_version(vdso.bytes, vdso.size);
+	is_arm = elf_file__is_arm(&vdso);
 	elf_file__close(&vdso);
-	return fits;
+	return is_arm && (!release || !version || is_release_of(release, version));
 }
 
 /* Without a build ID, the cache serves if only one of its vdsos can be meant. */

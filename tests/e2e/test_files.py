@@ -172,7 +172,7 @@ class Inside(handmade.TestCase):
         self.assert_lacks(self.info(app("[vdso]", b"")), "[vdso]")
 
     def test_vdso_in_the_kernel(self):
-        inner = linked('.section .note, "a", %note\n.long 6, 4, 0\n.ascii "Linux\\0\\0\\0"\n.long 0\n')
+        inner = linked('.section .note, "a", %note\n.long 6, 4, 0\n.ascii "Linux\\0\\0\\0"\n.long 0x60c00\n')
         rows = "\n".join(f".byte {byte}" for byte in inner)
         kernel = harness.compile_program(f"{LOOP}.section .rodata\n.balign 4096\n{rows}\n",
                                          "-static", "-nostdlib", "-s", suffix=".s")
