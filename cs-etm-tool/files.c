@@ -26,6 +26,7 @@ static void on_bus_error(int number)
 {
 	const char *path;
 
+	/* NOLINTNEXTLINE(bugprone-signal-handler): it only calls stat() */
 	if (loader && cs_etm_loader__failure(loader, &path) == -ESTALE) {
 		write_text("cs-etm: ");
 		write_text(path);

@@ -97,8 +97,7 @@ int program_code__load(struct found_code *code, const struct file *file,
 
 bool notes_hold_build_id(const uint8_t *notes, size_t size, const struct cs_etm_binary *binary)
 {
-	struct build_id id = { .size = size };
+	struct build_id id = find_build_id(notes, size);
 
-	id.bytes = find_note(notes, ELF_NOTE_GNU, NT_GNU_BUILD_ID, &id.size);
-	return id.bytes && id.size && !build_id__differs(id, recorded_build_id(binary));
+	return id.size && !build_id__differs(id, recorded_build_id(binary));
 }

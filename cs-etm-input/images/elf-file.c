@@ -5,58 +5,47 @@
 #define MAX_NOTE_AREAS 64
 #define MAX_NOTE_AREA (64u << 10)
 
-const uint8_t *find_note(const uint8_t *notes, const char *owner, uint32_t type, size_t *size)
+struct build_id find_build_id(const uint8_t *notes, size_t size)
 {
-	for (uint64_t at = 0; at + sizeof(GElf_Nhdr) <= *size;) {
-		uint64_t name = at + sizeof(GElf_Nhdr), content;
+	for (uint64_t at = 0; at + sizeof(GElf_Nhdr) <= size;) {
+		uint64_t name = at + sizeof(GElf_Nhdr), id;
 		GElf_Nhdr note;
 
 		memcpy(&note, notes + at, sizeof(note));
-		content = name + ((note.n_namesz + 3ull) & ~3ull);
-		if (content + note.n_descsz > *size)
+		id = name + ((note.n_namesz + 3ull) & ~3ull);
+		if (id + note.n_descsz > size)
 			break;
-		if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
-		    !memcmp(notes + name, owner, note.n_namesz)) {
-			*size = note.n_descsz;
-			return notes + content;
-		}
-		at = content + ((note.n_descsz + 3ull) & ~3ull);
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)))
+			return (struct build_id){ notes + id, note.n_descsz };
+		at = id + ((note.n_descsz + 3ull) & ~3ull);
 	}
-	*size = 0;
-	return NULL;
+	return (struct build_id){};
 }
 
-/* The notes at @offset, in the host's byte order. Sets @found to their size. */
-static const uint8_t *elf_file__notes_at(const struct elf_file *file, uint64_t offset,
-					 uint64_t size, size_t *found)
+static void elf_file__look_for_id(struct elf_file *file, uint64_t offset, uint64_t size)
 {
 	Elf_Data *notes = elf_getdata_rawchunk(file->elf, (int64_t)offset,
 					       min_u64(size, MAX_NOTE_AREA), ELF_T_NHDR);
 
-	*found = notes ? notes->d_size : 0;
-	return notes ? notes->d_buf : NULL;
+	if (notes && !file->build_id.size)
+		file->build_id = find_build_id(notes->d_buf, notes->d_size);
 }
 
-const uint8_t *elf_file__note(const struct elf_file *file, const char *owner, uint32_t type,
-			      size_t *size)
+/* Sections come first: the segments of a debug file may no longer match its bytes. */
+static void elf_file__read_build_id(struct elf_file *file)
 {
-	const uint8_t *notes, *found = NULL;
 	unsigned int areas = 0;
 	GElf_Phdr segment;
 	GElf_Shdr header;
 
-	*size = 0;
-	for (Elf_Scn *section = NULL; !found && (section = elf_file__next(file, section, &header));)
-		if (header.sh_type == SHT_NOTE && areas++ < MAX_NOTE_AREAS) {
-			notes = elf_file__notes_at(file, header.sh_offset, header.sh_size, size);
-			found = find_note(notes, owner, type, size);
-		}
-	for (int i = 0; !found && gelf_getphdr(file->elf, i, &segment); i++)
-		if (segment.p_type == PT_NOTE && areas++ < MAX_NOTE_AREAS) {
-			notes = elf_file__notes_at(file, segment.p_offset, segment.p_filesz, size);
-			found = find_note(notes, owner, type, size);
-		}
-	return found;
+	for (Elf_Scn *section = NULL;
+	     !file->build_id.size && (section = elf_file__next(file, section, &header));)
+		if (header.sh_type == SHT_NOTE && areas++ < MAX_NOTE_AREAS)
+			elf_file__look_for_id(file, header.sh_offset, header.sh_size);
+	for (int i = 0; !file->build_id.size && gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_NOTE && areas++ < MAX_NOTE_AREAS)
+			elf_file__look_for_id(file, segment.p_offset, segment.p_filesz);
 }
 
 int elf_file__begin(struct elf_file *file, const uint8_t *bytes, size_t size)
@@ -69,8 +58,7 @@ int elf_file__begin(struct elf_file *file, const uint8_t *bytes, size_t size)
 		elf_file__close(file);
 		return -ENOEXEC;
 	}
-	file->build_id.bytes =
-		elf_file__note(file, ELF_NOTE_GNU, NT_GNU_BUILD_ID, &file->build_id.size);
+	elf_file__read_build_id(file);
 	return 0;
 }
 

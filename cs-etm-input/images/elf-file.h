@@ -56,12 +56,8 @@ const uint8_t *elf_file__bytes(const struct elf_file *file, uint64_t offset, uin
 /* Searches .symtab for a symbol of any type. */
 bool elf_file__find_symbol(const struct elf_file *file, const char *name, uint64_t *address);
 
-/* The content of a note, and its @size. NULL if there is none. */
-const uint8_t *elf_file__note(const struct elf_file *file, const char *owner, uint32_t type,
-			      size_t *size);
-
-/* The same among @size bytes of notes in the host's byte order. */
-const uint8_t *find_note(const uint8_t *notes, const char *owner, uint32_t type, size_t *size);
+/* The build ID among @size bytes of notes in the host's byte order. */
+struct build_id find_build_id(const uint8_t *notes, size_t size);
 
 /* False for a file that holds only debug information. */
 bool elf_file__has_code(const struct elf_file *file);

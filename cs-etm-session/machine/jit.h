@@ -20,8 +20,12 @@ struct jits {
 	ARRAY(struct jit *) waiting; /* those with loads still to be mapped */
 	struct map by_program;
 	struct map names;   /* of loads, by their dump and their offset in it */
+	bool unfinished;    /* a record names a dump, so a pipe must end before it is decoded */
 	uint64_t next_time; /* no load is due before it */
 };
+
+/* Whether a perf record maps a jitdump, which its runtime goes on writing until it exits. */
+bool record_maps_jitdump(const uint8_t *record, size_t size);
 
 /* @process mapped @dump at @time. Does nothing more if that cannot be read. */
 int jits__start(struct machine *machine, struct history *process, uint64_t time,

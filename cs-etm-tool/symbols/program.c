@@ -8,9 +8,9 @@
 static int open_elf(struct elf_file *file, const char *path)
 {
 	struct cs_etm_loader *loader = files__loader();
-	const struct file *noted = loader__find(loader, path);
+	const struct file *noted = loader__find(loader, "/proc/kcore");
 
-	if (noted && !strcmp(path, "/proc/kcore")) {
+	if (noted && path && !strcmp(path, noted->path)) {
 		*file = (struct elf_file){ .header.e_type = ET_CORE, .path = noted->path };
 		return 0;
 	}

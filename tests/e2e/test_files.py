@@ -32,7 +32,8 @@ class Many(handmade.TestCase):
                             .replace(ID, struct.pack("<I", n) + ID[4:]))
             made.map(path, START + n * 0x1000).run(trace(START + n * 0x1000))
         made.save(self.tmp / "perf.data")
-        for verb in "profile --format folded", "trace --branches", "trace --source", "timeline -o -":
+        for verb in ("profile --format folded", "trace --branches", "trace --source",
+                     "timeline -o -"):
             with self.subTest(verb):
                 done = self.execute("sh", "-c", f"ulimit -n 32; {harness.COMMAND} {verb} --strict")
                 self.assertEqual(len(set(re.findall(r"fn_\d+", done.stdout))), count)
@@ -172,7 +173,8 @@ class Inside(handmade.TestCase):
         self.assert_lacks(self.info(app("[vdso]", b"")), "[vdso]")
 
     def test_vdso_in_the_kernel(self):
-        inner = linked('.section .note, "a", %note\n.long 6, 4, 0\n.ascii "Linux\\0\\0\\0"\n.long 0x60c00\n')
+        inner = linked('.section .note, "a", %note\n.long 6, 4, 0\n'
+                       '.ascii "Linux\\0\\0\\0"\n.long 0x60c00\n')
         rows = "\n".join(f".byte {byte}" for byte in inner)
         kernel = harness.compile_program(f"{LOOP}.section .rodata\n.balign 4096\n{rows}\n",
                                          "-static", "-nostdlib", "-s", suffix=".s")

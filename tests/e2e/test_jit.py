@@ -55,7 +55,8 @@ class ReuseByPerf(Reuse, doors.Perf, harness.TestCase):
     def test_each_round_has_its_own_name(self):
         made = jit.reusing(self.tmp, 5, 20_000, one_buffer=True)
         for itrace, fields in ("i1i", "ip,sym"), ("b", "addr,sym"), ("i20il", "ip,brstacksym"):
-            listing = self.perf("script", "-i", made.path, f"--itrace={itrace}", "-F", fields).stdout
+            listing = self.perf("script", "-i", made.path, f"--itrace={itrace}", "-F",
+                                fields).stdout
             rounds = [int(n) for n in re.findall(r"round_(\d+)", listing)]
             self.assertEqual((rounds, set(rounds)), (sorted(rounds), {0, 1, 2, 4}), fields)
         report = self.perf("report", "-i", made.path, "--itrace=i1i", "--stdio").stdout
@@ -128,7 +129,8 @@ class NoDump(handmade.TestCase):
 
     def test_a_call_is_named_by_the_perf_map(self):
         self.put(f"root/tmp/perf-{PID}.map",
-                 f"{AT + 0x40:x} 10 stale\nnonsense\n\n0x{AT + 0x40:x} 0x20 LazyCompile:*f a.js\r\n")
+                 f"{AT + 0x40:x} 10 stale\nnonsense\n\n"
+                 f"0x{AT + 0x40:x} 0x20 LazyCompile:*f a.js\r\n")
         self.calling("/memfd:jit (deleted)").save(self.tmp / "perf.data")
         listing = self.cs_etm("trace", "--branches", "--symfs", "root").stdout
         self.assertRegex(listing, rf"=>\s+{AT + 0x40:x} LazyCompile:\*f a\.js")
