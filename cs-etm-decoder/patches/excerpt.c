@@ -30,6 +30,7 @@ static inline bool end_excerpt(struct excerpt_reader *reader, enum excerpt_endin
 				     .atoms = reader->atoms,
 				     .nr_atoms = reader->nr_atoms,
 				     .ending = ending,
+				     .level = reader->start_level,
 				     .enters = reader->enters };
 	reader->context_ticks = reader->next_context_ticks;
 	reader->open = false;
@@ -57,6 +58,7 @@ static inline bool take_address(struct excerpt_reader *reader, uint64_t address,
 	reader->start = address;
 	reader->nr_atoms = 0;
 	reader->enters = enters;
+	reader->start_level = reader->level;
 	reader->open = reader->wanted && address >> 63;
 	return ended;
 }
@@ -126,7 +128,7 @@ static void skim(struct excerpt_reader *reader)
 	bool wanted = reader->wanted;
 
 	for (;;) {
-		uint64_t key = history[0], address, *slot;
+		uint64_t key = history[0] | reader->level, address, *slot;
 		const uint8_t *at = skim_atoms(
 			start,
 			wanted && end - start > MAX_SKIMMED_BYTES ? start + MAX_SKIMMED_BYTES : end,
@@ -157,6 +159,7 @@ static void skim(struct excerpt_reader *reader)
 	reader->at = start;
 	reader->start = history[0];
 	reader->enters = false;
+	reader->start_level = reader->level;
 	reader->open = wanted && history[0] >> 63;
 }
 
@@ -165,7 +168,8 @@ static inline bool may_skim(const struct excerpt_reader *reader)
 	return reader->memo && reader->in_sync && reader->after_address && !reader->enters &&
 	       reader->end - reader->at > SKIM_MARGIN &&
 	       (!reader->wanted ||
-		(reader->open && !reader->nr_atoms && reader->start == reader->history[0]));
+		(reader->open && !reader->nr_atoms && reader->start_level == reader->level &&
+		 reader->start == reader->history[0]));
 }
 
 static bool lose_sync(struct excerpt_reader *reader, struct excerpt *excerpt)
@@ -181,8 +185,10 @@ static bool take_packet(struct excerpt_reader *reader, const struct etm4_packet 
 	uint64_t address;
 	bool ended = false;
 
-	if (packet->has_context)
+	if (packet->has_context) {
+		reader->level = packet->level;
 		reader->wanted = packet->level >= reader->lowest_level && !packet->aarch32;
+	}
 	switch (packet->type) {
 	case ETM4_ADDRESS:
 		address = expand_address(reader, packet->value, packet->history_index);
@@ -196,8 +202,10 @@ static bool take_packet(struct excerpt_reader *reader, const struct etm4_packet 
 		break;
 	case ETM4_CONTEXT:
 		/* The context may follow the address to which an exception led. */
-		if (!reader->open && reader->after_address && reader->enters && reader->wanted)
-			reader->open = reader->start >> 63;
+		if (reader->after_address && reader->enters && !reader->nr_atoms) {
+			reader->open = reader->wanted && reader->start >> 63;
+			reader->start_level = reader->level;
+		}
 		break;
 	case ETM4_TIMESTAMP:
 		reader->ticks = etm4_update__apply(packet->value, reader->ticks_base);

@@ -22,7 +22,8 @@ struct excerpt {
 	const uint64_t *atoms; /* the oldest in bit 0 of the first word; 1 for E */
 	uint32_t nr_atoms;
 	uint8_t ending; /* enum excerpt_ending */
-	bool enters;	/* no branch led to @start: an exception did, or trace began there */
+	uint8_t level;
+	bool enters; /* no branch led to @start: an exception did, or trace began there */
 };
 
 #define EXCERPT_MEMO_BITS 16
@@ -46,6 +47,7 @@ struct excerpt_reader {
 	uint64_t history[3];
 	uint64_t start, ticks_base, next_context_ticks;
 	uint32_t nr_atoms;
+	uint8_t level, start_level;
 	bool in_sync, wanted, open, enters, after_address;
 	uint64_t atoms[MAX_EXCERPT_ATOMS / 64 + 1];
 };
@@ -70,8 +72,8 @@ static inline bool excerpt__atom(const struct excerpt *excerpt, uint32_t index)
 /* Stands for the whole excerpt, and is never 0. */
 static inline uint64_t excerpt__hash(const struct excerpt *excerpt)
 {
-	uint64_t hash = hash_pair(excerpt->start,
-				  excerpt->nr_atoms << 3 | excerpt->ending << 1 | excerpt->enters);
+	uint64_t hash = hash_pair(excerpt->start, excerpt->nr_atoms << 5 | excerpt->level << 3 |
+							  excerpt->ending << 1 | excerpt->enters);
 
 	hash = hash_pair(hash ^ hash >> 32, excerpt->end);
 	for (size_t i = 0; i < excerpt__nr_words(excerpt); i++)

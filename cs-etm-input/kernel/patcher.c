@@ -180,14 +180,16 @@ int patcher__add_function(struct patcher *patcher, uint64_t function, uint64_t c
 	return cs_etm_image__add_patch(patcher->image, &patch);
 }
 
-int patcher__add_unknown(struct patcher *patcher, uint64_t place)
+int patcher__add_call(struct patcher *patcher, uint64_t place, uint64_t stub)
 {
+	const uint8_t *copied = piece__bytes(&patcher->running, place, A64_BYTES);
 	struct cs_etm_patch patch = { .offset = place,
 				      .condition = UINT64_MAX,
 				      .size = A64_BYTES,
 				      .kind = CS_ETM_PATCH_ALTERNATIVE };
 
-	if (patcher->running.size || place % A64_BYTES || place > UINT32_MAX)
+	if ((copied && load_le32(copied) != a64__aim(A64_BL, FIELD_B, stub - place)) ||
+	    place % A64_BYTES || place > UINT32_MAX)
 		return 0;
 	return cs_etm_image__add_patch(patcher->image, &patch);
 }

@@ -48,7 +48,7 @@ int patcher__add_static_key(struct patcher *patcher, uint64_t place, uint64_t ta
 /* Does nothing unless the @function starts with room for a call to ftrace's @caller. */
 int patcher__add_function(struct patcher *patcher, uint64_t function, uint64_t caller);
 
-/* For an instruction that the kernel may turn into anything. */
-int patcher__add_unknown(struct patcher *patcher, uint64_t place);
+/* For a call that may be turned to anywhere, but runs only once it no longer leads to @stub. */
+int patcher__add_call(struct patcher *patcher, uint64_t place, uint64_t stub);
 
 #endif

@@ -137,7 +137,7 @@ static int add_table(const struct kernel_build *build, struct patcher *patcher,
 
 static int add_ftrace(const struct kernel_build *build, struct patcher *patcher)
 {
-	uint64_t caller, call;
+	uint64_t caller, call, stub;
 	int err = 0;
 
 	/* Its own table holds absolute addresses, which the file leaves to be relocated at boot. */
@@ -146,8 +146,9 @@ static int add_ftrace(const struct kernel_build *build, struct patcher *patcher)
 	for (size_t i = 0; !err && i < build->functions.nr; i++)
 		err = patcher__add_function(patcher, build->functions.items[i], caller);
 	/* Before Linux 6.3, ftrace writes a call to the tracer of the moment there. */
-	if (!err && exports__find(&build->exports, "ftrace_call", &call))
-		err = patcher__add_unknown(patcher, call);
+	if (!err && exports__find(&build->exports, "ftrace_call", &call) &&
+	    exports__find(&build->exports, "ftrace_stub", &stub))
+		err = patcher__add_call(patcher, call, stub);
 	return err;
 }
 

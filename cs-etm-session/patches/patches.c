@@ -4,15 +4,18 @@
 /* A source that would need more keeps the first setting, and has gaps where that is wrong. */
 #define MAX_VIEWS_PER_SOURCE 65536
 
-static enum verdict verdict_on(const struct patches *patches, uint32_t setting,
+static enum verdict verdict_on(const struct machine *machine, uint32_t view,
 			       const struct cs_etm_patch *site)
 {
+	const struct patches *patches = machine->patches;
+	uint32_t setting = spaces__setting(&machine->spaces, view);
 	const struct map_entry *condition;
 	const struct key_entry *values;
 
 	if (!patches || setting >= patches->settings.nr)
 		return VERDICT_UNSEEN;
-	condition = map__find(&patches->conditions, site->kind, site->condition);
+	condition = map__find(&patches->conditions, condition_family(&machine->spaces, view, site),
+			      site->condition);
 	values = patches->settings.items[setting];
 	return condition && condition->value < values->size ? values->key[condition->value] :
 							      VERDICT_UNSEEN;
@@ -27,7 +30,7 @@ int patches__apply(const struct machine *machine, uint32_t view, const struct si
 
 	if (!site)
 		return 0;
-	verdict = verdict_on(machine->patches, spaces__setting(&machine->spaces, view), site);
+	verdict = verdict_on(machine, view, site);
 	if (verdict > VERDICT_TRUE && !site->is_trusted && site__affects_flow(site, false))
 		return CS_ETM_LOSS_PATCHED_CODE;
 	form = site->forms[verdict <= VERDICT_TRUE ? verdict : site->usual];

@@ -30,7 +30,7 @@ struct schedule {
 
 struct patches {
 	struct evidence evidence;
-	struct map conditions; /* by (kind, the host's number): the index in @evidence */
+	struct map conditions; /* by (family, the site's number): the index in @evidence */
 	ARRAY(const struct key_entry *) settings; /* an enum verdict for each condition */
 	struct key_map settings_by_content;
 
@@ -61,6 +61,13 @@ uint32_t patches__nr_assumed(const struct patches *patches);
 
 /* For both, @patches may be NULL. */
 void patches__delete(struct patches *patches);
+
+/* Sites of one family share a condition if they have one number. */
+static inline uint64_t condition_family(const struct spaces *spaces, uint32_t view,
+					const struct cs_etm_patch *site)
+{
+	return site->kind << 1 | spaces__is_guest(spaces, view);
+}
 
 /* These are for the survey. They return 0 or a negative errno. */
 

@@ -16,9 +16,19 @@ struct reading {
 	struct piece_sink *sink;
 	struct deframer deframer; /* its streams hold what has not been given out */
 	struct port port;
+	bool has_guest;
 	byte_array raw, frames, rest;
 	uint32_t sources[NR_TRACE_IDS]; /* an index plus 1, NOT_MET or NOT_SURVEYED */
 };
+
+struct binary *kernel_of(const struct machine *machine, bool guest)
+{
+	array_for_each(binary, &machine->binaries.all)
+		if ((*binary)->info.kind == CS_ETM_BINARY_KERNEL &&
+		    (*binary)->info.guest == guest && (*binary)->info.address >> 63)
+			return *binary;
+	return NULL;
+}
 
 static int meet_source(struct reading *reading, uint8_t id)
 {
@@ -32,7 +42,8 @@ static int meet_source(struct reading *reading, uint8_t id)
 	unit = met.source.unit;
 	met.config = etm4__config(&unit->info);
 	/* A kernel at EL2 leaves EL1 to guests. */
-	met.lowest_level = unit->id_in_vmid && !reading->machine->no_guests ? 2 : 1;
+	met.host_level = unit->id_in_vmid && !reading->machine->no_guests ? 2 : 1;
+	met.lowest_level = reading->has_guest ? 1 : met.host_level;
 	if (unit->info.protocol < CS_ETM_PROTOCOL_ETM4 || !met.config.plain)
 		return 0;
 	if (array__push(reading->sink->sources, met))
@@ -137,7 +148,9 @@ static int read_fragment(struct reading *reading, const struct fragment *fragmen
 
 int pieces__read(const struct machine *machine, const fragment_array *plan, struct piece_sink *sink)
 {
-	struct reading reading = { .machine = machine, .sink = sink };
+	struct reading reading = { .machine = machine,
+				   .sink = sink,
+				   .has_guest = kernel_of(machine, true) };
 	int err = 0;
 
 	sink->sources->nr = 0;

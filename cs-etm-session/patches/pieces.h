@@ -10,10 +10,14 @@
 struct surveyed_source {
 	struct source source;
 	struct etm4_config config;
-	uint8_t lowest_level; /* at which the host's kernel runs */
+	uint8_t host_level;   /* at which the host's kernel runs */
+	uint8_t lowest_level; /* and a guest's, if there is code for one */
 };
 
 typedef ARRAY(struct surveyed_source) surveyed_sources;
+
+/* The 64-bit kernel of the host, or of a guest; or NULL. */
+struct binary *kernel_of(const struct machine *machine, bool guest);
 
 #define PIECES_STOP 1
 

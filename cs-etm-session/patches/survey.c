@@ -13,7 +13,8 @@ static bool is_returned_to(struct patchable_code *code, uint64_t address)
 static uint32_t condition_of(struct survey *survey, const struct cs_etm_patch *site)
 {
 	struct patches *patches = survey->machine->patches;
-	struct map_entry *entry = map__find(&patches->conditions, site->kind, site->condition);
+	uint64_t family = condition_family(&survey->machine->spaces, survey->view, site);
+	struct map_entry *entry = map__find(&patches->conditions, family, site->condition);
 	struct condition condition = { .can_change = site->kind != CS_ETM_PATCH_ALTERNATIVE,
 				       .usual = site->usual,
 				       .is_trusted = site->is_trusted,
@@ -22,7 +23,7 @@ static uint32_t condition_of(struct survey *survey, const struct cs_etm_patch *s
 	if (entry)
 		return entry->value;
 	if (!array__push(&patches->evidence.conditions, condition))
-		entry = map__insert(&patches->conditions, site->kind, site->condition);
+		entry = map__insert(&patches->conditions, family, site->condition);
 	if (!entry) {
 		survey->err = -ENOMEM;
 		return NO_CONDITION;
@@ -71,12 +72,12 @@ static bool find_in_binary(struct survey *survey, struct binary *binary, uint64_
 static bool find(struct patchable_code *code, uint64_t address, struct patchable_span *span)
 {
 	struct survey *survey = container_of(code, struct survey, code);
-	const struct sites *sites = survey->kernel->image.sites;
+	const struct sites *sites = survey->trampoline ? survey->kernel->image.sites : NULL;
 	const struct mapping *mapping;
 	struct code_span bounds;
 
 	*span = (struct patchable_span){ .condition = NO_CONDITION };
-	if (survey->trampoline && address - survey->trampoline < sites->trampoline_size) {
+	if (sites && address - survey->trampoline < sites->trampoline_size) {
 		span->start = survey->trampoline;
 		span->end = span->start + sites->trampoline_size;
 		return find_in_binary(survey, survey->kernel,
@@ -99,28 +100,33 @@ struct excerpt survey__turn_to(struct survey *survey, const struct kept_excerpt 
 	const struct spaces *spaces = &survey->machine->spaces;
 	const struct surveyed_source *source = &survey->census.sources.items[kept->source];
 	const struct fragment *fragment = source->source.fragment;
+	bool in_guest = kept->excerpt.level < source->host_level;
 
 	survey->source = source;
-	survey->view = spaces__view(spaces, &spaces->kernel, fragment->begin, fragment->time);
+	survey->view = spaces__view(spaces, in_guest ? &spaces->guest : &spaces->kernel,
+				    fragment->begin, fragment->time);
 	return excerpt_list__get(&survey->census.distinct, kept);
 }
 
-static bool has_sites(const struct binary *binary)
+/* A guest's are taken on trust, as its file is opened only if the trace enters it. */
+static bool has_sites(const struct survey *survey)
 {
-	return binary->image.sites && binary->image.sites->all.nr;
+	const struct sites *sites = survey->kernel ? survey->kernel->image.sites : NULL;
+
+	return survey->guest || (sites && sites->all.nr);
 }
 
 /* Of a kernel whose sites are not known, there is only the trampoline to learn. */
 static int has_enough(struct census *census)
 {
 	struct survey *survey = container_of(census, struct survey, census);
-	struct binary *kernel = survey->kernel;
 	int err;
 
 	if (!census->distinct.items.nr)
 		return 0;
-	binaries__open(&survey->machine->binaries, kernel);
-	if (has_sites(kernel))
+	if (survey->kernel)
+		binaries__open(&survey->machine->binaries, survey->kernel);
+	if (has_sites(survey))
 		return 0;
 	err = survey__find_trampoline(survey);
 	if (err)
@@ -156,20 +162,12 @@ static int run(struct survey *survey, const fragment_array *plan, unsigned int n
 	struct patches *patches = survey->machine->patches;
 	int err = census__take(&survey->census, survey->machine, plan, nr_threads);
 
-	if (err || !survey->census.distinct.items.nr || !has_sites(survey->kernel))
+	if (err || !survey->census.distinct.items.nr || !has_sites(survey))
 		return err;
 	err = survey__find_trampoline(survey) ?: gather_clues(survey);
 	if (err || !patches->evidence.conditions.nr)
 		return err;
 	return evidence__settle(&patches->evidence) ?: survey__schedule(survey, plan);
-}
-
-static struct binary *host_kernel(const struct machine *machine)
-{
-	array_for_each(binary, &machine->binaries.all)
-		if ((*binary)->info.kind == CS_ETM_BINARY_KERNEL && !(*binary)->info.guest)
-			return *binary;
-	return NULL;
 }
 
 int patches__survey(struct machine *machine, const fragment_array *plan, unsigned int nr_threads)
@@ -181,14 +179,15 @@ int patches__survey(struct machine *machine, const fragment_array *plan, unsigne
 
 	if (machine->kernel_excluded || !plan->nr)
 		return 0;
-	survey.kernel = host_kernel(machine);
-	if (!survey.kernel || !(survey.kernel->info.address >> 63))
+	survey.kernel = kernel_of(machine, false);
+	survey.guest = kernel_of(machine, true);
+	if (!survey.kernel && !survey.guest)
 		return 0;
 	if (!machine->patches)
 		machine->patches = calloc(1, sizeof(*machine->patches));
 	if (!machine->patches)
 		return -ENOMEM;
-	if (machine->patches->knows_entry && !has_sites(survey.kernel))
+	if (machine->patches->knows_entry && !has_sites(&survey))
 		return 0;
 	err = run(&survey, plan, nr_threads);
 	evidence__forget_clues(&machine->patches->evidence);

@@ -8,7 +8,7 @@
 
 struct survey {
 	struct machine *machine;
-	struct binary *kernel;
+	struct binary *kernel, *guest; /* either may be NULL */
 	struct census census;
 	struct map clues; /* by (an excerpt's hash, 0): its index in the evidence */
 

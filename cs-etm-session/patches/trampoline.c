@@ -86,7 +86,7 @@ static int place(struct survey *survey, uint64_t vector)
 
 int survey__find_trampoline(struct survey *survey)
 {
-	const struct sites *sites = survey->kernel->image.sites;
+	const struct sites *sites = survey->kernel ? survey->kernel->image.sites : NULL;
 	struct patches *patches = survey->machine->patches;
 	bool enters_directly = false;
 
@@ -100,6 +100,8 @@ int survey__find_trampoline(struct survey *survey)
 		if (!enters_from_program(&kept->excerpt))
 			continue;
 		excerpt = survey__turn_to(survey, kept);
+		if (excerpt.level < survey->source->host_level)
+			continue;
 		if (has_code(survey, excerpt.start))
 			enters_directly |= census__is_repeated(&survey->census, &excerpt);
 		else if (is_trampoline_vector(survey, &excerpt))

@@ -5,6 +5,8 @@ import struct
 
 from support import handmade, harness
 from support.handmade import RELEASE, SYNC, Recording, address, atoms, elf, trace
+from tracelab import machines
+from tracelab.perfdata import AUXTRACE_INFO, record
 
 ID, OTHER_ID, MODULE_ID = bytes(range(1, 21)), bytes(range(101, 121)), bytes(range(31, 51))
 LINKED, TEXT = 0xFFFF800080000000, 0xFFFFA12345600000
@@ -256,6 +258,18 @@ class Patches(KernelCase):
             for report in self.info(made, "-k", vmlinux()), self.info(self.with_kcore(made)):
                 self.assertEqual((report["instructions"], report["losses"]),
                                  (len(its_atoms) + 1, []))
+
+    def test_a_guest_has_features_of_its_own(self):
+        made = Recording()
+        at_el2 = machines.System(core=machines.ARMV9, cpus=(0,), stamp_period=0).metadata()
+        made.data = record(AUXTRACE_INFO, struct.pack(f"<{1 + len(at_el2)}Q", 3, *at_el2))
+        made.map_kernel("[kernel.kallsyms]", TEXT, ID, "_text", size=1 << 20)
+        body = struct.pack("<iIQQQ", 0, 0, TEXT, 1 << 20, TEXT)
+        made.emit(handmade.MMAP, body + b"[guest.kernel.kallsyms]_text".ljust(32, b"\0"), misc=4)
+        made.identify("[guest.kernel.kallsyms]", ID, 4)
+        for level, its_atoms in (2, "EE"), (1, "E"):
+            made.run(trace(self.at["main"], self.call("featured", its_atoms), level=level))
+        self.assertEqual(self.listing(made), [*FEATURED, "featured: nop", "featured: ret"])
 
     def test_vectors_are_named(self):
         made = self.recording(atoms("E"), start=self.at["from_program"])
