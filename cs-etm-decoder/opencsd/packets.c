@@ -211,12 +211,21 @@ static enum cs_etm_loss_cause why_refused(const struct opencsd *opencsd, uint64_
 	return CS_ETM_LOSS_BAD_PACKET;
 }
 
+/* OpenCSD may walk to a Q element or a source address from a place that was popped or cancelled. */
+static bool goes_astray(const struct opencsd *opencsd, ocsd_etmv4_i_pkt_type type)
+{
+	return (opencsd->unit.return_stack || opencsd->speculates) && type >= ETM4_PKT_I_Q &&
+	       type <= ETE_PKT_I_SRC_ADDR_L_64IS1;
+}
+
 static void judge_packet(struct opencsd *opencsd, uint64_t offset, const ocsd_etmv4_i_pkt *packet)
 {
 	if (is_damaged(opencsd, packet))
 		opencsd__stop(opencsd, offset, why_refused(opencsd, offset, packet));
 	else if (!opencsd->now.watch.has_info && packet->type != ETM4_PKT_I_TRACE_INFO)
 		return;
+	else if (goes_astray(opencsd, packet->type))
+		opencsd__stop(opencsd, offset, CS_ETM_LOSS_UNSUPPORTED);
 	else if (opencsd->speculates && !opencsd__may_speculate(opencsd, packet))
 		opencsd__stop(opencsd, offset, CS_ETM_LOSS_UNTRACED_PATH);
 	else if (packet->type >= ETM4_PKT_I_ATOM_F6 && packet->type <= ETM4_PKT_I_ATOM_F3)

@@ -54,12 +54,7 @@ static bool imply_target(struct opencsd *opencsd, uint64_t offset)
 	return true;
 }
 
-/* Exceptions, Q elements and source addresses: OpenCSD walks to them even with no address. */
-static bool may_start_walk(uint8_t header)
-{
-	return header == HEADER_EXCEPTION || (header >= 0xa0 && header < ETM4_FIRST_ATOM_HEADER);
-}
-
+/* OpenCSD walks up to an exception even with no address. */
 static bool starts_walk(const struct opencsd *opencsd, uint64_t offset)
 {
 	const uint8_t *bytes = opencsd__held_at(opencsd, offset);
@@ -67,7 +62,7 @@ static bool starts_walk(const struct opencsd *opencsd, uint64_t offset)
 	struct etm4_packet packet;
 
 	if (opencsd->now.watch.end != offset || bytes[0] != HEADER_EXCEPTION)
-		return opencsd->now.watch.end == offset && may_start_walk(bytes[0]);
+		return false;
 	/* Unless the end cuts the exception short, or its address is the branch's target too. */
 	return etm4__parse(&opencsd->config, bytes, size, &packet) && !packet.at_target;
 }
@@ -82,7 +77,7 @@ size_t opencsd__feed_with_returns(struct opencsd *opencsd, uint64_t from, size_t
 		size_t end = done + 1;
 
 		while (end < size && bytes[end - 1] < ETM4_FIRST_ATOM_HEADER &&
-		       !may_start_walk(bytes[end]))
+		       bytes[end] != HEADER_EXCEPTION)
 			end++;
 		if (starts_walk(opencsd, from + done))
 			imply_target(opencsd, from + done);

@@ -50,7 +50,6 @@ bool opencsd__may_speculate(struct opencsd *opencsd, const ocsd_etmv4_i_pkt *pac
 		add(opencsd, !(opencsd->unit.idr0 & TRCIDR0_COMMTRANS), false);
 		break;
 	case ETM4_PKT_I_EXCEPT:
-	case ETM4_PKT_I_Q ... ETE_PKT_I_SRC_ADDR_L_64IS1:
 		add(opencsd, 1, false);
 		break;
 	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!piece)
 		return 0;
-	whole = machine__decode(&run.machine, ENGINE_OPENCSD_PLAIN, &run.trace, 0, WHOLE_TRACE);
+	whole = machine__decode(&run.machine, ENGINE_OPENCSD, &run.trace, 0, WHOLE_TRACE);
 	split = machine__decode(&run.machine, ENGINE_OPENCSD, &run.trace, 0, piece);
 	REQUIRE(texts_agree("whole", whole, "in pieces", split));
 	free(whole);
