@@ -7,7 +7,7 @@
 #
 # Each file in mk/ adds the targets of one job.
 
-VERSION := 1.0.0
+VERSION := 1.1.0
 O ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g

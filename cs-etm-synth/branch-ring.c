@@ -55,20 +55,24 @@ void branch_ring__exit(struct branch_ring *ring)
 void branch_ring__clear(struct branch_ring *ring)
 {
 	ring->newest = 2 * ring->depth;
-	ring->nr = 0;
+	ring->nr = ring->nr_later = 0;
 	ring->batch = NULL;
 }
 
-static inline void push(struct branch_ring *ring, uint64_t from, uint64_t to, uint32_t flags)
+static inline struct cs_etm_branch entry(uint64_t from, uint64_t to, uint32_t flags)
+{
+	return (struct cs_etm_branch){ from, to,
+				       (uint64_t)branch_type(flags) << CS_ETM_BRANCH_TYPE_SHIFT };
+}
+
+static inline void push(struct branch_ring *ring, struct cs_etm_branch branch)
 {
 	if (unlikely(!ring->newest)) {
 		memcpy(ring->entries + ring->depth, ring->entries,
 		       ring->depth * sizeof(*ring->entries));
 		ring->newest = ring->depth;
 	}
-	ring->entries[--ring->newest] =
-		(struct cs_etm_branch){ from, to,
-					(uint64_t)branch_type(flags) << CS_ETM_BRANCH_TYPE_SHIFT };
+	ring->entries[--ring->newest] = branch;
 	ring->nr += ring->nr < ring->depth;
 }
 
@@ -76,8 +80,12 @@ void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uin
 {
 	if (!ring->depth)
 		return;
+	if (ring->batch && ring->nr_later < ARRAY_SIZE(ring->later)) {
+		ring->later[ring->nr_later++] = entry(from, to, flags);
+		return;
+	}
 	branch_ring__settle(ring);
-	push(ring, from, to, flags);
+	push(ring, entry(from, to, flags));
 }
 
 void branch_ring__push_run(struct branch_ring *ring, const struct batch *batch, struct run run)
@@ -129,10 +137,13 @@ uint32_t branch_ring__settle(struct branch_ring *ring)
 			const struct range *range = step->ranges[j];
 
 			if (flags)
-				push(ring, from, range->start + bias, flags);
+				push(ring, entry(from, range->start + bias, flags));
 			from = range->end - range->last_size + bias;
 			flags = range->flags;
 		}
 	}
+	for (unsigned int i = 0; i < ring->nr_later; i++)
+		push(ring, ring->later[i]);
+	ring->nr_later = 0;
 	return ring->nr;
 }

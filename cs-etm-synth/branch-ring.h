@@ -11,6 +11,9 @@ struct branch_ring {
 	/* A run whose branches are newer than the entries. Most are never asked for. */
 	const struct batch *batch;
 	struct run deferred;
+	/* The few that have come since, which need not have them worked out either. */
+	struct cs_etm_branch later[4];
+	unsigned int nr_later;
 };
 
 int branch_ring__init(struct branch_ring *ring, uint32_t depth);

@@ -96,6 +96,7 @@ int decoding__start(struct decoding *decoding, const struct cs_etm_session_opts 
 	all.size = sizeof(all);
 	all.engine = decoding->options->engine;
 	all.jobs = decoding->options->jobs;
+	all.times_jobs = decoding->options->verbose;
 	delete_session(decoding);
 	error = cs_etm_recording__new_session(decoding->recording, &all, &decoding->session);
 	if (!decoding__check(decoding, error) && (!decoding->streams || stdout_is_file()))
@@ -190,6 +191,9 @@ int decoding__report(struct decoding *decoding)
 		message("the native engine decoded %s bytes, and OpenCSD %s",
 			with_commas(totals->native_bytes).text,
 			with_commas(totals->opencsd_bytes).text);
+	if (decoding->options->verbose)
+		message("%.4f s of CPU time went to jobs, which -j spreads over threads",
+			(double)totals->job_time / 1e9);
 	if (!print_summary(decoding) && verdict == -EBADMSG)
 		print_quiet_loss(decoding);
 	if (verdict == -ENODATA)

@@ -208,6 +208,7 @@ int feed__deal(struct feed *feed, struct dispatch *dispatch)
 	if (job) {
 		workers__finish(dispatch->workers, job);
 		err = job->result;
+		dispatch->plant->totals.job_time += job->time;
 		if (err && err != -ENOMEM)
 			dispatch->plant->why = "its trace could not be read: did the file change?";
 		if (job->skipped)

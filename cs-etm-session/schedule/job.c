@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/schedule/job.h"
 
+#include <time.h>
+
 #include "cs-etm-decoder/step-cache.h"
 #include "cs-etm-session/machine/segments.h"
 
@@ -246,10 +248,21 @@ static int run(struct job *job, struct workbench *bench)
 	return err;
 }
 
+static uint64_t thread_time(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000000ull + now.tv_nsec;
+}
+
 void job__run(struct job *job, struct workbench *bench)
 {
+	uint64_t began = bench->opts->times_jobs ? thread_time() : 0;
+
 	job->lacking = NULL;
 	job->result = run(job, bench);
+	job->time = bench->opts->times_jobs ? thread_time() - began : 0;
 }
 
 void job__delete(struct job *job)

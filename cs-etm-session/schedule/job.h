@@ -39,6 +39,7 @@ struct job {
 	size_t nr_parts;
 	uint8_t last_id;
 	int result;
+	uint64_t time;		/* that it took, in nanoseconds of CPU time */
 	struct binary *lacking; /* if the result is -EAGAIN */
 
 	atomic_int state; /* the workers' */

@@ -144,18 +144,13 @@ INLINE int open_call(struct walk *walk, uint64_t return_address, uint64_t entry,
 	return err ?: enter(walk, found, CS_ETM_ARRIVAL_CALL, position, product);
 }
 
-/* @in_step: a section cannot end there, so the caller must see where it has come to. */
-INLINE int close_call(struct walk *walk, struct call *call, uint32_t position, bool in_step,
-		      enum product product)
+INLINE int close_call(struct walk *walk, struct call *call, uint32_t position, enum product product)
 {
 	struct digester *digester = walk->digester;
 	struct digest *digest = walk->digest;
 	const struct caller *caller =
 		product == CALLS_ONLY ? NULL : array__last(&digester->callers);
 
-	/* A call that is its function's last instruction comes back into the next one. */
-	if (caller && !in_step && unlikely(!extent__holds(&caller->extent, call->return_address)))
-		return IRREGULAR;
 	call->end = position;
 	digest->lasting.nr = call->lasting;
 	walk->call = call->caller;
@@ -211,10 +206,13 @@ INLINE int cross(struct walk *walk, const struct range *from, uint64_t bias, uin
 		if (unlikely(walk->call == NO_CALL || (flags & EXCEPTION_FLAGS)))
 			return IRREGULAR;
 		call = &walk->digest->calls.items[walk->call];
-		if (likely(call->return_address == to))
-			return close_call(walk, call, position, false, product);
-		if (flags & (CS_ETM_FLAG_RETURN | CS_ETM_FLAG_LINK_REGISTER))
+		if (likely(call->return_address == to)) {
+			if (close_call(walk, call, position, product))
+				return -ENOMEM;
+			flags = 0;
+		} else if (flags & (CS_ETM_FLAG_RETURN | CS_ETM_FLAG_LINK_REGISTER)) {
 			return IRREGULAR;
+		}
 	} else if (flags & CS_ETM_FLAG_CALL) {
 		return open_call(walk, from->end + bias, to, position, product);
 	}
@@ -252,7 +250,7 @@ INLINE int walk_ranges(struct walk *walk, const struct step *step, uint64_t bias
 		to = step->ranges[i + 1]->start + bias;
 		if (range->flags & CS_ETM_FLAG_RETURN)
 			err = close_call(walk, &walk->digest->calls.items[walk->call], position,
-					 true, product);
+					 product);
 		if (range->flags & CS_ETM_FLAG_CALL)
 			err = open_call(walk, range->end + bias, to, position, product);
 		else if (!err && product != CALLS_ONLY &&

@@ -24,7 +24,7 @@ static inline bool top_is(const struct cs_etm_call_stack *stack, enum cs_etm_fra
 
 static inline bool top_is_exception(const struct cs_etm_call_stack *stack)
 {
-	return top_is(stack, CS_ETM_FRAME_SYSCALL) || top_is(stack, CS_ETM_FRAME_EXCEPTION);
+	return frame__is_exception(&call_stack__top(stack)->frame);
 }
 
 static inline bool top_returns_to(const struct cs_etm_call_stack *stack, uint64_t address)

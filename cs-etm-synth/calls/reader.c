@@ -43,19 +43,26 @@ static int follow(struct calls *calls, const struct owner *owner,
 		  const struct cs_etm_sample *sample)
 {
 	struct thread_calls *thread = thread_of(calls, owner);
+	uint32_t flags = sample->flags;
 
+	if (!thread)
+		return -ENOMEM;
 	if (calls->synth->opts.skip_instructions)
 		return 0;
-	if (thread && unlikely(thread->stack.lender))
-		switches__branch(&thread->stack, sample->flags);
-	if (!thread || cs_etm_call_stack__follow(&thread->stack, sample) < 0)
+	if (unlikely(thread->stack.lender))
+		switches__branch(&thread->stack, flags);
+	/* After a plain return the caller runs on, even if its call was its last instruction. */
+	if (((flags & CS_ETM_FLAG_RETURN) || jump_may_return(flags, sample->isa)) &&
+	    top_is(&thread->stack, CS_ETM_FRAME_CALL) &&
+	    top_returns_to(&thread->stack, sample->addr))
+		flags = 0;
+	if (cs_etm_call_stack__follow(&thread->stack, sample) < 0)
 		return -ENOMEM;
 	if (sample->type == CS_ETM_SAMPLE_LOSS)
 		thread->lost_at = sample->ip;
 	/* An interrupt may come between a branch and its target. */
-	if (!(sample->flags & (CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_TRACE_BEGIN)) ||
-	    !thread->last_flags)
-		thread->last_flags = sample->flags;
+	if (!(flags & (CS_ETM_FLAG_INTERRUPT | CS_ETM_FLAG_TRACE_BEGIN)) || !thread->last_flags)
+		thread->last_flags = flags;
 	return levels__catch_up(calls, thread);
 }
 

@@ -106,6 +106,11 @@ static inline uint64_t bytes_apart(uint64_t a, uint64_t b)
 	return a < b ? b - a : a - b;
 }
 
+static inline bool frame__is_exception(const struct cs_etm_frame *frame)
+{
+	return frame->type == CS_ETM_FRAME_SYSCALL || frame->type == CS_ETM_FRAME_EXCEPTION;
+}
+
 static inline bool frame__has_return(const struct cs_etm_frame *frame)
 {
 	return frame->type <= CS_ETM_FRAME_SIGNAL;

@@ -59,6 +59,19 @@ static void leave_untraced_call(struct cs_etm_call_stack *stack, uint64_t addres
 		call_stack__pop_to(stack, depth);
 }
 
+/*
+ * The vectors of KPTI and those against Spectre-BHB go on to the real ones by a RET, which leaves
+ * the branch predictors alone. KPTI's make a call of their own first.
+ */
+static bool leaves_vector(const struct cs_etm_call_stack *stack, uint64_t address)
+{
+	const struct activation *top = call_stack__top(stack);
+
+	top -= top->frame.type == CS_ETM_FRAME_CALL;
+	return frame__is_exception(&top->frame) &&
+	       call_stack__find_return(stack, address) == NOT_FOUND;
+}
+
 void throws__follow_return(struct cs_etm_call_stack *stack, uint64_t address)
 {
 	if (likely(top_is(stack, CS_ETM_FRAME_CALL) && top_returns_to(stack, address)))
@@ -67,7 +80,7 @@ void throws__follow_return(struct cs_etm_call_stack *stack, uint64_t address)
 		call_stack__top(stack)->returned = true;
 	else if (top_is(stack, CS_ETM_FRAME_RESUMED))
 		leave_untraced_call(stack, address);
-	else
+	else if (!leaves_vector(stack, address))
 		land(stack, address);
 }
 

@@ -6,7 +6,9 @@
 #include <cs-etm/call-stack.h>
 #include <cs-etm/dump.h>
 #include <cs-etm/events.h>
+#include <cs-etm/finder.h>
 #include <cs-etm/function.h>
+#include <cs-etm/jit.h>
 #include <cs-etm/loader.h>
 #include <cs-etm/machine.h>
 #include <cs-etm/patch.h>

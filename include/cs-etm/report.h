@@ -43,6 +43,7 @@ struct cs_etm_totals {
 	/* If the trace gave very few instruction samples, a period that gives more; otherwise 0. */
 	uint64_t shorter_period;
 	uint64_t other_bytes; /* of sources that trace no instructions; not in @trace_bytes */
+	uint64_t job_time;    /* nanoseconds of CPU time in work that any thread could take */
 };
 
 struct cs_etm_loss {

@@ -88,7 +88,8 @@ struct cs_etm_session_opts {
 	uint32_t shortest_call;
 	bool count_calls;  /* keeps the tree of cs_etm_session__call_node(), and gives no samples */
 	bool follow_calls; /* sets each sample's @depth */
-	uint16_t reserved; /* 0 */
+	bool times_jobs;   /* measures the totals' @job_time */
+	bool reserved;	   /* false */
 };
 
 enum cs_etm_count_type {

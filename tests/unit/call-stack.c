@@ -324,6 +324,13 @@ static void a_chained_handler_stands_on_what_was_interrupted(void **state UNUSED
 	expect_callers(0x2014, 0x1014);
 }
 
+static void a_vector_may_go_on_by_a_return(void **state UNUSED)
+{
+	branch(0x3010, SYSCALL, KERNEL + 0x90400);
+	branch(KERNEL + 0x90410, RETURN, KERNEL + 0x404);
+	expect_chain(KERNEL_MARK, KERNEL + 0x404, USER_MARK, 0x3014, 0x2014, 0x1014);
+}
+
 static void an_exec_forgets(void **state UNUSED)
 {
 	branch(0x3010, SYSCALL | END, 0);
@@ -374,6 +381,7 @@ int main(void)
 		STORY(another_threads_loss_forgets_unless_it_resumes_in_place),
 		STORY(a_task_resumes_under_calls_that_were_not_traced),
 		STORY(a_chained_handler_stands_on_what_was_interrupted),
+		STORY(a_vector_may_go_on_by_a_return),
 		STORY(an_exec_forgets),
 		cmocka_unit_test(endless_calls_keep_the_innermost_frames),
 	};
