@@ -42,7 +42,8 @@ class Stacks:
             written.sort(key=lambda sample: sample.time)
         self.assertEqual(len(written), len(truth.taken))
         self.assertGreater(len(written), 100)
-        return list(zip(*(sorted(each, key=lambda one: one.tid) for each in (truth.taken, written))))
+        by_thread = [sorted(each, key=lambda one: one.tid) for each in (truth.taken, written)]
+        return list(zip(*by_thread))
 
     def assert_true(self, pairs):
         for taken, sample in pairs:
@@ -120,7 +121,7 @@ class Command(Stacks, doors.Command, harness.TestCase):
         truth = recording("kernel clock")
         source = perf_file.PerfFile(truth.made.path)
         weight = 1 << 14
-        source.events[0].fields |= perfdata.CALLCHAIN | perfdata.RAW | weight
+        source.event(perfdata.CYCLES_EVENT).fields |= perfdata.CALLCHAIN | perfdata.RAW | weight
         chain, raw, tail = (1, 0x1234), 4 | 0xABCD << 32, 77
         extra = b"".join(word.to_bytes(8, "little") for word in (*chain, raw, tail))
         source.records = [perfdata.record(perfdata.SAMPLE, record[8:] + extra, perfdata.USER)
