@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The text sample profile. Counts are made as by llvm-profgen, to which Clang is tuned. */
+/* The text sample profile. Weights are made as by llvm-profgen, to which Clang is tuned. */
 #include <inttypes.h>
 
 #include "cs-etm-tool/message.h"
 #include "cs-etm-tool/profile/field.h"
 #include "cs-etm-tool/profile/source-profile.h"
+
+#define SHOULD_BE_INLINED 2
 
 /* Clang looks a function up without the suffixes of ThinLTO's renaming and of partial inlining. */
 static char *llvm_name(const struct source_function *function)
@@ -42,7 +44,6 @@ static uint32_t whole_discriminator(uint32_t encoded, uint32_t *factor)
 	return encoded;
 }
 
-#define KNOB(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
 /* Clang takes the count of an inlined call from the function that was inlined. */
 static bool llvm_count(const struct line_count *line, uint64_t *count)
 {
@@ -92,9 +93,9 @@ static int write_function(FILE *out, const struct source_node *function, int dep
 		write_site(out, *inlined, depth);
 		err = err ?: write_function(out, *inlined, depth + 1);
 	}
-	if ((depth == 1 && KNOB("K_PRE", 0) == 1) ||
-	    (depth > 1 && KNOB("K_PRE", 2) == 2 && function->calls))
-		fprintf(out, "%*s!Attributes: 2\n", depth, "");
+	/* Any such mark also turns on Clang's inference by flow, and its ext-TSP layout. */
+	if (depth > 1 && function->calls)
+		fprintf(out, "%*s!Attributes: %d\n", depth, "", SHOULD_BE_INLINED);
 	return err;
 }
 

@@ -9,36 +9,22 @@
 #ifndef CS_ETM_TOOL_LINE_COUNTS_H
 #define CS_ETM_TOOL_LINE_COUNTS_H
 
-#include "cs-etm-tool/profile/heat.h"
-
-/* What a count rests on, from worst to best. */
-enum line_evidence {
-	LINE_HAS_CALL,	    /* only that a function was inlined there */
-	LINE_HAS_CODE,	    /* instructions, which may have been moved */
-	LINE_HAS_BRANCH,    /* a branch or a call, which are not moved */
-	LINE_HAS_STATEMENT, /* the compiler's mark of where a statement starts */
-};
+#include "cs-etm-tool/profile/line-sites.h"
 
 struct line_count {
-	const struct source_function *function; /* one copy of it; NULL if DWARF names none */
+	const struct source_function *function; /* one copy of it */
 	const char *file;
 	uint32_t line, discriminator;
-	enum line_evidence evidence;
-	uint64_t count;	 /* of its busiest statement */
-	uint64_t least;	 /* of its least busy one */
-	uint64_t weight; /* the sum of the counts of its bytes */
-	bool in_doubt;	 /* @count is 0, but it may have run */
-	bool has_rare_part;
-	uint64_t rare;
-	int busy_blocks;
-	bool loops;
-	bool shares_block; /* its busiest statement ran right beside a line that has just one */
+	enum line_evidence evidence; /* the best that there is, on which the counts rest */
+	uint64_t count;		     /* of its busiest statement */
+	uint64_t least;		     /* of its least busy one */
+	uint64_t weight;	     /* the sum of the counts of its bytes */
+	bool in_doubt;		     /* @count is 0, but it may have run */
+	bool may_be_ahead; /* its code ran among other statements, perhaps in case it was needed */
+	bool is_uneven; /* it tests something, and @count is far too high for one of the outcomes */
 };
 
 typedef ARRAY(struct line_count) line_counts;
-
-/* The discriminator that a compiler looks up, and in @factor how many passes one stands for. */
-typedef uint32_t (*discriminator_fn)(uint32_t encoded, uint32_t *factor);
 
 /* Takes no notice of discriminators. */
 uint32_t no_discriminator(uint32_t encoded, uint32_t *factor);

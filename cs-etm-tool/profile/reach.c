@@ -18,7 +18,7 @@ static const struct {
 			   ". Put that, or the program's .dwp file, beside the binary" },
 	[REACH_NO_FIRST_LINES] = { "functions whose first line is not known",
 				   ". Build with -fdebug-info-for-profiling" },
-	[REACH_NO_FUNCTION] = { "lines of no known function", ". Build it with -g" },
+	[REACH_NO_FUNCTION] = { "functions that the compiler does not describe", "" },
 	[REACH_NO_SYMBOL] = { "code without symbols", ". Give the unstripped file to --binary" },
 };
 

@@ -16,12 +16,12 @@ enum reach_fate {
 	/* No compiler would have a use for these. */
 	REACH_RUNTIME,
 	REACH_ASSEMBLY,
+	REACH_NO_FUNCTION,
 	/* These are shortfalls. */
 	REACH_OUTSIDE_FILE,
 	REACH_NO_LINES,
 	REACH_NO_DWO,
 	REACH_NO_FIRST_LINES,
-	REACH_NO_FUNCTION,
 	REACH_NO_SYMBOL,
 	NR_REACH_FATES
 };

@@ -163,23 +163,23 @@ static int builder__add_part_call(struct builder *builder, const struct source_f
 }
 
 static int builder__add_target(struct builder *builder, const struct source_span *from,
-			       const struct source_name *callee, uint64_t count)
+			       const struct source_node *callee, const struct heat_branch *branch)
 {
-	struct source_node *node = builder__copy(builder, from->function), *line;
-	uint64_t calls = 0;
+	struct source_site site = builder__site(builder, from->function, &from->position);
+	struct source_node *caller = builder__copy(builder, from->function), *line, *target;
 
-	line = node ? source_tree__child(&builder->copies, &node->lines, NULL,
-					 builder__site(builder, from->function, &from->position)) :
-		      NULL;
-	node = line ? source_tree__child(&builder->copies, &line->callees, callee,
-					 (struct source_site){}) :
-		      NULL;
-	if (!node)
+	line = caller ? source_tree__child(&builder->copies, &caller->lines, NULL, site) : NULL;
+	target = line ? source_tree__child(&builder->copies, &line->callees, callee->name,
+					   (struct source_site){}) :
+			NULL;
+	if (!target)
 		return -ENOMEM;
-	node->count = count_add(node->count, count);
-	array_for_each(target, &line->callees)
-		calls = max_u64(calls, (*target)->count);
-	line->count = max_u64(line->count, calls);
+	target->function = callee->function;
+	target->is_direct = branch->flags && !(branch->flags & CS_ETM_FLAG_INDIRECT);
+	target->can_inline =
+		target->is_direct && callee->function->origin == from->function->origin;
+	target->count = count_add(target->count, branch->count);
+	line->count = max_u64(line->count, target->count);
 	return 0;
 }
 
@@ -201,15 +201,7 @@ static int builder__add_call(struct builder *builder, const struct heat_branch *
 	if (source_function__is_split_off(callee) && !strcmp(from->function->name, callee->name) &&
 	    (from->function != callee || from->position.line == callee->declared.line))
 		return builder__add_part_call(builder, from->function, node, branch->count);
-	if (!from->position.line || (builder->dialect->only_indirect_calls && branch->flags &&
-				     !(branch->flags & CS_ETM_FLAG_INDIRECT)))
-		return 0;
-	return builder__add_target(builder, from, node->name, branch->count);
-}
-
-static uint64_t share_of(uint64_t count, double share)
-{
-	return share >= 1 ? count : (uint64_t)((double)count * share + 0.5);
+	return from->position.line ? builder__add_target(builder, from, node, branch) : 0;
 }
 
 /* An inlined copy was entered as often as its first line ran. */
@@ -226,18 +218,7 @@ static int builder__sum_line(struct builder *builder, struct source_node *functi
 	struct source_node *sum =
 		source_tree__child(builder->tree, &function->lines, NULL, line->site);
 
-	if (!sum)
-		return -ENOMEM;
-	sum->count = count_add(sum->count, share_of(line->count, share));
-	array_for_each(target, &line->callees) {
-		struct source_node *node = source_tree__child(builder->tree, &sum->callees,
-							      (*target)->name, (*target)->site);
-
-		if (!node)
-			return -ENOMEM;
-		node->count = count_add(node->count, share_of((*target)->count, share));
-	}
-	return 0;
+	return sum ? source_tree__add_share(builder->tree, sum, line, share) : -ENOMEM;
 }
 
 /* How a copy is being added to a sum. */

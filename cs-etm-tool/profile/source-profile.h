@@ -13,7 +13,6 @@ struct source_dialect {
 	discriminator_fn discriminator;
 	/* Sets the count that the compiler is to be given for @line. False leaves the line out. */
 	bool (*count)(const struct line_count *line, uint64_t *count);
-	bool only_indirect_calls;
 	/* An inlined copy also counts for the function itself, in case it is not inlined again. */
 	bool repeats_inlined;
 	/* Functions of one name that were defined in different places each get their own node. */

@@ -34,12 +34,32 @@ static struct source_node *source_tree__add(struct source_tree *tree, source_nod
 	return array__push(list, node) ? NULL : node;
 }
 
+static uint64_t first_key(const struct source_name *name, struct source_site site)
+{
+	return hash_pair((uintptr_t)name, (uint64_t)site.discriminator << 32 | site.offset);
+}
+
+static bool source_node__is(const struct source_node *node, const struct source_name *name,
+			    struct source_site site)
+{
+	return node->name == name && !memcmp(&node->site, &site, sizeof(site));
+}
+
+struct source_node *source_tree__find(const struct source_tree *tree, const source_nodes *list,
+				      const struct source_name *name, struct source_site site)
+{
+	for (uint64_t key = first_key(name, site);; key++) {
+		const struct map_entry *entry = map__find(&tree->children, (uintptr_t)list, key);
+
+		if (!entry || source_node__is(entry->pointer, name, site))
+			return entry ? entry->pointer : NULL;
+	}
+}
+
 struct source_node *source_tree__child(struct source_tree *tree, source_nodes *list,
 				       const struct source_name *name, struct source_site site)
 {
-	uint64_t place = (uint64_t)site.discriminator << 32 | site.offset;
-
-	for (uint64_t key = hash_pair((uintptr_t)name, place);; key++) {
+	for (uint64_t key = first_key(name, site);; key++) {
 		struct map_entry *entry = map__insert(&tree->children, (uintptr_t)list, key);
 		struct source_node *node;
 
@@ -48,9 +68,36 @@ struct source_node *source_tree__child(struct source_tree *tree, source_nodes *l
 		if (!entry->pointer)
 			entry->pointer = source_tree__add(tree, list, name, site);
 		node = entry->pointer;
-		if (!node || (node->name == name && !memcmp(&node->site, &site, sizeof(site))))
+		if (!node || source_node__is(node, name, site))
 			return node;
 	}
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
+static int source_tree__add_shares(struct source_tree *tree, source_nodes *sums,
+				   const source_nodes *nodes, double share)
+{
+	array_for_each(node, nodes) {
+		struct source_node *sum =
+			source_tree__child(tree, sums, (*node)->name, (*node)->site);
+
+		if (!sum || source_tree__add_share(tree, sum, *node, share))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
+int source_tree__add_share(struct source_tree *tree, struct source_node *sum,
+			   const struct source_node *node, double share)
+{
+	sum->count = count_add(sum->count, share_of(node->count, share));
+	sum->calls = count_add(sum->calls, share_of(node->calls, share));
+	sum->function = sum->function ?: node->function;
+	sum->is_direct |= node->is_direct;
+	sum->can_inline |= node->can_inline;
+	return source_tree__add_shares(tree, &sum->lines, &node->lines, share) ?:
+		       source_tree__add_shares(tree, &sum->callees, &node->callees, share);
 }
 
 static int compare_heat(const void *left, const void *right)

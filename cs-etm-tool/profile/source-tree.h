@@ -28,8 +28,9 @@ struct source_node {
 	uint64_t count;
 	uint64_t calls;				/* of a function */
 	const struct source_function *function; /* one of the copies behind a function, or NULL */
-	source_nodes lines;			/* of a function */
-	source_nodes callees;			/* inlined into a function, or called by a line */
+	bool is_direct, can_inline; /* of a target; the second if its own unit calls it directly */
+	source_nodes lines;	    /* of a function */
+	source_nodes callees;	    /* inlined into a function, or called by a line */
 };
 
 /* A zeroed one is empty. */
@@ -47,6 +48,19 @@ const struct source_name *source_tree__name(struct source_tree *tree, char *text
 /* The node in @list, of this tree, with that name and site; made if need be. NULL: no memory. */
 struct source_node *source_tree__child(struct source_tree *tree, source_nodes *list,
 				       const struct source_name *name, struct source_site site);
+
+/* The same, but NULL if there is none. */
+struct source_node *source_tree__find(const struct source_tree *tree, const source_nodes *list,
+				      const struct source_name *name, struct source_site site);
+
+/* Adds @share of the counts of @node, and of all below it, to @sum, which is in @tree. */
+int source_tree__add_share(struct source_tree *tree, struct source_node *sum,
+			   const struct source_node *node, double share);
+
+static inline uint64_t share_of(uint64_t count, double share)
+{
+	return share >= 1 ? count : (uint64_t)((double)count * share + 0.5);
+}
 
 /* Sorts the functions hottest first, the names by text, and other lists by site, then heat. */
 void source_tree__sort(struct source_tree *tree);

@@ -217,7 +217,7 @@ static void advance(struct line_table *table, uint64_t instructions)
 }
 
 /* These return whether the opcode makes a row. */
-static bool run_extended(struct line_table *table)
+static bool apply_extended(struct line_table *table)
 {
 	uint64_t length = take_leb128(table, false);
 	const uint8_t *end = end_of(table, length);
@@ -232,7 +232,7 @@ static bool run_extended(struct line_table *table)
 	return table->next.ends_sequence;
 }
 
-static bool run_opcode(struct line_table *table, uint8_t opcode)
+static bool apply_opcode(struct line_table *table, uint8_t opcode)
 {
 	if (opcode >= table->first_special) {
 		opcode -= table->first_special;
@@ -242,7 +242,7 @@ static bool run_opcode(struct line_table *table, uint8_t opcode)
 	}
 	switch (opcode) {
 	case 0:
-		return run_extended(table);
+		return apply_extended(table);
 	case DW_LNS_copy:
 		return true;
 	case DW_LNS_advance_pc:
@@ -276,7 +276,7 @@ static bool run_opcode(struct line_table *table, uint8_t opcode)
 bool line_table__next(struct line_table *table, struct line_row *row)
 {
 	while (table->at < table->end) {
-		if (!run_opcode(table, take_byte(table)))
+		if (!apply_opcode(table, take_byte(table)))
 			continue;
 		*row = table->next;
 		table->next.discriminator = 0;

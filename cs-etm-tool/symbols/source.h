@@ -81,6 +81,13 @@ const struct source_function *program__function(struct program *program, uint64_
 /* What @function was inlined into in the end, or else itself. */
 const struct source_function *source_function__outermost(const struct source_function *function);
 
+/* Whether @a and @b were defined at one place. */
+static inline bool source_function__same_definition(const struct source_function *a,
+						    const struct source_function *b)
+{
+	return a->declared.file == b->declared.file && a->declared.line == b->declared.line;
+}
+
 /* Whether GCC split @function off its caller and inlined it back, so that the two are one. */
 bool source_function__is_rejoined(const struct source_function *function);
 

@@ -99,6 +99,27 @@ class Counts(sp.TestCase):
         lines = self.gcov().functions["repeat"].lines
         self.assertEqual((lines[2, 0], lines[3, 0]), (40, 30))
 
+    def test_a_guard_is_left_to_gcc_and_a_hot_call_is_shown_as_inlined(self):
+        self.trace("""
+            volatile int sink;
+            __attribute__((noinline)) void step(int i)
+            {
+                if (i % 100 == 0) { __builtin_puts("rare"); return; }
+                sink = i;
+            }
+            int main(void)
+            {
+                for (int i = 0; i < 1000; i++)
+                    step(i);
+                step(sink);
+                return 0;
+            }""", "-O2", "-g")
+        functions = self.gcov().functions
+        self.assertEqual((functions["step"].lines.get((2, 0)), functions["step"].lines[3, 0]),
+                         (None, 991))
+        self.assertEqual({site: copy.lines[3, 0] for site, copy in functions["main"].inlined.items()},
+                         {(3, 0, "step"): 990})
+
     def test_static_functions_of_one_name(self):
         body = "__attribute__((noipa)) static int step(int i) { return i + %d; }\n"
         (self.tmp / "hot.c").write_text(body % 1 + "int hot(int i) { return step(i); }\n")

@@ -152,6 +152,29 @@ class Counts(sp.TestCase):
             counts = getattr(file, kind).values()
             self.assertIn(f"({sum(map(bool, counts))} of {len(counts)} {kind})", done.stdout)
 
+    def test_records_agree_as_genhtml_2_demands(self):
+        self.trace("""volatile int v;
+            template <class F> __attribute__((noipa)) void maybe(F f) { if (v) f(); }
+            int main()
+            {
+                maybe([] {
+                    v = 3; });
+                return v;
+            }
+            int idle(int n)
+            {
+                return n > v ? maybe([] {}), 1 : 2;
+            }""", "-O2", "-g", compiler=sp.GXX, suffix=".cc")
+        text = self.profile("lcov").read_text()
+        (file,) = sp.read_lcov(text).values()
+        starts = sorted({int(line) for line in re.findall(r"(?m)^FN:(\d+),", text)})
+        self.assertEqual(starts[:3], [2, 3, 9])  # not the lambda, which would reach to line 7
+        self.assertEqual([bool(file.lines[line]) for line in (*starts[:3], 7)],
+                         [True, True, False, True])
+        for line in {line for line, _, _ in file.branches}:
+            self.assertEqual(any(n for key, n in file.branches.items() if key[0] == line),
+                             bool(file.lines[line]))
+
     def test_lost_trace_makes_it_a_lower_bound(self):
         self.trace(sp.SORT, "-O2", "-g", arguments=[300])
         self.recording = harness.record(self.flow, blocks=20_000, lossy=True).path

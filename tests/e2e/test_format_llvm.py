@@ -70,6 +70,10 @@ class Compiler(sp.TestCase):
         self.trace(sp.INLINING, *FOR_PROFILING, "-g", compiler=sp.CLANG)
         self.assertRegex(self.remarks(), "Promote indirect call to often with count 900")
 
+    def test_what_ran_inlined_is_inlined_again(self):
+        self.trace(sp.INLINING, *FOR_PROFILING, "-g", compiler=sp.CLANG)
+        self.assertRegex(self.remarks(), r"'mix' inlined into 'main' .*\(cost=always\): preinliner")
+
     def test_pseudo_probes_are_refused(self):
         self.trace(sp.INLINING, "-O2", "-g", "-fpseudo-probe-for-profiling", compiler=sp.CLANG)
         self.assertFalse(self.profile("llvm", status="failure").exists())
