@@ -13,7 +13,7 @@ from .unit import A32, CALL, T32, Place
 from .walk import Step, Walk
 
 CONDITION = "(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
-DIRECT = re.compile(rf"(?:b|bl|blx){CONDITION}(?:\.[nw])?\t[0-9a-f]+ <|(cbn?z)\t")
+DIRECT = re.compile(rf"(?:b|bl|blx){CONDITION}(?:\.[nw])?\t[0-9a-f]+ <|(cbn?z|wls|le)\t")
 INDIRECT = re.compile(rf"(?:bx|blx|tbb|tbh){CONDITION}\t"
                       rf"|(?:pop|ldm(?:ia|ib|da|db)?){CONDITION}(?:\.w)?\t.*pc}}"
                       rf"|(?:ldr|mov|add|sub){CONDITION}(?:\.w)?\tpc,")
