@@ -10,7 +10,6 @@ enum packet_type {
 	PACKET_RUN, /* many ranges, counted but not spelled out: see run.h */
 	PACKET_EXCEPTION,
 	PACKET_CONTEXT,
-	PACKET_CYCLES,
 	PACKET_TRANSACTION,
 	PACKET_GAP,
 };
@@ -103,7 +102,6 @@ struct packet {
 		struct exception exception;
 		struct context context;
 		struct gap gap;
-		uint64_t cycles;      /* since the last such packet */
 		uint32_t transaction; /* CS_ETM_FLAG_IN_TX, CS_ETM_FLAG_TX_ABORT, or 0 to commit */
 	};
 };

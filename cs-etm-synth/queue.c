@@ -380,8 +380,6 @@ int queue__take(struct queue *queue, const struct packet *packet)
 		return take_exception(queue, &packet->exception);
 	case PACKET_CONTEXT:
 		return take_context(queue, &packet->context);
-	case PACKET_CYCLES:
-		return tell_readers(queue, cycles, packet->cycles, 0);
 	case PACKET_TRANSACTION:
 		queue->owner.in_transaction = packet->transaction & CS_ETM_FLAG_IN_TX;
 		return tell_readers(queue, transaction, packet->transaction);

@@ -7,8 +7,6 @@
 #include "cs-etm-decoder/native/state.h"
 #include "cs-etm-decoder/step-cache.h"
 
-#define NATIVE_WITHDRAWS
-
 /* Ranges count as confirmed after this many bytes with no address: two sync periods. */
 #define MAX_UNCONFIRMED_BYTES 8192
 

@@ -45,22 +45,20 @@ static void drop_last_contexts(char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct random_run run;
-	size_t piece = random_run__fuzz(&run, data, size, UNIT_NATIVE_OPTIONS);
+	size_t piece = random_run__fuzz(&run, data, size, UNIT_RANDOM_OPTIONS);
 	char *native, *reference;
+	size_t damage;
 
 	if (!piece)
 		return 0;
 	native = machine__decode(&run.machine, ENGINE_NATIVE, &run.trace, 0, WHOLE_TRACE);
-	reference = machine__decode(&run.machine, ENGINE_OPENCSD_PLAIN, &run.trace, 0, piece);
-	if (native) {
-		size_t damage = min_u64(undamaged_size(native), undamaged_size(reference));
-
-		cut_at(native, damage);
-		cut_at(reference, damage);
-		drop_last_contexts(native);
-		drop_last_contexts(reference);
-	}
-	if (native && !texts_agree("native", native, "OpenCSD", reference)) {
+	reference = machine__decode(&run.machine, ENGINE_OPENCSD, &run.trace, 0, piece);
+	damage = min_u64(undamaged_size(native), undamaged_size(reference));
+	cut_at(native, damage);
+	cut_at(reference, damage);
+	drop_last_contexts(native);
+	drop_last_contexts(reference);
+	if (!texts_agree("native", native, "OpenCSD", reference)) {
 		for (size_t i = 0; i < run.trace.nr; i++)
 			fprintf(stderr, i == data[3] ? "| %02x " : "%02x ", run.trace.items[i]);
 		abort();

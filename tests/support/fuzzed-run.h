@@ -23,9 +23,7 @@ static inline size_t random_run__fuzz(struct random_run *run, const uint8_t *dat
 	if (size < FUZZED_HEADER_SIZE || size > FUZZED_MAX_SIZE)
 		return 0;
 	options = load_le16(data) & allowed;
-	if (options & UNIT_SPECULATION)
-		options &= ~UNIT_RETURN_STACK;
-	random_run__init(run, data[2], options & UNIT_NATIVE_OPTIONS, 80);
+	random_run__init(run, data[2], options & UNIT_RANDOM_OPTIONS, 80);
 	run->machine.unit = unit_with(options);
 	at = min_u64(data[3], trace->nr);
 	dropped = min_u64(data[4], trace->nr - at);

@@ -33,11 +33,16 @@ struct cs_etm_unit unit_with(unsigned int options)
 
 	if (options & (UNIT_ETM3 | UNIT_PTM))
 		return etm3_unit(unit, options & UNIT_PTM);
+	if (options & UNIT_M_PROFILE) {
+		unit.profile = CS_ETM_PROFILE_M;
+		options &= ~UNIT_ETE;
+	}
 	unit.protocol = options & UNIT_ETE ? CS_ETM_PROTOCOL_ETE : CS_ETM_PROTOCOL_ETM4;
 	unit.config = 0x41 | unit.branch_broadcast << 3 | unit.cycle_counts << 4 |
 		      unit.timestamps << 11 | unit.return_stack << 12 |
-		      (options & UNIT_Q ? 0x6000 : 0);
-	unit.idr0 = 0x28000ea1 | (options & UNIT_Q ? 0x18000 : 0);
+		      (options & UNIT_Q ? 0x6000 : 0) | (options & UNIT_CONDITIONS ? 0x700 : 0);
+	unit.idr0 = (options & UNIT_COMMITS_IN_CYCLES ? 0x08000ea1 : 0x28000ea1) |
+		    (options & UNIT_Q ? 0x18000 : 0);
 	unit.idr1 = options & UNIT_ETE ? 0x4100fff0 : 0x4100f460;
 	unit.idr2 = 0x10001088 | (options & UNIT_TRACED_WAITS ? BIT(31) : 0);
 	unit.idr8 = options & UNIT_SPECULATION ? 32 : 0;
@@ -69,6 +74,19 @@ static int find_code(struct code_source *source, uint32_t view, uint64_t address
 	return CS_ETM_LOSS_UNMAPPED;
 }
 
+static void find_segment(struct code_source *source, uint32_t view, uint64_t address,
+			 struct code_segment *segment)
+{
+	static const char files[8];
+
+	(void)view;
+	segment->start = address & -SEGMENT_ALIGNMENT;
+	segment->end = segment->start + SEGMENT_ALIGNMENT;
+	array_for_each(region, &container_of(source, struct machine, source)->regions)
+		if (region->file && region->start == segment->start)
+			segment->file = &files[region->file];
+}
+
 void packet__print(const struct packet *packet, FILE *file)
 {
 	const struct context *context = &packet->context;
@@ -90,10 +108,6 @@ void packet__print(const struct packet *packet, FILE *file)
 			context->has_context_id, context->context_id, context->has_vmid,
 			context->vmid, context->level, context->previous_level, context->view);
 		break;
-	case PACKET_CYCLES:
-		if (packet->cycles)
-			fprintf(file, "cycles %" PRIu64 "\n", packet->cycles);
-		break;
 	case PACKET_TRANSACTION:
 		fprintf(file, "transaction %x\n", packet->transaction);
 		break;
@@ -114,6 +128,12 @@ void stamp__print(uint64_t ticks, FILE *file)
 	fprintf(file, "timestamp %" PRIx64 "\n", ticks);
 }
 
+void cycles__print(uint64_t cycles, FILE *file)
+{
+	if (cycles)
+		fprintf(file, "cycles %" PRIu64 "\n", cycles);
+}
+
 /* Prints the timestamps and cycle counts that came when the batch had no more than this. */
 static void print_stamps(const struct batch *batch, struct batch_mark *next, size_t packets,
 			 size_t steps, FILE *file)
@@ -131,12 +151,11 @@ static void print_stamps(const struct batch *batch, struct batch_mark *next, siz
 
 		if (count->packets > packets || count->steps > steps)
 			break;
-		packet__print(&(struct packet){ .type = PACKET_CYCLES, .cycles = cycles }, file);
+		cycles__print(cycles, file);
 	}
 }
 
-/* A batch does not keep the order between timestamps and cycle counts, so they go in that order. */
-static void put_timestamps_first(char *text)
+void put_timestamps_first(char *text)
 {
 	char *counts = NULL; /* the first in a row of both */
 
@@ -217,12 +236,11 @@ static uint8_t *copy_of(const byte_array *trace, size_t from, size_t to)
 	return to > from ? memcpy(copy, trace->items + from, to - from) : copy;
 }
 
-static bool feed_native(struct machine *machine, bool plain, struct feed *feed)
+static void feed_native(struct machine *machine, bool plain, struct feed *feed)
 {
 	struct step_cache *cache = step_cache__new();
 	size_t size = feed->trace->nr, from = 0;
 	struct native native;
-	int result;
 
 	REQUIRE(cache);
 	native__init(&native, &machine->unit, &machine->source, cache);
@@ -231,21 +249,18 @@ static bool feed_native(struct machine *machine, bool plain, struct feed *feed)
 		uint8_t *bytes = copy_of(feed->trace, from, to);
 		struct native_input input = { bytes, to - from, to - from, .last = to == size };
 
-		result = native__decode(&native, &input, &feed->batch);
-		REQUIRE(result == NATIVE_DONE);
+		REQUIRE(native__decode(&native, &input, &feed->batch) == NATIVE_DONE);
 		from += input.done;
 		feed->lost += print_batch(&feed->batch, feed->file);
 		free(bytes);
-		if (result || input.last)
+		if (input.last)
 			break;
 	}
 	step_cache__put(cache);
-	return result == NATIVE_DONE;
 }
 
-static void feed_reference(struct machine *machine, bool plain, struct feed *feed)
+static void feed_reference(struct machine *machine, struct feed *feed)
 {
-	struct step_cache *cache = plain ? NULL : step_cache__new();
 	size_t size = feed->trace->nr, from = 0;
 	struct opencsd *reference;
 
@@ -254,7 +269,6 @@ static void feed_reference(struct machine *machine, bool plain, struct feed *fee
 	for (size_t to = feed->cut;; from = to, to = min_u64(size, to + feed->piece)) {
 		uint8_t *bytes = copy_of(feed->trace, from, to);
 
-		feed->batch.cache = cache ? step_cache__get(cache) : NULL;
 		REQUIRE(!opencsd__decode(reference, bytes, to - from, to == size, &feed->batch));
 		feed->lost += print_batch(&feed->batch, feed->file);
 		free(bytes);
@@ -262,32 +276,28 @@ static void feed_reference(struct machine *machine, bool plain, struct feed *fee
 			break;
 	}
 	opencsd__delete(reference);
-	step_cache__put(cache);
 }
 
 char *machine__decode(struct machine *machine, enum engine engine, const byte_array *trace,
 		      size_t cut, size_t piece)
 {
 	struct feed feed = { .trace = trace, .cut = min_u64(cut, trace->nr), .piece = piece };
-	bool decoded = true;
 	size_t size;
 	char *text;
 
-	machine->source = (struct code_source){ .select = select_view, .find = find_code };
+	machine->source = (struct code_source){ .select = select_view,
+						.find = find_code,
+						.segment = find_segment };
 	feed.file = open_memstream(&text, &size);
 	REQUIRE(feed.file);
-	if (engine >= ENGINE_OPENCSD)
-		feed_reference(machine, engine == ENGINE_OPENCSD_PLAIN, &feed);
+	if (engine == ENGINE_OPENCSD || !native__applies(&machine->unit))
+		feed_reference(machine, &feed);
 	else
-		decoded = native__applies(&machine->unit) &&
-			  feed_native(machine, engine == ENGINE_NATIVE_PLAIN, &feed);
+		feed_native(machine, engine == ENGINE_NATIVE_PLAIN, &feed);
 	REQUIRE(!fclose(feed.file) && feed.lost <= trace->nr);
 	batch__free(&feed.batch);
 	put_timestamps_first(text);
-	if (decoded)
-		return text;
-	free(text);
-	return NULL;
+	return text;
 }
 
 void machine__free(struct machine *machine)

@@ -16,11 +16,20 @@ enum unit_option {
 	UNIT_RETURN_STACK = 1 << 3,
 	UNIT_TRACED_WAITS = 1 << 4,
 	UNIT_BROADCAST = 1 << 5,
-	UNIT_NATIVE_OPTIONS = (1 << 6) - 1, /* the rest are for OpenCSD alone */
 	UNIT_SPECULATION = 1 << 6,
 	UNIT_Q = 1 << 7,
 	UNIT_ETM3 = 1 << 8,
 	UNIT_PTM = 1 << 9,
+	UNIT_M_PROFILE = 1 << 10,
+	UNIT_COMMITS_IN_CYCLES = 1 << 11,
+	UNIT_CONDITIONS = 1 << 12,
+	/* These only shape a random run: */
+	UNIT_AARCH32 = 1 << 13,
+	UNIT_RARE_PACKETS = 1 << 14, /* of ETE: source addresses and transactions */
+
+	UNIT_COMMON_OPTIONS = (1 << 6) - 1,
+	UNIT_RANDOM_OPTIONS = UNIT_COMMON_OPTIONS | UNIT_SPECULATION | UNIT_Q | UNIT_M_PROFILE |
+			      UNIT_AARCH32 | UNIT_RARE_PACKETS,
 };
 
 struct cs_etm_unit unit_with(unsigned int options);
@@ -29,6 +38,7 @@ struct region {
 	uint64_t start;
 	byte_array bytes;
 	uint32_t thread; /* the only one that has it; 0 for all */
+	uint32_t file;	 /* if not 0, it is a page, which other regions of that number show too */
 	bool missing;	 /* its file is */
 };
 
@@ -44,12 +54,11 @@ enum engine {
 	ENGINE_NATIVE,
 	ENGINE_NATIVE_PLAIN,
 	ENGINE_OPENCSD,
-	ENGINE_OPENCSD_PLAIN, /* with no runs, and so with nothing of the native engine */
 };
 
 /*
  * Feeds @engine the first @cut bytes, and then the rest @piece at a time. The caller frees the
- * text. It is NULL if the native engine hands over.
+ * text.
  */
 char *machine__decode(struct machine *machine, enum engine engine, const byte_array *trace,
 		      size_t cut, size_t piece);
@@ -57,6 +66,10 @@ void machine__free(struct machine *machine);
 
 void packet__print(const struct packet *packet, FILE *file);
 void stamp__print(uint64_t ticks, FILE *file);
+void cycles__print(uint64_t cycles, FILE *file);
+
+/* A batch does not keep the order between timestamps and cycle counts, so texts have this one. */
+void put_timestamps_first(char *text);
 
 /* If the texts differ, shows where on stderr. */
 bool texts_agree(const char *name_a, const char *a, const char *name_b, const char *b);

@@ -3,69 +3,42 @@
 
 #include "tests/support/encoder.h"
 
-#define NR_SLOTS 256 /* instructions in a program */
 #define NR_RETURNS 15
 #define MAX_ATOMS 60
+#define KERNEL_START BIT(63)
+#define TAIL_CHAIN 0xffffffff
 
-#define JUMP CS_ETM_FLAG_BRANCH
-#define CONDITIONAL (JUMP | CS_ETM_FLAG_CONDITIONAL)
-#define INDIRECT (JUMP | CS_ETM_FLAG_INDIRECT)
+#define HEADER_TRACE_ON 0x04
+#define HEADER_EXCEPTION_RETURN 0x07
+#define HEADER_TRANSACTION_START 0x0a
+#define HEADER_TRANSACTION_COMMIT 0x0b
+#define HEADER_COMMIT 0x2d
+#define HEADER_CANCEL 0x2e
+#define HEADER_MISPREDICT 0x30
 
-enum atom_use {
-	NEVER,
-	ALWAYS,
-	IF_WAITS_ARE_TRACED,
-};
-
-static const struct kind {
-	uint32_t opcode, flags;
-	enum atom_use atom;
-	uint8_t weight, shift, bits; /* the last two place a direct branch's offset */
-} kinds[] = {
-	{ 0x14000000, JUMP, ALWAYS, 4, 0, 26 },				/* b */
-	{ 0x94000000, JUMP | CS_ETM_FLAG_CALL, ALWAYS, 6, 0, 26 },	/* bl */
-	{ 0x54000001, CONDITIONAL, ALWAYS, 10, 5, 19 },			/* b.ne */
-	{ 0xb5000003, CONDITIONAL, ALWAYS, 4, 5, 19 },			/* cbnz */
-	{ 0x36180002, CONDITIONAL, ALWAYS, 4, 5, 14 },			/* tbz */
-	{ 0xd61f0200, INDIRECT, ALWAYS, 2, 0, 0 },			/* br */
-	{ 0xd63f0020, INDIRECT | CS_ETM_FLAG_CALL, ALWAYS, 2, 0, 0 },	/* blr */
-	{ 0xd73f0822, INDIRECT | CS_ETM_FLAG_CALL, ALWAYS, 1, 0, 0 },	/* blraa */
-	{ 0xd65f03c0, INDIRECT | CS_ETM_FLAG_RETURN, ALWAYS, 5, 0, 0 }, /* ret */
-	{ 0xd65f0bff, INDIRECT | CS_ETM_FLAG_RETURN, ALWAYS, 1, 0, 0 }, /* retaa */
-	{ 0xd69f03e0, INDIRECT | CS_ETM_FLAG_RETURN | CS_ETM_FLAG_INTERRUPT, ALWAYS, 1, 0, 0 },
-	{ 0xd5033fdf, 0, ALWAYS, 1, 0, 0 },		 /* isb */
-	{ 0xd503207f, 0, IF_WAITS_ARE_TRACED, 1, 0, 0 }, /* wfi */
-	{ 0xd5033bbf, 0, NEVER, 2, 0, 0 },		 /* dmb */
-	{ 0xd503201f, 0, NEVER, 6, 0, 0 },		 /* nop */
-	{ 0x8b020020, 0, NEVER, 50, 0, 0 },		 /* add */
-};
-
-/* Two threads have different code at one address. The rest is far apart, for every address form. */
-static const struct region places[] = {
-	{ .start = 0x1000, .thread = 1 },
-	{ .start = 0x1000, .thread = 2 },
-	{ .start = 0x1f00 },
-	{ .start = 0x7a0000 },
-	{ .start = 0xffff800008010000 },
-};
-
-static const struct exception exceptions[] = {
-	{ .number = 2, .class = EXCEPTION_SYSCALL },
-	{ .number = 3, .class = EXCEPTION_FAULT },
-	{ .number = 4, .class = EXCEPTION_INTERRUPT },
-	{ .number = 12, .class = EXCEPTION_FAULT },
-	{ .number = 14, .class = EXCEPTION_INTERRUPT },
-	{ .number = 15, .class = EXCEPTION_INTERRUPT },
+/* For the A profile, and for the M profile. */
+static const struct {
+	uint8_t number, class;
+} exceptions[2][6] = {
+	{ { 2, EXCEPTION_SYSCALL },
+	  { 3, EXCEPTION_FAULT },
+	  { 4, EXCEPTION_INTERRUPT },
+	  { 12, EXCEPTION_FAULT },
+	  { 14, EXCEPTION_INTERRUPT },
+	  { 15, EXCEPTION_INTERRUPT } },
+	{ { 11, EXCEPTION_SYSCALL },
+	  { 3, EXCEPTION_FAULT },
+	  { 2, EXCEPTION_INTERRUPT },
+	  { 6, EXCEPTION_FAULT },
+	  { 14, EXCEPTION_INTERRUPT },
+	  { 17, EXCEPTION_INTERRUPT } },
 };
 
 struct walk {
 	struct machine *machine;
 	unsigned int options;
 	uint64_t random;
-	struct slot {
-		const struct kind *kind;
-		unsigned int target;
-	} programs[ARRAY_SIZE(places)][NR_SLOTS];
+	struct random_program programs[NR_PROGRAMS];
 	struct encoder encoder;
 	FILE *truth;
 	char atoms[MAX_ATOMS + 1];
@@ -73,6 +46,7 @@ struct walk {
 	uint64_t address, ticks;
 	uint64_t returns[NR_RETURNS];
 	unsigned int nr_returns;
+	unsigned int uncommitted;
 	bool after_info;   /* which forgets the IDs */
 	unsigned int calm; /* one block in so many has something other than atoms happen */
 };
@@ -87,58 +61,72 @@ static bool one_in(struct walk *walk, uint64_t n)
 	return !below(walk, n);
 }
 
-static const struct kind *random_kind(struct walk *walk)
+static bool sometimes(struct walk *walk, unsigned int option, uint64_t n)
 {
-	const struct kind *kind = kinds;
-
-	for (int left = below(walk, 100); left >= kind->weight; kind++)
-		left -= kind->weight;
-	return kind;
+	return (walk->options & option) && one_in(walk, n);
 }
 
-static void make_program(struct walk *walk, size_t index)
+static bool is_aarch32(const struct walk *walk, uint64_t address)
 {
-	struct region region = places[index];
+	return (walk->options & (UNIT_AARCH32 | UNIT_M_PROFILE)) && address < KERNEL_START;
+}
 
-	REQUIRE(!array__reserve(&region.bytes, 4 * NR_SLOTS));
-	for (unsigned int i = 0; i < NR_SLOTS; i++, region.bytes.nr += 4) {
-		const struct kind *kind = i + 1 < NR_SLOTS ? random_kind(walk) : kinds;
-		unsigned int target = below(walk, NR_SLOTS);
-		uint32_t opcode = htole32(kind->opcode | ((target - i) & (BIT(kind->bits) - 1))
-								 << kind->shift);
+static const struct random_program *program_at(const struct walk *walk, uint64_t address)
+{
+	const struct random_program *program = &walk->programs[NR_PROGRAMS - 1];
 
-		walk->programs[index][i] = (struct slot){ kind, target };
-		memcpy(region.bytes.items + region.bytes.nr, &opcode, sizeof(opcode));
+	while (address < program->region.start ||
+	       (program->region.thread && program->region.thread != walk->context.context_id))
+		program--;
+	return program;
+}
+
+/* Only an exception or its return can lead from AArch32 to AArch64, or back. */
+static uint64_t random_address(struct walk *walk, bool by_exception)
+{
+	for (;;) {
+		uint64_t address = walk->encoder.history[below(walk, 3)];
+
+		if (!address || address == TAIL_CHAIN || !one_in(walk, 4)) {
+			const struct random_program *program =
+				&walk->programs[below(walk, NR_PROGRAMS)];
+
+			address = program->instructions[below(walk, PROGRAM_LENGTH)].address;
+		}
+		if (walk->options & UNIT_M_PROFILE ?
+			    is_aarch32(walk, address) :
+			    by_exception ||
+				    is_aarch32(walk, address) == is_aarch32(walk, walk->address))
+			return address;
 	}
-	REQUIRE(!array__push(&walk->machine->regions, region));
 }
 
-static size_t place_of(const struct walk *walk, uint64_t address)
+/* Past the unit's limit, elements commit the oldest. */
+static void speculate(struct walk *walk, size_t elements)
 {
-	size_t i = ARRAY_SIZE(places) - 1;
-
-	while (address < places[i].start ||
-	       (places[i].thread && places[i].thread != walk->context.context_id))
-		i--;
-	return i;
-}
-
-static uint64_t random_address(struct walk *walk)
-{
-	uint64_t recent = walk->encoder.history[below(walk, 3)], start;
-
-	if (recent && one_in(walk, 4))
-		return recent;
-	start = places[below(walk, ARRAY_SIZE(places))].start;
-	return start + 4 * below(walk, NR_SLOTS);
+	walk->uncommitted = min_u64(walk->uncommitted + elements, walk->machine->unit.idr8);
 }
 
 /* For any packet but an atom. */
 static struct encoder *flushed(struct walk *walk)
 {
 	encoder__atoms(&walk->encoder, walk->atoms);
+	speculate(walk, strlen(walk->atoms));
 	memset(walk->atoms, 0, sizeof(walk->atoms));
 	return &walk->encoder;
+}
+
+static void commit(struct walk *walk, bool all)
+{
+	struct encoder *encoder = flushed(walk);
+	unsigned int count =
+		all || !walk->uncommitted ? walk->uncommitted : 1 + below(walk, walk->uncommitted);
+
+	if (!count)
+		return;
+	encoder__byte(encoder, HEADER_COMMIT);
+	encoder__number(encoder, count);
+	walk->uncommitted -= count;
 }
 
 static void expect(struct walk *walk, struct packet packet)
@@ -153,27 +141,83 @@ static void put_address(struct walk *walk, uint64_t address)
 	encoder__address(flushed(walk), address, form, NULL);
 }
 
+/* Atoms, and perhaps an address, that never ran. With @mispredict, the atom before them turns. */
+static void put_wrong_path(struct walk *walk, bool mispredict)
+{
+	struct encoder *encoder = flushed(walk);
+	unsigned int count = 1 + below(walk, 6);
+
+	for (unsigned int i = 0; i < count; i++)
+		walk->atoms[i] = "EN"[below(walk, 2)];
+	flushed(walk);
+	if (one_in(walk, 3))
+		put_address(walk, random_address(walk, false));
+	walk->uncommitted -= count;
+	if (mispredict && count == 1) {
+		encoder__byte(encoder, 0x34);
+	} else if (mispredict && count <= 5) {
+		encoder__byte(encoder, 0x38 | (count - 2) << 1);
+	} else {
+		encoder__byte(encoder, HEADER_CANCEL | mispredict);
+		encoder__number(encoder, count);
+	}
+}
+
+static void put_atom(struct walk *walk, bool executed)
+{
+	bool mispredicted = sometimes(walk, UNIT_SPECULATION, 8);
+
+	if (sometimes(walk, UNIT_SPECULATION, 8))
+		put_wrong_path(walk, false);
+	if (sometimes(walk, UNIT_SPECULATION, 8))
+		commit(walk, false);
+	if (walk->atoms[MAX_ATOMS - 1])
+		flushed(walk);
+	walk->atoms[strlen(walk->atoms)] = executed != mispredicted ? 'E' : 'N';
+	if (mispredicted && one_in(walk, 2))
+		put_wrong_path(walk, true);
+	else if (mispredicted)
+		encoder__byte(flushed(walk), HEADER_MISPREDICT);
+}
+
+/* It stands for the branches that were not taken before it, too. */
+static void put_source(struct walk *walk, uint64_t address)
+{
+	for (size_t nr = strlen(walk->atoms); nr && walk->atoms[nr - 1] == 'N'; nr--)
+		walk->atoms[nr - 1] = '\0';
+	encoder__source_address(flushed(walk), address, FORM_SHORTEST);
+	speculate(walk, 1);
+}
+
+static uint8_t random_level(struct walk *walk)
+{
+	/* A kernel has one address space, in which only the code of thread 1 is. */
+	if (walk->options & (UNIT_AARCH32 | UNIT_M_PROFILE))
+		return !is_aarch32(walk, walk->address);
+	return walk->context.context_id == 1 ? below(walk, 3) : 0;
+}
+
 /* Gives the current address, with a context that may be a new one. */
 static void put_context(struct walk *walk, bool change)
 {
+	struct traced_context traced = { .aarch32 = is_aarch32(walk, walk->address) };
 	struct context *context = &walk->context;
-	struct traced_context traced = { .level = change ? below(walk, 3) : context->level };
 
 	if (walk->after_info || one_in(walk, 2)) {
 		context->context_id = change ? 1 + below(walk, 2) : context->context_id;
 		context->has_context_id = true;
 		traced.context_id = context->view = context->context_id;
 	}
+	if (walk->after_info) {
+		context->vmid = 0;
+		context->has_vmid = false;
+	}
+	walk->after_info = false;
 	if (change && one_in(walk, 4)) {
 		traced.vmid = context->vmid = 1 + below(walk, UINT32_MAX);
 		context->has_vmid = true;
 	}
-	if (walk->after_info)
-		traced.vmid = context->vmid;
-	walk->after_info = false;
-	/* A kernel has one address space, in which only thread 1's code is. */
-	if (context->context_id != 1)
-		traced.level = 0;
+	traced.level = change ? random_level(walk) : context->level;
 	if (traced.level != context->level)
 		context->previous_level = context->level;
 	context->level = traced.level;
@@ -195,6 +239,7 @@ static void put_gap(struct walk *walk, enum cs_etm_loss_cause cause)
 
 static void put_sync(struct walk *walk)
 {
+	commit(walk, true);
 	encoder__async(flushed(walk));
 	encoder__info(flushed(walk), walk->options & UNIT_CYCLE_COUNTS ? 1 + below(walk, 300) : 0);
 	walk->after_info = true;
@@ -203,52 +248,73 @@ static void put_sync(struct walk *walk)
 
 static void put_trace_on(struct walk *walk)
 {
-	encoder__byte(flushed(walk), 0x04);
+	encoder__byte(flushed(walk), HEADER_TRACE_ON);
 	put_gap(walk, CS_ETM_LOSS_NONE);
-	walk->address = random_address(walk);
+	walk->address = random_address(walk, true);
 	put_context(walk, true);
 }
 
-static void put_exception(struct walk *walk, bool at_target)
+static void put_exception(struct walk *walk, uint64_t resume, bool at_target)
 {
-	struct exception exception = exceptions[below(walk, ARRAY_SIZE(exceptions))];
+	__auto_type chosen = exceptions[!!(walk->options & UNIT_M_PROFILE)]
+				       [below(walk, ARRAY_SIZE(*exceptions))];
+	struct exception exception = { .resume = resume == TAIL_CHAIN ? UNKNOWN_ADDRESS :
+									resume & ~T32_BIT,
+				       .number = chosen.number,
+				       .class = chosen.class };
+	bool was_aarch32 = is_aarch32(walk, walk->address);
 
-	exception.resume = walk->address;
 	encoder__exception(flushed(walk), exception.number, at_target);
-	put_address(walk, walk->address);
+	put_address(walk, resume);
+	speculate(walk, 1);
 	expect(walk, (struct packet){ .type = PACKET_EXCEPTION, .exception = exception });
-	walk->address = random_address(walk);
+	walk->address = random_address(walk, true);
 	if (one_in(walk, 2))
 		put_trace_on(walk);
-	else if (one_in(walk, 2))
+	else if (one_in(walk, 2) || was_aarch32 != is_aarch32(walk, walk->address))
 		put_context(walk, true);
 	else
 		put_address(walk, walk->address);
 }
 
-/* Packets that leave the flow as it is. */
-static void put_asides(struct walk *walk)
+static void put_times(struct walk *walk)
 {
 	bool cycles = walk->options & UNIT_CYCLE_COUNTS;
 
-	if (walk->options & UNIT_TIMESTAMPS && one_in(walk, 4)) {
+	if (sometimes(walk, UNIT_TIMESTAMPS, 4)) {
 		walk->ticks += BIT(one_in(walk, 50) ? below(walk, 58) : below(walk, 10));
 		encoder__timestamp(flushed(walk), walk->ticks, cycles ? below(walk, 3) * 99 : 0);
 		stamp__print(walk->ticks, walk->truth);
 	}
-	if (cycles && one_in(walk, 8)) {
+	if (sometimes(walk, UNIT_CYCLE_COUNTS, 8)) {
 		uint64_t count = walk->encoder.threshold + below(walk, BIT(below(walk, 18)));
 
 		encoder__cycles(flushed(walk), count);
-		expect(walk, (struct packet){ .type = PACKET_CYCLES, .cycles = count });
+		cycles__print(count, walk->truth);
 	}
+}
+
+/* Packets that leave the flow as it is. */
+static void put_asides(struct walk *walk)
+{
+	put_times(walk);
 	if (one_in(walk, walk->calm))
 		encoder__byte(flushed(walk), 0x70 + below(walk, 17));
+	if (walk->options & UNIT_ETE && sometimes(walk, UNIT_RARE_PACKETS, walk->calm)) {
+		bool starts = one_in(walk, 2);
+
+		encoder__byte(flushed(walk),
+			      starts ? HEADER_TRANSACTION_START : HEADER_TRANSACTION_COMMIT);
+		speculate(walk, starts);
+		expect(walk, (struct packet){ .type = PACKET_TRANSACTION,
+					      .transaction = starts ? CS_ETM_FLAG_IN_TX : 0 });
+	}
 }
 
 static void put_disturbance(struct walk *walk)
 {
 	if (one_in(walk, 4)) {
+		commit(walk, true);
 		encoder__byte(flushed(walk), 0x00);
 		encoder__byte(flushed(walk), 0x05);
 		put_gap(walk, CS_ETM_LOSS_OVERFLOW);
@@ -262,42 +328,62 @@ static void put_disturbance(struct walk *walk)
 	}
 }
 
+static void return_from_exception(struct walk *walk)
+{
+	bool m_profile = walk->options & UNIT_M_PROFILE;
+
+	if (one_in(walk, 4))
+		put_times(walk);
+	if (!(walk->options & UNIT_ETE))
+		encoder__byte(flushed(walk), HEADER_EXCEPTION_RETURN);
+	speculate(walk, m_profile);
+	walk->address = random_address(walk, true);
+	if (!m_profile)
+		put_context(walk, true);
+	else if (one_in(walk, 3))
+		put_exception(walk, TAIL_CHAIN, false);
+	else
+		put_address(walk, walk->address);
+}
+
 /* Returns false if the return stack implies the target, which then must not be given. */
 static bool take_indirect(struct walk *walk, uint32_t flags)
 {
-	if (walk->nr_returns && !(flags & CS_ETM_FLAG_CALL) && !one_in(walk, 4)) {
+	if (flags & CS_ETM_FLAG_INTERRUPT) {
+		return_from_exception(walk);
+		return true;
+	}
+	if (walk->nr_returns && !(flags & CS_ETM_FLAG_CALL) && !one_in(walk, 4) &&
+	    is_aarch32(walk, walk->returns[walk->nr_returns - 1]) ==
+		    is_aarch32(walk, walk->address)) {
 		walk->address = walk->returns[--walk->nr_returns];
 		if (walk->options & UNIT_RETURN_STACK)
 			return false;
 	} else {
-		walk->address = random_address(walk);
+		walk->address = random_address(walk, false);
 	}
-	if (flags & CS_ETM_FLAG_INTERRUPT && !(walk->options & UNIT_ETE))
-		encoder__byte(flushed(walk), 0x07);
-	if (flags & CS_ETM_FLAG_INTERRUPT)
-		put_context(walk, true);
-	else if (one_in(walk, walk->calm))
-		put_exception(walk, true);
+	if (one_in(walk, 8))
+		put_times(walk);
+	if (one_in(walk, walk->calm))
+		put_exception(walk, walk->address, true);
 	else
 		put_address(walk, walk->address);
 	return true;
 }
 
-static bool spends_atom(const struct walk *walk, const struct kind *kind)
+static void expect_range(struct walk *walk, const struct random_instruction *first,
+			 unsigned int count, uint32_t flags)
 {
-	return kind->atom == ALWAYS ||
-	       (kind->atom == IF_WAITS_ARE_TRACED && walk->options & UNIT_TRACED_WAITS);
-}
+	const struct random_instruction *last = first + count - 1;
+	struct range range = { .start = walk->address & ~T32_BIT,
+			       .count = count,
+			       .last_size = last->size,
+			       .isa = program_at(walk, walk->address)->isa,
+			       .flags = flags };
 
-static void expect_range(struct walk *walk, unsigned int count, uint32_t flags)
-{
-	struct range range = {
-		walk->address, walk->address + 4 * count, count, 4, CS_ETM_A64, flags
-	};
-
-	if (count)
-		expect(walk, (struct packet){ .type = PACKET_RANGE, .range = range });
-	walk->address = range.end;
+	walk->address = last->address + last->size;
+	range.end = walk->address & ~T32_BIT;
+	expect(walk, (struct packet){ .type = PACKET_RANGE, .range = range });
 }
 
 static void push_return(struct walk *walk)
@@ -307,35 +393,68 @@ static void push_return(struct walk *walk)
 	walk->returns[walk->nr_returns++] = walk->address;
 }
 
+/* Only where its address tells whether the branch was taken, and fits in 32 bits. */
+static bool put_q(struct walk *walk, const struct random_instruction *last, unsigned int count,
+		  uint64_t next)
+{
+	if ((last->flags & CS_ETM_FLAG_INDIRECT) || last->target == last->address + last->size ||
+	    (next ^ walk->encoder.history[0]) >> 32)
+		return false;
+	encoder__q(flushed(walk), count, next, FORM_SHORTEST);
+	speculate(walk, 1);
+	return true;
+}
+
+/* Traces the instruction that ends a block. Returns whether that has given the next address. */
+static bool put_branch(struct walk *walk, const struct random_instruction *last, unsigned int count,
+		       bool executed)
+{
+	bool taken = executed && last->flags;
+
+	if (sometimes(walk, UNIT_Q, 8) &&
+	    put_q(walk, last, count, taken ? last->target : walk->address))
+		return true;
+	if (taken && walk->options & UNIT_ETE && sometimes(walk, UNIT_RARE_PACKETS, 8))
+		put_source(walk, last->address);
+	else
+		put_atom(walk, executed);
+	return false;
+}
+
 static void run_block(struct walk *walk)
 {
-	size_t place = place_of(walk, walk->address);
-	const struct slot *slot = &walk->programs[place][(walk->address - places[place].start) / 4];
-	unsigned int count = 1;
+	const struct random_instruction *first = program_at(walk, walk->address)->instructions,
+					*last;
+	bool executed, addressed;
+	unsigned int count;
 	uint32_t flags;
-	bool executed;
 
-	for (; !spends_atom(walk, slot->kind); slot++)
-		count++;
+	while (first->address != walk->address)
+		first++;
+	for (last = first; !last->spends_atom;)
+		last++;
+	count = last - first + 1;
 	if (one_in(walk, walk->calm)) {
-		expect_range(walk, below(walk, count), 0);
-		put_exception(walk, false);
+		count = below(walk, count);
+		if (count)
+			expect_range(walk, first, count, 0);
+		put_exception(walk, walk->address, false);
 		return;
 	}
-	executed = slot->kind->flags != CONDITIONAL || one_in(walk, 2);
-	flags = executed ? slot->kind->flags : 0;
-	if (walk->atoms[MAX_ATOMS - 1])
-		flushed(walk);
-	walk->atoms[strlen(walk->atoms)] = executed ? 'E' : 'N';
-	expect_range(walk, count, flags);
+	executed = !last->conditional || one_in(walk, 2);
+	flags = executed ? last->flags : 0;
+	if (flags & CS_ETM_FLAG_RETURN && sometimes(walk, UNIT_M_PROFILE, 4))
+		flags |= CS_ETM_FLAG_INTERRUPT;
+	expect_range(walk, first, count, flags);
+	addressed = put_branch(walk, last, count, executed);
 	if (flags & CS_ETM_FLAG_CALL)
 		push_return(walk);
 	if (flags & CS_ETM_FLAG_INDIRECT) {
 		if (!take_indirect(walk, flags))
 			return;
 	} else if (flags) {
-		walk->address = places[place].start + 4 * slot->target;
-		if (walk->options & UNIT_BROADCAST)
+		walk->address = last->target;
+		if (walk->options & UNIT_BROADCAST && !addressed)
 			put_address(walk, walk->address);
 	}
 	if (one_in(walk, walk->calm))
@@ -346,7 +465,7 @@ void random_run__init(struct random_run *run, uint64_t seed, unsigned int option
 		      unsigned int nr_blocks)
 {
 	struct walk walk = { .machine = &run->machine,
-			     .options = options,
+			     .options = options & UNIT_M_PROFILE ? options & ~UNIT_ETE : options,
 			     .random = seed,
 			     .context = { .level = UNKNOWN_LEVEL,
 					  .previous_level = UNKNOWN_LEVEL } };
@@ -356,16 +475,17 @@ void random_run__init(struct random_run *run, uint64_t seed, unsigned int option
 	walk.truth = open_memstream(&run->truth, &size);
 	REQUIRE(walk.truth);
 	walk.calm = 8 << below(&walk, 6);
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		make_program(&walk, i);
+	random_code__make(walk.programs, walk.machine, options, &walk.random);
 	put_sync(&walk);
 	put_trace_on(&walk);
 	while (nr_blocks--) {
 		run_block(&walk);
 		put_asides(&walk);
 	}
-	run->trace = flushed(&walk)->bytes;
+	commit(&walk, true);
+	run->trace = walk.encoder.bytes;
 	REQUIRE(!fclose(walk.truth));
+	put_timestamps_first(run->truth);
 }
 
 void random_run__free(struct random_run *run)

@@ -29,6 +29,7 @@ static const struct mnemonic {
 	{ CS_ETM_A64, "blr", 0xd63f0020, 0, 0 },
 	{ CS_ETM_A64, "ret", 0xd65f03c0, 0, 0 },
 	{ CS_ETM_A64, "retaa", 0xd65f0bff, 0, 0 },
+	{ CS_ETM_A64, "texit", 0xd6ff03e0, 0, 0 },
 	{ CS_ETM_A64, "eret", 0xd69f03e0, 0, 0 },
 
 	{ CS_ETM_A32, "nop", 0xe320f000, 0, 0 },
@@ -46,9 +47,11 @@ static const struct mnemonic {
 	{ CS_ETM_T32, "svc", 0xdf000000, 0, 0 },
 	{ CS_ETM_T32, "b", 0xe0000000, 16, 11 },
 	{ CS_ETM_T32, "bne", 0xd1000000, 16, 8 },
-	{ CS_ETM_T32, "blx", 0x47980000, 0, 0 },  /* r3 */
-	{ CS_ETM_T32, "bx", 0x47700000, 0, 0 },	  /* lr */
-	{ CS_ETM_T32, "subs", 0xf3de8f04, 0, 0 }, /* pc, lr */
+	{ CS_ETM_T32, "it", 0xbf080000, 0, 0 },	   /* eq */
+	{ CS_ETM_T32, "ldr.w", 0xf8d1bf08, 0, 0 }, /* whose second half reads as that */
+	{ CS_ETM_T32, "blx", 0x47980000, 0, 0 },   /* r3 */
+	{ CS_ETM_T32, "bx", 0x47700000, 0, 0 },	   /* lr */
+	{ CS_ETM_T32, "subs", 0xf3de8f04, 0, 0 },  /* pc, lr */
 };
 
 static const struct mnemonic *find_mnemonic(const struct script *script, const char *name)

@@ -22,9 +22,11 @@ static const struct keyword bare_packets[] = {
 static const struct keyword counted_packets[] = { { "commit", 0x2d }, { "cancel", 0x2e }, {} };
 
 static const struct keyword exceptions[] = {
-	{ "halt", 1 },	      { "call", 2 },	   { "trap", 3 },	{ "serror", 4 },
-	{ "breakpoint", 6 },  { "watchpoint", 7 }, { "alignment", 10 }, { "inst-fault", 11 },
-	{ "data-fault", 12 }, { "irq", 14 },	   { "fiq", 15 },	{},
+	{ "halt", 1 },	     { "call", 2 },	   { "trap", 3 },
+	{ "serror", 4 },     { "breakpoint", 6 },  { "watchpoint", 7 },
+	{ "alignment", 10 }, { "inst-fault", 11 }, { "data-fault", 12 },
+	{ "irq", 14 },	     { "fiq", 15 },	   { "svcall", 11 },
+	{ "systick", 15 },   { "hard-fault", 3 },  {},
 };
 
 static const struct keyword forms[] = {
@@ -53,6 +55,8 @@ static void take_options(struct script *script, char *text, struct place *place)
 			script->context.level = script__take_number(script, &text);
 		else if (!strcmp(word, "at-target"))
 			place->at_target = true;
+		else if (!strcmp(word, "thumb"))
+			place->address |= T32_BIT;
 		else if (find_keyword(forms, word))
 			place->form = find_keyword(forms, word)->value;
 		else

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives a script to a session as a per-CPU recording of raw trace, by the public API alone. */
+#include <cs-etm/machine.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -158,19 +159,20 @@ static void add_metadata(struct listing *listing, const struct cs_etm_unit *unit
 					.sample_id_all = 1,
 					.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 						       PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER };
-	const uint64_t id = EVENT_ID, cs_etm = 3, version = 1, cpus = PAIR(1, attr.type);
-	const uint64_t magic = unit->protocol == CS_ETM_PROTOCOL_ETE ? 0x50 : 0x40;
-	const uint64_t each_byte = 0x0101010101010101;
+	struct cs_etm_unit_opts opts = { .size = sizeof(opts),
+					 .protocol = unit->protocol,
+					 .trace_id = unit->trace_id,
+					 .config = unit->config,
+					 .idr0 = unit->idr0,
+					 .idr1 = unit->idr1,
+					 .idr2 = unit->idr2,
+					 .idr8 = unit->idr8,
+					 .devarch = unit->devarch,
+					 .profile = unit->profile };
+	const uint64_t id = EVENT_ID;
 
 	REQUIRE(!cs_etm_session__add_event(listing->session, &attr, sizeof(attr), &id, 1));
-	if (unit->protocol < CS_ETM_PROTOCOL_ETM4)
-		ADD_RECORD(listing, PERF_RECORD_AUXTRACE_INFO, 0, cs_etm, version, cpus, 0,
-			   0x30 * each_byte, 0, 4, unit->config, unit->trace_id, unit->idr0,
-			   unit->idr1);
-	else
-		ADD_RECORD(listing, PERF_RECORD_AUXTRACE_INFO, 0, cs_etm, version, cpus, 0,
-			   magic * each_byte, 0, 8, unit->config, unit->trace_id, unit->idr0,
-			   unit->idr1, unit->idr2, unit->idr8, 0, unit->devarch);
+	REQUIRE(!cs_etm_session__add_unit(listing->session, &opts));
 }
 
 /* Each thread is a process of its own. */

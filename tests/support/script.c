@@ -14,6 +14,9 @@ static const struct keyword unit_options[] = {
 	{ "broadcast", UNIT_BROADCAST },
 	{ "speculation", UNIT_SPECULATION },
 	{ "q", UNIT_Q },
+	{ "m-profile", UNIT_M_PROFILE },
+	{ "commits-in-cycles", UNIT_COMMITS_IN_CYCLES },
+	{ "conditions", UNIT_CONDITIONS },
 	{},
 };
 

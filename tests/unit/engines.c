@@ -9,15 +9,13 @@
 
 #define WHOLE 100000 /* bytes, more than any trace here has */
 
-static const char *const names[] = { "native", "native, plain path", "OpenCSD",
-				     "OpenCSD, no runs" };
+static const char *const names[] = { "native", "native, plain path", "OpenCSD" };
 
 static void check(struct random_run *run, enum engine engine, size_t cut, size_t piece,
 		  uint64_t seed)
 {
 	char *text = machine__decode(&run->machine, engine, &run->trace, cut, piece);
 
-	assert_non_null(text);
 	if (!texts_agree("expected", run->truth, names[engine], text))
 		fail_msg("seed %d, cut at %zu, pieces of %zu", (int)seed, cut, piece);
 	free(text);
@@ -26,12 +24,51 @@ static void check(struct random_run *run, enum engine engine, size_t cut, size_t
 static void each_engine_gives_the_truth(void **state)
 {
 	(void)state;
-	for (uint64_t seed = 0; seed < 5 * (UNIT_NATIVE_OPTIONS + 1); seed++) {
+	for (uint64_t seed = 0; seed < 3 * (UNIT_COMMON_OPTIONS + 1); seed++) {
 		struct random_run run;
 
-		random_run__init(&run, seed, seed & UNIT_NATIVE_OPTIONS, 2000);
+		random_run__init(&run, seed, seed & UNIT_COMMON_OPTIONS, 2000);
 		for (enum engine engine = 0; engine < ARRAY_SIZE(names); engine++)
 			check(&run, engine, 0, WHOLE, seed);
+		random_run__free(&run);
+	}
+}
+
+/* Each of these with any of the common options. */
+static const unsigned int rare_options[] = {
+	UNIT_AARCH32,
+	UNIT_M_PROFILE,
+	UNIT_RARE_PACKETS | UNIT_ETE,
+	UNIT_Q,
+	UNIT_SPECULATION,
+	UNIT_SPECULATION | UNIT_M_PROFILE,
+	UNIT_SPECULATION | UNIT_Q | UNIT_RARE_PACKETS | UNIT_ETE | UNIT_AARCH32,
+};
+
+static bool opencsd_decodes(unsigned int options)
+{
+	bool stack = options & UNIT_RETURN_STACK, speculation = options & UNIT_SPECULATION;
+
+	if (options & (UNIT_Q | UNIT_RARE_PACKETS))
+		return !stack && !speculation;
+	return !speculation || !(stack || options & UNIT_M_PROFILE);
+}
+
+static void so_do_they_of_the_rest_of_the_protocol(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 32 * ARRAY_SIZE(rare_options); seed++) {
+		uint64_t random = seed;
+		unsigned int options = rare_options[seed % ARRAY_SIZE(rare_options)] |
+				       random_below(&random, UNIT_COMMON_OPTIONS + 1);
+		struct random_run run;
+
+		random_run__init(&run, seed, options, 1000);
+		check(&run, ENGINE_NATIVE_PLAIN, 0, WHOLE, seed);
+		check(&run, ENGINE_NATIVE, 0, WHOLE, seed);
+		check(&run, ENGINE_NATIVE, 0, 1 + seed, seed);
+		if (opencsd_decodes(options))
+			check(&run, ENGINE_OPENCSD, 0, WHOLE, seed);
 		random_run__free(&run);
 	}
 }
@@ -108,6 +145,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_engine_gives_the_truth),
+		cmocka_unit_test(so_do_they_of_the_rest_of_the_protocol),
 		cmocka_unit_test(no_packet_is_doubled_or_lost_at_any_cut),
 		cmocka_unit_test(nor_in_pieces_of_any_size),
 		cmocka_unit_test(engines_date_a_context_by_the_same_timestamp),

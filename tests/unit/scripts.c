@@ -27,7 +27,7 @@ static void check_samples(const struct script *script, enum cs_etm_engine engine
 static void check_packets(struct script *script)
 {
 	const byte_array *trace = &script->encoder.bytes;
-	enum engine plain = script->native_only ? ENGINE_NATIVE_PLAIN : ENGINE_OPENCSD_PLAIN;
+	enum engine plain = script->native_only ? ENGINE_NATIVE_PLAIN : ENGINE_OPENCSD;
 	enum engine last = script->native_only ? ENGINE_NATIVE : ENGINE_OPENCSD;
 	char *whole = machine__decode(&script->machine, plain, trace, 0, trace->nr);
 
@@ -36,7 +36,7 @@ static void check_packets(struct script *script)
 			char *text =
 				machine__decode(&script->machine, engine, trace, cut, trace->nr);
 
-			if (text && !texts_agree("whole", whole, "in two pieces", text))
+			if (!texts_agree("whole", whole, "in two pieces", text))
 				fail_msg("engine %d differs, with a cut at %zu", engine, cut);
 			free(text);
 		}
