@@ -79,12 +79,9 @@ static inline size_t unpadded_build_id_size(const uint8_t id[20])
 	return size;
 }
 
-/* The format in an AUX record's flags. The kernel has only frames, which are 0, and RAW. */
+/* The format in an AUX record's flags. Frames are 0. */
 #define AUX_FORMAT_MASK 0xff00
 #define AUX_FORMAT_RAW 0x0100
-#define AUX_FORMAT_MEMORY_OR_PORT 0xf000
-#define AUX_FORMAT_PORT 0xf200
-#define AUX_FORMAT_DSTREAM 0xf400
 
 /* The bits in an attr by which events pause and resume trace. Headers before Linux 6.13 lack them. */
 #define AUX_ACTION_OFFSET 116

@@ -22,6 +22,13 @@ int recording__fail(struct cs_etm_recording *recording, int error, const char *f
 	return error;
 }
 
+int recording__explain(struct cs_etm_recording *recording, int error)
+{
+	if (error && !recording->error[0])
+		recording__fail(recording, error, "%s", strerror(-error));
+	return error;
+}
+
 const char *cs_etm_recording__error(const struct cs_etm_recording *recording)
 {
 	return recording ? recording->error : "out of memory";

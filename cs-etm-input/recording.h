@@ -77,6 +77,9 @@ struct cs_etm_recording {
 __attribute__((format(printf, 3, 4))) int recording__fail(struct cs_etm_recording *recording,
 							  int error, const char *format, ...);
 
+/* Words @error by its errno, unless it is 0 or has words already. Returns it. */
+int recording__explain(struct cs_etm_recording *recording, int error);
+
 /* Adds a warning, unless it is there already. @damage says that part of the recording is lost. */
 __attribute__((format(printf, 3, 4))) void recording__warn(struct cs_etm_recording *recording,
 							   bool damage, const char *format, ...);

@@ -57,17 +57,19 @@ static const enum cs_etm_binary_kind kinds[] = {
 	CS_ETM_BINARY_MODULE,
 };
 
+typedef ARRAY(uint8_t) byte_buffer;
+
 struct reader {
 	struct cs_etm_recording *recording;
 	const struct branch_list_visitor *visitor;
 	ZSTD_DStream *stream;
-	ARRAY(uint8_t) unpacked;
-	uint64_t allowance; /* what more may be unpacked */
+	byte_buffer whole, message; /* what is unpacked */
+	uint64_t allowance;	    /* what more may be unpacked */
 };
 
 static bool starts_with(const uint8_t *bytes, size_t size, const char *magic)
 {
-	return size >= strlen(magic) && !memcmp(bytes, magic, strlen(magic));
+	return bytes && size >= strlen(magic) && !memcmp(bytes, magic, strlen(magic));
 }
 
 static bool is_packed(const uint8_t *bytes, size_t size)
@@ -207,20 +209,20 @@ static int reader__visit_message(struct reader *reader, struct proto_bytes messa
 	return error ?: message.size ? -EBADMSG : 0;
 }
 
-/* Points @bytes at what they unpack to, which lasts until the next call. */
-static int reader__unpack(struct reader *reader, struct proto_bytes *bytes)
+/* Unpacks @bytes into @unpacked, and points them there. */
+static int reader__unpack(struct reader *reader, struct proto_bytes *bytes, byte_buffer *unpacked)
 {
 	ZSTD_inBuffer input = { bytes->at, bytes->size, 0 };
 	size_t status;
 
-	reader->unpacked.nr = 0;
+	unpacked->nr = 0;
 	do {
 		ZSTD_outBuffer output;
 
-		if (array__reserve(&reader->unpacked, ZSTD_DStreamOutSize()))
+		if (array__reserve(unpacked, ZSTD_DStreamOutSize()))
 			return -ENOMEM;
-		output = (ZSTD_outBuffer){ reader->unpacked.items + reader->unpacked.nr,
-					   ZSTD_DStreamOutSize(), 0 };
+		output = (ZSTD_outBuffer){ unpacked->items + unpacked->nr, ZSTD_DStreamOutSize(),
+					   0 };
 		status = ZSTD_decompressStream(reader->stream, &output, &input);
 		if (ZSTD_isError(status) || (status && !output.pos && input.pos == input.size))
 			return -EBADMSG;
@@ -229,9 +231,9 @@ static int reader__unpack(struct reader *reader, struct proto_bytes *bytes)
 					       "it unpacks to over %d times its size, the limit",
 					       MAX_RATIO);
 		reader->allowance -= output.pos;
-		reader->unpacked.nr += output.pos;
+		unpacked->nr += output.pos;
 	} while (status || input.pos < input.size);
-	*bytes = (struct proto_bytes){ reader->unpacked.items, reader->unpacked.nr };
+	*bytes = (struct proto_bytes){ unpacked->items, unpacked->nr };
 	return 0;
 }
 
@@ -251,7 +253,7 @@ static int reader__visit_messages(struct reader *reader, struct proto_bytes list
 		    !proto__take(&list, load_le32(size.at), &message))
 			return -EBADMSG;
 		if (header.at[HEADER_SIZE - 1])
-			error = reader__unpack(reader, &message);
+			error = reader__unpack(reader, &message, &reader->message);
 		error = error ?: reader__visit_message(reader, message);
 	}
 	return error;
@@ -264,13 +266,9 @@ int branch_list__visit(struct cs_etm_recording *recording,
 	struct reader reader = { recording, visitor, ZSTD_createDStream(),
 				 .allowance = RATIO_SLACK + MAX_RATIO * (uint64_t)list.size };
 	int error = reader.stream ? 0 : -ENOMEM;
-	uint8_t *whole = NULL;
 
-	if (!error && is_packed(list.at, list.size)) {
-		error = reader__unpack(&reader, &list);
-		whole = reader.unpacked.items;
-		memset(&reader.unpacked, 0, sizeof(reader.unpacked));
-	}
+	if (!error && is_packed(list.at, list.size))
+		error = reader__unpack(&reader, &list, &reader.whole);
 	if (!error)
 		error = starts_with(list.at, list.size, MAGIC) ?
 				reader__visit_messages(&reader, list) :
@@ -280,7 +278,7 @@ int branch_list__visit(struct cs_etm_recording *recording,
 			recording, true,
 			"its branch list is cut short or damaged; reading what comes before");
 	ZSTD_freeDStream(reader.stream);
-	array__free(&reader.unpacked);
-	free(whole);
+	array__free(&reader.whole);
+	array__free(&reader.message);
 	return error == -EBADMSG ? 0 : error;
 }

@@ -34,7 +34,7 @@ static inline const uint8_t *pipe_window__at(const struct pipe_window *pipe, uin
  */
 int64_t pipe_window__find_header(struct pipe_window *pipe);
 
-/* A cs_etm_read_fn that empties the window, and then reads on. */
-int64_t pipe_window__read(void *pipe, void *buffer, size_t size);
+/* A cs_etm_read_fn that empties the window @context, and then reads on. */
+int64_t pipe_window__read(void *context, void *buffer, size_t size);
 
 #endif

@@ -93,19 +93,30 @@ static bool is_free_for(const struct place *place, const struct other_sample *sa
 	return !place->taker || (!sample->paused && can_share(place->taker, sample));
 }
 
+/* The first place that @sample can have, from @start on by @step, of those dated as that one is. */
+static struct place *find_at_time(const struct other_sample *sample, struct place *places,
+				  size_t nr_places, size_t start, int step)
+{
+	for (size_t i = start; i < nr_places && places[i].time == places[start].time; i += step)
+		if (fits(sample, &places[i]) && is_free_for(&places[i], sample))
+			return &places[i];
+	return NULL;
+}
+
+/* It is the last before the sample, or if its timestamp came late, the first after. */
 int place_by_time(struct other_sample *sample, struct place *places, size_t nr_places)
 {
-	struct place *before = NULL, *after = NULL, *found = NULL;
+	size_t before = nr_places, after = nr_places;
+	struct place *found = NULL;
 
-	for (size_t i = 0; i < nr_places && !after; i++)
+	for (size_t i = 0; i < after; i++)
 		if (is_of_its_kind(sample, &places[i]))
-			*(places[i].time <= sample->time ? &before : &after) = &places[i];
-	if (before && fits(sample, before) && sample->time - before->time <= HANDLER_TIME &&
-	    is_free_for(before, sample))
-		found = before;
-	else if (after && fits(sample, after) && after->time - sample->time <= STAMP_DELAY &&
-		 !sample->paused && is_free_for(after, sample))
-		found = after;
+			*(places[i].time <= sample->time ? &before : &after) = i;
+	if (before < nr_places && sample->time - places[before].time <= HANDLER_TIME)
+		found = find_at_time(sample, places, nr_places, before, -1);
+	if (!found && after < nr_places && !sample->paused &&
+	    places[after].time - sample->time <= STAMP_DELAY)
+		found = find_at_time(sample, places, nr_places, after, 1);
 	if (!found)
 		return 0;
 	found->taker = found->taker ?: sample;
@@ -178,10 +189,11 @@ static int by_rank(const void *left, const void *right)
 /* Keeps the pairs that lie in some longest chain, and sorts them by rank. */
 static int alignment__keep_best(struct alignment *all)
 {
-	ARRAY(uint32_t) ends = {}; /* for each length, the best place for a chain to end at */
+	/* For each length, the best place for a chain to end at. */
+	ARRAY(uint32_t) ends = { calloc(all->nr_places, sizeof(uint32_t)), 0, all->nr_places };
 	size_t longest, kept = all->pairs.nr;
 
-	if (array__reserve(&ends, all->nr_places))
+	if (!ends.items)
 		return -ENOMEM;
 	array_for_each(pair, &all->pairs) {
 		pair->rank = array__count_leading(end, &ends, *end < pair->place);

@@ -74,6 +74,14 @@ class Stacks:
         part = int(re.search(r"(\d+) of the \d+ samples got part", self.said)[1])
         self.assertTrue(len(pairs) - part <= whole < len(pairs) and part < len(pairs) / 5, part)
 
+    def test_where_the_kernel_is_traced_too(self):
+        for options in LINUX_7, {}:
+            made, rows = sampled.sampled_kernel(DEPTH, **options)
+            self.inject(made, f"L{DEPTH}")
+            found = perfdata.samples_of(self.tmp / "out.data", *CYCLES)
+            self.assertEqual([(sample.ip, *sample.stack) for sample in found], rows)
+            self.assertGreater(len(rows), 20)
+
     def test_pause_and_resume(self):
         """Without the clock, samples that share an interrupt can hide which took the one before."""
         for kind, unsure in ("kernel clock", 0), ("own clock", 0.02):

@@ -6,11 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .flow import Flow, Slice
+from .kernel import Machine
+from .machines import NS_PER_1024_INSNS
 from .perfdata import CYCLES_EVENT, PAUSE_EVENT, RESUME_EVENT, Who
 from .recording import FIRST_PID, Recording, new_recording
+from .unit import IRQ
 
 SLICES_PER_TURN = 12
 SVC = 0xD4000001
+HANDLER_STEPS = 100  # from an interrupt to its sample
+RECORD_NS = 200  # what the writer adds to the time of a record
 
 
 class Taken(NamedTuple):
@@ -93,3 +98,27 @@ def sampled(runs: list[Flow], blocks: int = 100, timer_share: float = 0, **optio
             out.drain()
     out.drain()
     return result
+
+
+def sampled_kernel(depth: int, **options: Any) -> tuple[Recording, list[tuple[int, ...]]]:
+    """Trace goes on through the interrupts. Gives each sample's row too, as Taken.row() does."""
+    machine, taken = Machine(**{"cycles_event": True} | options), []
+    out, walk = machine.out, machine.cpu.walk
+    for _ in range(6):
+        machine.migrate()
+        machine.run(5000)
+        first, began = machine.traced, out.now
+        data, ended = machine.encode(), out.now
+        entries = [n for n in range(first, walk.length) if walk.steps[n].exception == IRQ]
+        for n, following in itertools.pairwise([*entries, walk.length]):
+            if out.system.kernel_clock and following - n < 3 * HANDLER_STEPS:
+                continue  # the next interrupt's tick might come before this one's sample
+            out.now = began + (n - first + HANDLER_STEPS) * NS_PER_1024_INSNS // 1024 - RECORD_NS
+            out.sample(machine.who, CYCLES_EVENT, walk.steps[n].after.address)
+            taken.append((n, first))
+        out.now = max(out.now, ended)
+        machine.store(data)
+    # The newest entry before the handler's first instruction is the interrupt itself.
+    return machine.finish(), [(walk.steps[n].after.address,
+                               *walk.history([n + 2], [first + 1], depth + 1)[0][3:])
+                              for n, first in taken]
