@@ -357,7 +357,7 @@ bool spaces__was_replaced(const struct spaces *spaces, uint32_t view, uint64_t a
 bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t address)
 {
 	struct code_span span = { address, address + 1, NULL };
-	const struct view *in = view_at(spaces, view);
+	const struct view *in = view_at(spaces, view), *newer = in;
 	const struct mapping *used = NULL;
 	struct candidate rest;
 
@@ -369,6 +369,10 @@ bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t addre
 
 		if (used && mapping && !mapping__same_code(used, mapping))
 			return true;
+		/* No trial has looked ahead, and a stretch can go anywhere in its program. */
+		if (age && in->space == newer->space && in->space->program)
+			return true;
+		newer = in;
 		used = used ?: mapping;
 		in = view_at(spaces, in->previous);
 	}

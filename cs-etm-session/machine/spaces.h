@@ -108,7 +108,7 @@ const struct mapping *spaces__find(const struct spaces *spaces, uint32_t view, u
 bool spaces__was_replaced(const struct spaces *spaces, uint32_t view, uint64_t address,
 			  struct code_span *span);
 
-/* Whether the views that @view stands for disagree on the code at @address. */
+/* Whether the views that @view stands for may disagree on code that runs from @address. */
 bool spaces__in_doubt(const struct spaces *spaces, uint32_t view, uint64_t address);
 
 #endif

@@ -56,9 +56,11 @@ class Kinds:
             _, exact = checks.samples(made, self.tmp / "out.data", 100, 16)
             self.assertTrue(exact or "may be wrong" in said, said)
 
-    def test_jit_images(self):
-        self.assert_lossless("jit")
-        self.assert_lossless("jit-own-clock")
+    def test_perf_6_12_on_linux_7_has_timestamps(self):
+        self.assert_lossless("old-perf")
+
+    def test_an_smb_that_filled_up(self):
+        self.assertIn("buffer filled", self.assert_exact("smb-truncated", 1000))
 
     def test_snapshots_that_wrap_overlap_and_straddle(self):
         for name in "snapshot-etr", "snapshot-trbe":

@@ -2,8 +2,8 @@
 """Recordings of a process that runs different code at one address."""
 from typing import Any
 
-from .flow import Mapping, Slice
-from .perfdata import MMAP2, USER, Who
+from .flow import Slice
+from .perfdata import Who
 from .recording import FIRST_PID, Recording, new_recording
 from .synthetic import Cpu, Image, assemble, library
 
@@ -18,25 +18,17 @@ _start: blr x1
 """
 
 
-def reloading(one_buffer: bool, jit: bool = False, **options: Any) -> Recording:
-    """A program calls some code, and then replaces it: by dlclose and dlopen, or as a JIT does."""
+def reloading(one_buffer: bool, **options: Any) -> Recording:
+    """A program calls some code, and then replaces it, by dlclose and dlopen."""
     made, who = new_recording(**options), Who(FIRST_PID, FIRST_PID, 1)
     host = Image(assemble("host", HOST, "-static", f"-Wl,-Ttext={PROGRAM_AT:#x}"), PROGRAM_AT)
     out, cpu, held = made.writer, Cpu("host", host, "_start"), b""
     made.runs.append(cpu.walk)
     out.exec(who, "host", cpu.walk.mappings)
-    if jit:
-        out.mmap(who, Mapping(PLUGIN_PAGE, PLUGIN_PAGE + 0x10000, PLUGIN_PAGE, "//anon"))
     for n, name in enumerate(["first", "second", "third", "first"]):
         out.now += 20_000
-        if jit:
-            code = Image(library(f"jitted_{name}", 0).path, PLUGIN_PAGE + 0x120)
-            image = Mapping(code.base, code.base + len(code.code), code.offset, str(code.path))
-            # `perf inject --jit` puts these early in the file, each with the time of its load.
-            out.synthesize(MMAP2, out.mmap_body(who, image), USER, time=out.now)
-        else:
-            code = library(name, PLUGIN_PAGE)
-            out.mmap(who, code.mapping())
+        code = library(name, PLUGIN_PAGE)
+        out.mmap(who, code.mapping())
         cpu.write(code.base, code.code)
         cpu.registers[1], first = code.base, cpu.walk.length
         for _ in range(10):

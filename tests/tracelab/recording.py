@@ -139,7 +139,7 @@ def new_recording(seed: int = 1, **options: Any) -> Recording:
 
 
 def one_thread(run: Run, blocks: int = 2_000_000, lossy: bool = False, missing: str = "",
-               repeat: int = 1, piped: bool = False, aux_flags: int = 0,
+               repeat: int = 1, piped: bool = False, aux_flags: int = 0, smb: bool = False,
                **options: Any) -> Recording:
     """perf record --per-thread: one thread that migrates between CPUs."""
     made = new_recording(**{"per_thread": True, "stamp_period": 0} | options)
@@ -156,7 +156,9 @@ def one_thread(run: Run, blocks: int = 2_000_000, lossy: bool = False, missing: 
         if lossy:  # the sink wrapped: its oldest bytes are gone, and the driver marks the cut
             assert isinstance(run, Flow)
             cut = 16 * (1 + made.dice.randrange(len(data) // 32))
-            data, made.edges = BARRIER + data[cut:], edges
+            # SMB leaves no mark, and cuts inside a frame.
+            data = data[cut - made.dice.randrange(1, 16):] if smb else BARRIER + data[cut:]
+            made.edges = edges
             made.lose_start(known, piece, cut)
             edges.update(run.tally(piece.resync, piece.last).edges if piece.resync else {})
         out.trace(who, data, aux_flags | AUX_TRUNCATED * lossy)
@@ -195,9 +197,9 @@ class Scheduler:
         if n not in self.born:
             self.out.fork(Who(*self.names[max(self.tasks[n].clone_of, 0)], who.cpu), who)
             self.born.add(n)
-        self.out.switch(who, out=False)
         if not self.out.system.wide:
             self.out.start(who)
+        self.out.switch(who, out=False)
         if piece.first == 0 and n not in self.loaded:
             self.out.exec(who, run.comm, run.mappings)
         self.loaded.discard(n)
@@ -225,10 +227,10 @@ class Scheduler:
             for event in CYCLES_EVENT, RESUME_EVENT, PAUSE_EVENT:
                 if event in out.events:
                     out.sample(who, event, somewhere)
-        if not system.wide:
-            made.empty_sinks(streams)
         for who, _, _ in running:
             out.switch(who, out=True)
+        if not system.wide:
+            made.empty_sinks(streams)
         return streams
 
 
