@@ -7,7 +7,7 @@
 /* Fewer bytes than this, of trace or of records, are not worth stopping the workers for. */
 #define MIN_BATCH_SIZE (4u << 20)
 
-static int run(struct cs_etm_session *session, uint64_t time)
+static int decode_until(struct cs_etm_session *session, uint64_t time)
 {
 	if (session->stopped || !session->decoding)
 		return session->stopped;
@@ -23,7 +23,7 @@ int session__prepare_to_add(struct cs_etm_session *session)
 {
 	session->unplanned = true;
 	if (!session->in_rounds || session->stopped)
-		return run(session, UINT64_MAX);
+		return decode_until(session, UINT64_MAX);
 	merge__pause(&session->merge);
 	return 0;
 }
@@ -108,7 +108,7 @@ static int plan(struct cs_etm_session *session, bool last)
 
 	if (session->in_rounds || (!session->unplanned && !(last && session->waiting)))
 		return 0;
-	err = run(session, UINT64_MAX) ?: session__apply_records(session);
+	err = decode_until(session, UINT64_MAX) ?: session__apply_records(session);
 	session->unplanned = false;
 	session->waiting = !last;
 	return err ?: extend_plan(session, UINT64_MAX, last);
@@ -128,7 +128,7 @@ static int release(struct cs_etm_session *session)
 
 static int plan_round(struct cs_etm_session *session, uint64_t known, bool last)
 {
-	int err = run(session, UINT64_MAX);
+	int err = decode_until(session, UINT64_MAX);
 
 	if (err)
 		return err;
@@ -181,7 +181,7 @@ bool cs_etm_session__is_due(const struct cs_etm_session *session, const void *re
 
 int session__run_until(struct cs_etm_session *session, uint64_t time)
 {
-	return plan(session, true) ?: time ? run(session, time) : session->stopped;
+	return plan(session, true) ?: time ? decode_until(session, time) : session->stopped;
 }
 
 int cs_etm_session__advance(struct cs_etm_session *session, const void *record)
@@ -199,7 +199,7 @@ int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 	struct plant *plant = &session->plant;
 	int err = last && session->in_rounds ? cs_etm_session__end_round(session, true) : 0;
 
-	err = err ?: plan(session, last) ?: run(session, UINT64_MAX);
+	err = err ?: plan(session, last) ?: decode_until(session, UINT64_MAX);
 	if (!last)
 		return err;
 	workers__stop(&session->workers);

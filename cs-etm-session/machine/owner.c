@@ -104,7 +104,7 @@ static bool choose_by_order(struct source *source, struct context *context,
 	else
 		share = shares__find(machine->shares, &machine->units, source->fragment,
 				     source->unit, source->code.position);
-	if (!share) {
+	if (!share || !share->last_turns.nr) {
 		set_turn(context, source->turns.end - 1, true);
 		return context->level;
 	}

@@ -7,7 +7,9 @@
 int turns__begin(struct turns *turns, uint64_t time, int32_t tid, bool enables)
 {
 	struct cpu_turn *last = turns->nr ? array__last(turns) : NULL;
-	struct cpu_turn turn = { time, UINT64_MAX, tid, enables, enables, 0 };
+	struct cpu_turn turn = {
+		max_u64(time, last ? last->since : 0), UINT64_MAX, tid, enables, enables, 0
+	};
 
 	if (!last)
 		return array__push(turns, turn);
@@ -16,7 +18,7 @@ int turns__begin(struct turns *turns, uint64_t time, int32_t tid, bool enables)
 		if (!enables)
 			return 0;
 		if (!last->enables) {
-			last->since = time;
+			last->since = turn.since;
 			last->enables = true;
 			last->nr_enablings++;
 			return 0;

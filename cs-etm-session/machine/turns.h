@@ -36,7 +36,7 @@ struct turn_span {
 	uint32_t first, end;
 };
 
-/* Records must come in time order. Returns 0, -ENOMEM, or -EOVERFLOW past MAX_TURNS. */
+/* A record that comes late is taken to be as late as the last. Returns 0, -ENOMEM, or -EOVERFLOW past MAX_TURNS. */
 int turns__begin(struct turns *turns, uint64_t time, int32_t tid, bool enables);
 
 /* Returns whether it was the turn of @tid. */

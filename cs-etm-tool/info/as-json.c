@@ -127,6 +127,7 @@ static void write_binary(struct json *json, const struct cs_etm_binary *binary)
 		     binary->build_id_size ? binary__build_id(binary).text : NULL);
 	json__string(json, "state", states[binary->state]);
 	json__string(json, "found_at", binary->found_at);
+	json__bool(json, "unchecked", binary->state == CS_ETM_BINARY_FOUND && binary->check);
 	json__unsigned(json, "lost_bytes", binary->lost_bytes);
 	json__close(json, '}');
 }
