@@ -42,6 +42,10 @@ static const struct remedy remedies[] = {
 	  "Put the memory dump where the core's .ini file says that it is, or pass --image." },
 	{ CS_ETM_LOSS_MISSING_BINARY, BY_RAW_BUFFER, 0,
 	  "Pass the file that holds that code with --image FILE[@ADDRESS]." },
+	{ CS_ETM_LOSS_MISSING_BINARY, IN_VDSO, WITH_SYMFS | WITH_VMLINUX,
+	  "Pass the traced kernel with --vmlinux, or copy its vdso as the guide shows and pass --symfs." },
+	{ CS_ETM_LOSS_MISSING_BINARY, IN_VDSO, 0,
+	  "Copy the traced machine's vdso, as the guide shows." },
 	{ CS_ETM_LOSS_MISSING_BINARY, IN_MODULE, WITH_KCORE | BY_SIMPLEPERF,
 	  "Record with --kcore, or copy the module's file from the traced machine." },
 	{ CS_ETM_LOSS_MISSING_BINARY, IN_MODULE, BY_SIMPLEPERF,
@@ -57,6 +61,8 @@ static const struct remedy remedies[] = {
 	{ CS_ETM_LOSS_MISSING_BINARY, 0, 0,
 	  "Copy the files from the traced machine and pass --symfs." },
 
+	{ CS_ETM_LOSS_WRONG_BUILD_ID, IN_VDSO, 0,
+	  "Copy the traced machine's vdso, as the guide shows." },
 	{ CS_ETM_LOSS_WRONG_BUILD_ID, IN_KERNEL, WITH_VMLINUX | IN_MODULE,
 	  "Pass the kernel that ran with --vmlinux." },
 	{ CS_ETM_LOSS_WRONG_BUILD_ID, WITH_SYMFS | IN_KERNEL | BY_NO_KERNEL, 0,
@@ -113,6 +119,8 @@ static const struct remedy remedies[] = {
 	{ CS_ETM_LOSS_UNTRACED_PATH, 0, 0,
 	  "Record with Q elements off (TRCCONFIGR.QE)." },
 
+	{ CS_ETM_LOSS_ANONYMOUS_CODE, WITH_JITDUMP, 0,
+	  "No dump has that code: let every runtime write one, and copy it after the runtime has exited." },
 	{ CS_ETM_LOSS_ANONYMOUS_CODE, 0, 0,
 	  "Have the runtime write a jitdump (node --perf-prof, python -X perf_jit, java "
 	  "-agentpath:libperf-jvmti.so), and keep jit-PID.dump with the program's other files." },
@@ -171,6 +179,6 @@ uint32_t binary__circumstances(const struct cs_etm_binary *binary)
 	uint32_t bits = IN_CODE | (binary->build_id_size ? IN_KNOWN_BUILD : 0);
 
 	if (binary->kind == CS_ETM_BINARY_FILE)
-		return bits;
+		return bits | (strcmp(binary->path, "[vdso]") ? 0 : IN_VDSO);
 	return bits | IN_KERNEL | (binary->kind == CS_ETM_BINARY_KERNEL ? 0 : IN_MODULE);
 }

@@ -28,11 +28,13 @@ enum circumstance {
 	WITH_THREAD_IDS = 1 << 10,
 	WITH_SWITCHES = 1 << 11,
 	WITH_DROPPED_RECORDS = 1 << 12,
+	WITH_JITDUMP = 1 << 13,
 	/* The place's, where the trouble has one. */
-	IN_CODE = 1 << 13,
-	IN_KERNEL = 1 << 14,
-	IN_MODULE = 1 << 15, /* or in code that the kernel made */
-	IN_KNOWN_BUILD = 1 << 16,
+	IN_CODE = 1 << 16,
+	IN_KERNEL = 1 << 17,
+	IN_MODULE = 1 << 18, /* or in code that the kernel made */
+	IN_KNOWN_BUILD = 1 << 19,
+	IN_VDSO = 1 << 20,
 };
 
 /* A constant sentence, or "". @circumstances are enum circumstance bits. */

@@ -52,6 +52,7 @@ uint32_t session__circumstances(const struct cs_etm_session *session)
 	bits |= opts->search & CS_ETM_SEARCH_VMLINUX ? WITH_VMLINUX : 0;
 	bits |= opts->search & CS_ETM_SEARCH_KCORE ? WITH_KCORE : 0;
 	bits |= units->switches != SWITCHES_NONE ? WITH_SWITCHES : 0;
+	bits |= session->machine.jits.all.nr ? WITH_JITDUMP : 0;
 	bits |= session->records.nr_lost ? WITH_DROPPED_RECORDS : 0;
 	array_for_each(unit, &units->all) {
 		bits |= unit->info.timestamps ? WITH_TIMESTAMPS : 0;

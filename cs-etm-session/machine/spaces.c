@@ -63,7 +63,7 @@ static bool is_replaced(struct mapping_filter *filter, const struct mapping *map
 	struct search *search = container_of(filter, struct search, filter);
 
 	return !mapping__same_code(mapping, search->found) &&
-	       !(mapping->binary && mapping->binary->anonymous);
+	       !(mapping->binary && mapping->binary->info.anonymous);
 }
 
 static const struct mapping *topmost(const struct view *view, uint64_t address, bool patches)

@@ -155,13 +155,26 @@ class Files(RemedyCase):
         (self.tmp / "app").unlink()
         self.cured(app(self.put("app", elf(loop(3), build_id=ID))))
 
-    @follows("write a jitdump")
+    @follows("write a jitdump", "No dump has that code")
     def test_jit(self):
         def jitted(made):
             return made.map("//anon", START, offset=START).run(trace(START))
 
-        dump = self.put(f"jit-{PID}.dump", jit.Dump(PID).load("f", START, loop(3)).data)
-        self.follow(jitted(Recording()), jitted(Recording().map(dump, 0x1000, offset=0)))
+        path, dump = self.tmp / f"jit-{PID}.dump", jit.Dump(PID).load("first", 2 * START, loop(2))
+        self.advised(jitted(Recording()))
+        path.write_bytes(dump.data)
+        self.advised(jitted(Recording().map(path, 0x1000, offset=0)))
+        path.write_bytes(dump.load("last", START, loop(3)).data)
+        self.cured(jitted(Recording().map(path, 0x1000, offset=0)))
+
+    @follows("or copy its vdso", "Copy the traced machine's vdso")
+    def test_vdso(self):
+        """test_files.py takes it out of a vmlinux."""
+        (self.tmp / "root").mkdir()
+        self.advised(app("[vdso]"))
+        self.advised(app("[vdso]"), "--symfs", "root")
+        self.put("root/[vdso]", elf(loop(3), build_id=ID))
+        self.cured(app("[vdso]"), "--symfs", "root")
 
     @follows("no debugger, probe or tracer")
     def test_code_that_is_left_alone(self):
