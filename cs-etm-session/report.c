@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a session tells of itself. */
+#include "cs-etm-session/patches/patches.h"
 #include "cs-etm-session/remedy.h"
 #include "cs-etm-session/session.h"
 
@@ -32,6 +33,7 @@ const struct cs_etm_totals *cs_etm_session__totals(struct cs_etm_session *sessio
 	totals->taken_branches = session->plant.synth.taken_branches;
 	totals->lost_records = session->records.nr_lost;
 	totals->bad_records = session->records.nr_bad;
+	totals->assumed_patches = patches__nr_assumed(machine->patches);
 	totals->clock = machine->clock.kind;
 	totals->snapshot = machine->units.snapshot;
 	totals->per_thread = machine->rings.all.nr && machine->rings.all.items[0]->cpu == -1;

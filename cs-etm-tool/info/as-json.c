@@ -12,6 +12,7 @@ static void write_totals(struct json *json, const struct info *info)
 	json__unsigned(json, "instructions", totals->instructions);
 	json__unsigned(json, "taken_branches", totals->taken_branches);
 	json__unsigned(json, "doubtful_instructions", totals->doubtful_instructions);
+	json__unsigned(json, "assumed_patches", totals->assumed_patches);
 	json__bool(json, "guessed_threads", totals->guessed_threads);
 	json__unsigned(json, "aux_bytes", totals->aux_bytes);
 	json__unsigned(json, "trace_bytes", totals->trace_bytes);

@@ -297,8 +297,14 @@ static void info__print_places(const struct info *info)
 
 static void info__print_doubts(const struct info *info)
 {
-	if (info->doubts.nr)
+	uint64_t assumed = info->totals->assumed_patches;
+
+	if (info->doubts.nr || assumed)
 		puts("\nIn doubt");
+	if (assumed)
+		printf("  %s of the kernel's patches fit the trace either way, within a few "
+		       "instructions, and are shown as built\n  %6s  Record with --kcore to know.\n",
+		       with_commas(assumed).text, "");
 	array_for_each(doubt, &info->doubts) {
 		fputs("  ", stdout);
 		if (doubt->instructions)

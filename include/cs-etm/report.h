@@ -42,8 +42,9 @@ struct cs_etm_totals {
 	bool guessed_threads; /* several could have run, and the trace did not say which */
 	/* If the trace gave very few instruction samples, a period that gives more; otherwise 0. */
 	uint64_t shorter_period;
-	uint64_t other_bytes; /* of sources that trace no instructions; not in @trace_bytes */
-	uint64_t job_time;    /* nanoseconds of CPU time in work that any thread could take */
+	uint64_t other_bytes;	  /* of sources that trace no instructions; not in @trace_bytes */
+	uint64_t job_time;	  /* nanoseconds of CPU time in work that any thread could take */
+	uint64_t assumed_patches; /* of the kernel's: they fit either way, and are shown as built */
 };
 
 struct cs_etm_loss {

@@ -205,10 +205,12 @@ class Kernel(RemedyCase):
         self.put(f"root/{MODULE}", test_images.Modules.ko(self))
         self.cured(module(), "--symfs", "root")
 
-    @follows("Record as root with --kcore")
-    def test_hidden_addresses(self):
+    @follows("Record as root with --kcore", "a seccomp filter")
+    def test_code_that_no_record_names(self):
         hidden = Recording().map_kernel(KERNEL, 0, ID, "_text").run(trace(TEXT + 0x100, level=1))
         self.follow(hidden, self.with_kcore(kernel(), loop(3), TEXT + 0x100))
+        self.advised(self.with_kcore(kernel().run(trace(BASE, level=1)), loop(3), TEXT + 0x100))
+        self.cured(self.with_kcore(kernel(), loop(3), TEXT + 0x100))
 
     @follows("has the kernel's patches to itself", "says where the kernel patches itself")
     def test_patches(self):
