@@ -5,7 +5,8 @@ import struct
 
 from support import handmade, harness, perf_file
 from support.handmade import TURNS, Recording, atoms, elf, loop, trace
-from tracelab.perfdata import AUX_TRUNCATED, AUXTRACE
+from tracelab.machines import ARMV9, System
+from tracelab.perfdata import AUX_TRUNCATED, AUXTRACE, MMAP, Who, Writer, padded
 
 ID, START = bytes(range(1, 21)), 0x400000
 LOST = 2
@@ -77,6 +78,20 @@ class Words(handmade.TestCase):
 
     def test_taken_branches(self):
         self.assertEqual(self.info(self.app().run(trace(START)))["taken_branches"], TURNS)
+
+    def test_each_cpu_has_its_own_idle_task(self):
+        out = Writer(System(core=ARMV9, cpus=(0, 5), wide=True, kernel=True, stamp_period=0), -1)
+        path, base = self.put("idle", loop(3)), 0xFFFF800000000000
+        out.synthesize(MMAP, struct.pack("<iiQQQ", -1, 0, base, 0x1000, 0) + padded(str(path)), 1)
+        for cpu in out.system.cpus:
+            out.start(Who(0, 0, cpu))
+            with_id_0 = trace(base, bytes(4) + atoms("E" * (1 + cpu)), level=0x42)
+            out.trace(Who(0, 0, cpu), with_id_0)
+        out.drain()
+        out.save(self.tmp / "perf.data")
+        threads = self.info(self.tmp / "perf.data")["threads"]
+        self.assertEqual([(thread["tid"], thread["comm"], thread["instructions"])
+                          for thread in threads], [(0, "swapper/5", 18), (0, "swapper/0", 3)])
 
     def test_summary_stays_short(self):
         made = self.app().run(trace(START))
