@@ -150,7 +150,8 @@ int cs_etm_session__end_round(struct cs_etm_session *session, bool last)
 	uint64_t bytes = session->plant.totals.aux_bytes + session->records.nr_bytes;
 
 	session->in_rounds = !last;
-	if (!last && bytes - session->planned_bytes < MIN_BATCH_SIZE)
+	if (!last &&
+	    (session->machine.jits.unfinished || bytes - session->planned_bytes < MIN_BATCH_SIZE))
 		return session->stopped;
 	return plan_round(session, last ? UINT64_MAX : known, last);
 }

@@ -342,31 +342,38 @@ static int plan_buffers(struct rings *rings, struct ring *ring, bool raw, fragme
 	return err;
 }
 
-const struct fragment *ring__first_incomplete(struct ring *ring)
+/* The index of the first fragment whose bytes may still come, or the number of fragments. */
+static size_t count_complete(const struct ring *ring)
 {
-	uint64_t held;
+	uint64_t held = ring->buffers.nr ? buffer__end(array__last(&ring->buffers)) : 0;
+	size_t nr;
 
-	ring__sort(ring);
-	held = ring->buffers.nr ? buffer__end(array__last(&ring->buffers)) : 0;
-	for (size_t i = ring->nr_planned; i < ring->fragments.nr; i++) {
-		const struct fragment *fragment = &ring->fragments.items[i];
+	for (nr = ring->nr_planned; nr < ring->fragments.nr; nr++) {
+		const struct fragment *fragment = &ring->fragments.items[nr];
 
 		if (fragment->size && fragment->offset + fragment->size > held)
-			return fragment;
+			break;
 	}
-	return NULL;
+	return nr;
+}
+
+const struct fragment *ring__first_incomplete(struct ring *ring)
+{
+	size_t index;
+
+	ring__sort(ring);
+	index = count_complete(ring);
+	return index < ring->fragments.nr ? &ring->fragments.items[index] : NULL;
 }
 
 static int plan_fragments(struct ring *ring, bool last, fragment_array *plan)
 {
-	const struct fragment *incomplete = last ? NULL : ring__first_incomplete(ring);
+	size_t end = last ? ring->fragments.nr : count_complete(ring);
 	int err = 0;
 
-	for (; ring->nr_planned < ring->fragments.nr && !err; ring->nr_planned++) {
+	for (; ring->nr_planned < end && !err; ring->nr_planned++) {
 		const struct fragment *fragment = &ring->fragments.items[ring->nr_planned];
 
-		if (fragment == incomplete)
-			break;
 		err = plan_unnamed(ring, ring->nr_planned, plan) ?: plan_fragment(fragment, plan);
 	}
 	return err || !last ? err : plan_unnamed(ring, ring->fragments.nr, plan);

@@ -64,6 +64,7 @@ static int hold(struct records *records, const uint8_t *record, size_t size)
 	memcpy(records->copies.items + held.offset, record, size);
 	records->copies.nr += size;
 	records->nr_bytes += size;
+	records->machine->jits.unfinished |= record_maps_jitdump(record, size);
 	records->latest = max_u64(records->latest, held.time);
 	return array__push(&records->held, held);
 }

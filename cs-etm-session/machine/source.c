@@ -129,11 +129,13 @@ bool source__init(struct source *source, const struct machine *machine,
 {
 	const struct units *units = &machine->units;
 
-	*source = (struct source){ .code = { select_view, find, candidate },
-				   .machine = machine,
-				   .fragment = fragment,
-				   .cpu = fragment->cpu,
-				   .may_open = may_open };
+	*source = (struct source){
+		.code = { .select = select_view, .find = find, .candidate = candidate },
+		.machine = machine,
+		.fragment = fragment,
+		.cpu = fragment->cpu,
+		.may_open = may_open
+	};
 	if (fragment->framing == FRAMING_NONE)
 		source->unit = units__of_cpu(units, fragment->cpu) ?: units->all.items;
 	else

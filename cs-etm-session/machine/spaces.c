@@ -193,7 +193,7 @@ int spaces__poke(struct spaces *spaces, uint64_t time, uint64_t address, const u
 	struct mapping after = { .start = address, .end = address + new_size };
 	int err = 0;
 
-	/* A copy of the kernel's memory is made after the recording, and has the new bytes. */
+	/* A live /proc/kcore has the new bytes, even for trace from before the change. */
 	if (before.end > address && below && below->binary)
 		err = insert(spaces, view->space, &before, old, true);
 	return err ?: lay_over(spaces, &spaces->kernel, time, &after, new);

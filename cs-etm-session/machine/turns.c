@@ -6,13 +6,12 @@
 
 int turns__begin(struct turns *turns, uint64_t time, int32_t tid, bool enables)
 {
-	struct cpu_turn *last = turns->nr ? array__last(turns) : NULL;
-	struct cpu_turn turn = {
-		max_u64(time, last ? last->since : 0), UINT64_MAX, tid, enables, enables, 0
-	};
+	struct cpu_turn turn = { time, UINT64_MAX, tid, enables, enables, 0 }, *last;
 
-	if (!last)
+	if (!turns->nr)
 		return array__push(turns, turn);
+	last = array__last(turns);
+	turn.since = max_u64(time, last->since);
 	/* Both records tell of one turn, in either order. */
 	if (last->tid == tid && last->until == UINT64_MAX) {
 		if (!enables)

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Trace without thread IDs, as in a container: who ran comes from the CPU's records."""
 from support import doors, handmade, harness, perf_file
+from support.handmade import elf, frames, loop, trace
 from tracelab import containers, scenarios
-from tracelab.machines import N1
-from tracelab.perfdata import ITRACE_START, SWITCH
+from tracelab.flow import Mapping
+from tracelab.machines import N1, System
+from tracelab.perfdata import ITRACE_START, SWITCH, Who, Writer
 
 
 class Exact:
@@ -21,6 +23,34 @@ class Command(Exact, doors.Command, harness.TestCase):
 
 class Perf(Exact, doors.Perf, harness.TestCase):
     pass
+
+
+class UnnamedSinks(handmade.TestCase):
+    def test_one_being_emptied_says_nothing_of_another(self):
+        """CPU 0's buffer holds a program that had been replaced when CPU 1 emptied its own."""
+        out = Writer(System(cpus=(0, 1), sinks=2, sink_ids=False, stamp_period=0,
+                            context_ids=False), 1)
+        first, second = Who(1, 1, 0), Who(2, 2, 1)
+
+        def run(who, length, at):
+            path = str(self.put(f"loop{length}", elf(loop(length))))
+            out.build_ids[path] = b""
+            out.exec(who, "loop", [Mapping(at, at + 0x1000, 0x1000, path)])
+            return trace(at)
+
+        def stop(who, data):
+            out.switch(who, out=True)
+            out.trace(who, frames({out.system.trace_id(who.cpu): data}))
+
+        for who in first, second:
+            out.start(who)
+            out.switch(who, out=False)
+        held = run(first, 2, 0x400000) + run(first, 3, 0x800000)
+        stop(second, run(second, 5, 0x400000))
+        stop(first, held)
+        out.drain()
+        out.save(self.tmp / "perf.data")
+        self.assert_loop(self.info(self.tmp / "perf.data"), 2 + 3 + 5)
 
 
 class WithoutAClock(handmade.TestCase):
