@@ -53,7 +53,8 @@ int capture__load_raw(struct cs_etm_recording *recording, int fd)
 	if (opts->protocol > CS_ETM_PROTOCOL_ETE || opts->profile > CS_ETM_PROFILE_M ||
 	    opts->framing > CS_ETM_FRAMING_NONE)
 		return recording__fail(recording, -EINVAL, "no such protocol, profile or framing");
-	return add_images(recording) ?: raw__load(recording) ?: perf_view__add(recording);
+	err = add_images(recording) ?: raw__load(recording);
+	return err ?: perf_view__add(recording);
 }
 
 int capture__load_snapshot(struct cs_etm_recording *recording)
@@ -65,7 +66,8 @@ int capture__load_snapshot(struct cs_etm_recording *recording)
 				       "it is a snapshot, whose .ini files describe its trace: of "
 				       "the options for raw buffers it takes only --image");
 	err = err ?: snapshot__load(recording);
-	return err ?: add_images(recording) ?: perf_view__add(recording);
+	err = err ?: add_images(recording);
+	return err ?: perf_view__add(recording);
 }
 
 int capture__refuse_opts(struct cs_etm_recording *recording)
