@@ -61,7 +61,6 @@ static int take_packet(struct scanner *scanner, enum etm4_type type, struct rest
 	case ETM4_TRACE_ON:
 		return settle_pending(scanner, found) ?:
 			       array__push(&found->stretches, scanner->position);
-	case ETM4_ATOMS:
 	case ETM4_EXCEPTION:
 		scanner->is_pending = false;
 		return 0;
@@ -85,6 +84,13 @@ static int take_bytes(struct scanner *scanner, byte_array *bytes, struct restart
 		size_t left = bytes->nr - done, size;
 		struct etm4_packet packet;
 
+		/* Most packets are atoms, of one byte each. */
+		if (scanner->in_sync && bytes->items[done] >= ETM4_FIRST_ATOM_HEADER) {
+			scanner->is_pending = false;
+			while (done < bytes->nr && bytes->items[done] >= ETM4_FIRST_ATOM_HEADER)
+				done++;
+			continue;
+		}
 		if (!scanner->in_sync) {
 			size = etm4__find_async(bytes->items + done, left);
 			if (size == left) {
