@@ -72,5 +72,6 @@ if check "boot the kernels" record_labs; then
 	END
 	check "the same on any number of threads" same_at_any_jobs patch
 	check "entry counts" true_entries ete
+	check "signals, vectors and sleep" "$kernellab" views "$labs/ete" build/cs-etm
 fi
 rm -rf "$labs" "$scratch/out.data"

@@ -125,36 +125,42 @@ static int add_epoch(struct flips *flips, struct epoch epoch)
 	/* Epochs are looked up by both timestamps, which damage may have put out of order. */
 	if (flips->epochs.nr > 1)
 		epoch.earliest = max_u64(epoch.earliest, array__last(&flips->epochs)->earliest);
-	for (size_t i = flips->epochs.nr; i-- > 1 && flips->epochs.items[i].latest > epoch.latest;)
-		flips->epochs.items[i].latest = epoch.latest;
+	array_for_each(earlier, &flips->epochs)
+		earlier->latest = min_u64(earlier->latest, epoch.latest);
 	return patches__add_setting(patches, flips->values, &epoch.setting) ?:
 		       array__push(&flips->epochs, epoch);
+}
+
+/* The flip at @index, unless it is past the last of @source. */
+static const struct flip *flip_of(const struct flips *flips, uint32_t source, size_t index)
+{
+	return index < flips->all.nr && flips->all.items[index].source == source ?
+		       &flips->all.items[index] :
+		       NULL;
 }
 
 /* Makes the epochs of @source from its flips, the first of which is at *@next. */
 static int schedule_source(struct flips *flips, uint32_t source, size_t *next)
 {
-	const struct flip *all = flips->all.items;
-	size_t i = *next;
+	const struct flip *flip;
 	int err;
 
 	flips->epochs.nr = 0;
-	for (; i < flips->all.nr && all[i].source == source && !all[i].after; i++)
-		flips->values[all[i].to.condition] = all[i].to.value;
+	for (; (flip = flip_of(flips, source, *next)) && !flip->after; ++*next)
+		flips->values[flip->to.condition] = flip->to.value;
 	err = add_epoch(flips, (struct epoch){});
-	while (!err && i < flips->all.nr && all[i].source == source) {
+	while (!err && flip) {
 		struct epoch epoch = { .latest = UINT64_MAX };
 
-		for (uint64_t by = UINT64_MAX;
-		     i < flips->all.nr && all[i].source == source && all[i].after < by; i++) {
-			flips->values[all[i].to.condition] = all[i].to.value;
-			by = min_u64(by, all[i].by);
-			epoch.earliest = max_u64(epoch.earliest, all[i].earliest);
-			epoch.latest = min_u64(epoch.latest, all[i].latest);
+		for (uint64_t by = UINT64_MAX; flip && flip->after < by;
+		     flip = flip_of(flips, source, ++*next)) {
+			flips->values[flip->to.condition] = flip->to.value;
+			by = min_u64(by, flip->by);
+			epoch.earliest = max_u64(epoch.earliest, flip->earliest);
+			epoch.latest = min_u64(epoch.latest, flip->latest);
 		}
 		err = add_epoch(flips, epoch);
 	}
-	*next = i;
 	return err   ?:
 		       patches__schedule(flips->survey->machine,
 					 &flips->sink.sources->items[source].source,
@@ -195,7 +201,8 @@ int survey__schedule(struct survey *survey, const fragment_array *plan)
 {
 	struct flips flips = { .sink = { take_piece, &survey->census.sources },
 			       .survey = survey,
-			       .values = malloc(survey->machine->patches->evidence.conditions.nr) };
+			       .values = calloc(survey->machine->patches->evidence.conditions.nr,
+						1) };
 	int err = flips.values ? schedule_all(&flips, plan) : -ENOMEM;
 
 	free(flips.values);

@@ -75,10 +75,9 @@ static int give_out(struct reading *reading, uint8_t id, bool all)
 			return 0;
 	}
 	reading->rest.nr = 0;
-	if (array__reserve(&reading->rest, bytes->nr - size + 1))
-		return -ENOMEM;
-	memcpy(reading->rest.items, bytes->items + size, bytes->nr - size);
-	reading->rest.nr = bytes->nr - size;
+	for (size_t i = size; i < bytes->nr; i++)
+		if (array__push(&reading->rest, bytes->items[i]))
+			return -ENOMEM;
 	bytes->nr = size;
 	err = reading->sink->take(reading->sink, reading->sources[id] - 1, bytes);
 	emptied = *bytes;

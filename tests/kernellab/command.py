@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 from pathlib import Path
+from typing import NamedTuple
 
 from . import cache, truth as truths
 from .boot import boot
@@ -10,6 +11,7 @@ from .check import Limits, check, check_entries
 from .graft import MACHINES, Machine, graft
 from .perfdata import PerfData
 from .symbols import Symbols
+from .views import check_views
 
 KERNEL = "linux-image-6.12-cloud-arm64"
 
@@ -31,6 +33,23 @@ def record(lab: Path, machine: Machine, kernel: str, workload: str, prefix: str)
         size = graft(lab, prefix + scope, machine, truth, spans)
         total = machine.repeat * sum(sum(truth.lengths[span.start:span.stop]) for span in spans)
         print(f"{lab / (prefix + scope)}.kcore and .data: {total:,} instructions, {size:,} bytes")
+
+
+class LongRecording(NamedTuple):
+    with_kcore: Path
+    without_kcore: Path
+    symfs: Path
+    vmlinux: Path
+
+
+def long_recording() -> LongRecording:
+    """For the benchmark: the default lab's trace 100 times over, made once and kept."""
+    lab = cache.CACHE / "bench"
+    with cache.locked(lab.name):
+        if not (lab / "task.kcore/data").exists():
+            record(lab, dataclasses.replace(MACHINES["ete"], repeat=100), KERNEL, "plain", "")
+    return LongRecording(lab / "wide.kcore", lab / "wide.data", lab / "root",
+                         cache.vmlinux((lab / "raw/release").read_text()))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -58,6 +77,9 @@ def parse_arguments() -> argparse.Namespace:
     entries = verbs.add_parser("entries", help="compare a profile's entry counts with the truth")
     entries.add_argument("lab", type=Path)
     entries.add_argument("profile", type=Path, help="what --format llvm wrote for wide.*")
+    views = verbs.add_parser("views", help="compare a listing and a timeline with the truth")
+    views.add_argument("lab", type=Path)
+    views.add_argument("cs_etm", type=Path, help="the command")
     return parser.parse_args()
 
 
@@ -72,6 +94,8 @@ def main() -> int:
         return 0 if check(options.lab, options.samples, options.scope, limits) else 1
     elif options.verb == "entries":
         return 0 if check_entries(options.lab, options.profile) else 1
+    elif options.verb == "views":
+        return 0 if check_views(options.lab, options.cs_etm.resolve()) else 1
     else:
         fetch = cache.vmlinux if options.verb == "vmlinux" else cache.vmlinuz
         print(fetch((options.lab / "raw/release").read_text()))
