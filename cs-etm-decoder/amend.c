@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/amend.h"
 
-#include "cs-etm-decoder/run.h"
+#include "cs-etm-decoder/sequence.h"
 
 /* The stamps from @*next on that came at packet @from now come at @to, and after @steps. */
 static void move_stamps(stamp_array *stamps, uint32_t *next, size_t from, size_t to, uint32_t steps)
@@ -14,7 +14,8 @@ static void move_stamps(stamp_array *stamps, uint32_t *next, size_t from, size_t
 
 uint64_t batch__withdraw(struct batch *batch, struct batch_mark mark)
 {
-	uint64_t instructions = run__instructions(batch, (struct run){ mark.steps, batch->log.nr });
+	uint64_t instructions =
+		sequence__instructions(batch, (struct sequence){ mark.steps, batch->log.nr });
 	size_t kept = mark.packets;
 
 	for (size_t i = mark.packets; i <= batch->packets.nr; i++) {
@@ -27,10 +28,10 @@ uint64_t batch__withdraw(struct batch *batch, struct batch_mark mark)
 		packet = batch->packets.items[i];
 		if (packet.type == PACKET_RANGE) {
 			instructions += packet.range.count;
-		} else if (packet.type != PACKET_RUN) {
+		} else if (packet.type != PACKET_SEQUENCE) {
 			batch->packets.items[kept++] = packet;
-		} else if (packet.run.first < mark.steps) {
-			packet.run.end = mark.steps;
+		} else if (packet.sequence.first < mark.steps) {
+			packet.sequence.end = mark.steps;
 			batch->packets.items[kept++] = packet;
 		}
 	}
@@ -48,21 +49,21 @@ static void delay_stamps(stamp_array *stamps, uint32_t steps, size_t after, size
 	}
 }
 
-/* Turns the log's last step, which ends the run at @*index, into ranges, and moves to the last. */
+/* Turns the log's last step, which ends the sequence at @*index, into ranges; moves to the last. */
 static int spell_out_last_step(struct batch *batch, size_t *index)
 {
 	const struct step *step = batch__step(batch, batch->log.nr - 1);
 	uint64_t bias = batch__bias(batch, batch->log.nr - 1);
 	size_t after = *index + 1, first;
 	struct packet *packets;
-	struct run *run;
+	struct sequence *sequence;
 
 	if (array__reserve(&batch->packets, step->nr_ranges))
 		return -ENOMEM;
 	packets = batch->packets.items;
-	run = &packets[*index].run;
-	run->end = --batch->log.nr;
-	first = run->first < run->end ? after : *index;
+	sequence = &packets[*index].sequence;
+	sequence->end = --batch->log.nr;
+	first = sequence->first < sequence->end ? after : *index;
 	*index = first + step->nr_ranges - 1;
 	memmove(packets + *index + 1, packets + after,
 		(batch->packets.nr - after) * sizeof(*packets));
@@ -81,9 +82,10 @@ int batch__set_last_flags(struct batch *batch, uint32_t flags)
 	size_t index = batch->packets.nr - 1;
 
 	while (batch->packets.items[index].type != PACKET_RANGE &&
-	       batch->packets.items[index].type != PACKET_RUN)
+	       batch->packets.items[index].type != PACKET_SEQUENCE)
 		index--;
-	if (batch->packets.items[index].type == PACKET_RUN && spell_out_last_step(batch, &index))
+	if (batch->packets.items[index].type == PACKET_SEQUENCE &&
+	    spell_out_last_step(batch, &index))
 		return -ENOMEM;
 	batch->packets.items[index].range.flags = flags;
 	return 0;

@@ -24,7 +24,7 @@ static inline void batch__truncate(struct batch *batch, struct batch_mark mark)
 	batch->cycles.nr = mark.cycles;
 }
 
-/* For both of these, every entry of the log must be in a run packet. */
+/* For both of these, every entry of the log must be in a sequence packet. */
 
 /* Takes out the ranges that came after @mark, and keeps all else. Returns their instructions. */
 uint64_t batch__withdraw(struct batch *batch, struct batch_mark mark);

@@ -14,7 +14,7 @@ struct step_cache;
 /* The other bits hold a bias, which is a multiple of 4096 and, up or down, less than this. */
 #define MAX_BIAS BIT(51)
 
-/* One step of a run, and the batch's totals up to and with it. run.h reads it. */
+/* One step of a sequence, and the batch's totals up to and with it. sequence.h reads it. */
 struct log_entry {
 	uint64_t where;
 	uint32_t instructions, taken;
@@ -26,9 +26,9 @@ static inline uint64_t log_entry__where(uint32_t step, uint64_t bias)
 }
 
 /*
- * A timestamp, or a cycle count. There can be one every few instructions and most are never looked at, so they stay
- * out of the packets. It came when the batch had @packets packets and @steps log entries; one
- * that falls inside a run does not count that run among its @packets.
+ * A timestamp, or a cycle count. There can be one every few instructions and most are never looked
+ * at, so they stay out of the packets. It came when the batch had @packets packets and @steps log
+ * entries; one that falls inside a sequence does not count that sequence among its @packets.
  */
 struct stamp {
 	uint64_t ticks; /* or the cycles of the batch, up to and with this count */

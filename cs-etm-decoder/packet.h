@@ -7,7 +7,7 @@
 
 enum packet_type {
 	PACKET_RANGE,
-	PACKET_RUN, /* many ranges, counted but not spelled out: see run.h */
+	PACKET_SEQUENCE, /* many ranges, counted but not spelled out: see sequence.h */
 	PACKET_EXCEPTION,
 	PACKET_CONTEXT,
 	PACKET_TRANSACTION,
@@ -87,7 +87,7 @@ struct gap {
 };
 
 /* The steps @first up to, but without, @end in the batch's log. */
-struct run {
+struct sequence {
 	uint32_t first, end;
 };
 
@@ -96,8 +96,8 @@ struct packet {
 	union {
 		struct range range;
 		struct {
-			struct run run;
-			uint32_t run_view; /* that it ran in */
+			struct sequence sequence;
+			uint32_t sequence_view; /* that it ran in */
 		};
 		struct exception exception;
 		struct context context;

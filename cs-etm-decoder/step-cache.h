@@ -12,7 +12,7 @@
 #ifndef CS_ETM_DECODER_STEP_CACHE_H
 #define CS_ETM_DECODER_STEP_CACHE_H
 
-#include "cs-etm-decoder/run.h"
+#include "cs-etm-decoder/sequence.h"
 #include "cs-etm-decoder/scan.h"
 #include "cs-etm-decoder/step-store.h"
 

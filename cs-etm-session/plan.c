@@ -30,7 +30,7 @@ int session__prepare_to_add(struct cs_etm_session *session)
 
 static enum cs_etm_clock choose_clock(const struct cs_etm_session *session)
 {
-	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
+	const struct cs_etm_session_opts *opts = &session->pipeline.synth.opts;
 	const struct machine *machine = &session->machine;
 	bool on_kernel_clock = machine->clock.multiplier && !session->records.layouts.chosen_clock;
 	bool stamped = machine->units.all.nr;
@@ -48,15 +48,16 @@ static enum cs_etm_clock choose_clock(const struct cs_etm_session *session)
 
 static int apply_records(struct cs_etm_session *session, uint64_t until)
 {
-	int err = records__apply(&session->records, until, &session->plant.why);
+	int err = records__apply(&session->records, until, &session->pipeline.why);
 
 	shares__free(&session->shares);
 	session->machine.clock.kind = choose_clock(session);
-	session->plant.synth.pauses = session->records.layouts.pauses;
-	if (session->plant.missed_mapping && session->version != session->machine.spaces.version) {
+	session->pipeline.synth.pauses = session->records.layouts.pauses;
+	if (session->pipeline.missed_mapping &&
+	    session->version != session->machine.spaces.version) {
 		for (unsigned int i = 0; i < session->workers.nr; i++)
-			workbench__forget_code(&session->workers.each[i].bench);
-		session->plant.missed_mapping = false;
+			worker_tools__forget_code(&session->workers.each[i].tools);
+		session->pipeline.missed_mapping = false;
 	}
 	session->version = session->machine.spaces.version;
 	return err;
@@ -69,15 +70,15 @@ int session__apply_records(struct cs_etm_session *session)
 
 static int check_decodable(struct cs_etm_session *session)
 {
-	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
+	const struct cs_etm_session_opts *opts = &session->pipeline.synth.opts;
 
 	if (!session->machine.units.all.nr)
-		session->plant.why =
+		session->pipeline.why =
 			"it holds trace, but not the CoreSight metadata to decode it by";
 	else if (opts->period_unit == CS_ETM_PERIOD_TICKS &&
 		 (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) &&
 		 session->machine.clock.kind == CS_ETM_CLOCK_NONE)
-		session->plant.why = "a period in ticks needs trace with timestamps";
+		session->pipeline.why = "a period in ticks needs trace with timestamps";
 	else
 		return 0;
 	return -EBADMSG;
@@ -89,7 +90,7 @@ static int extend_plan(struct cs_etm_session *session, uint64_t horizon, bool la
 	fragment_array due = {};
 	int err;
 
-	if (!session->plant.totals.aux_bytes && (!last || !session->machine.units.all.nr))
+	if (!session->pipeline.totals.aux_bytes && (!last || !session->machine.units.all.nr))
 		return 0;
 	err = check_decodable(session) ?:
 		      backlog__take(&session->backlog, &session->machine, horizon, last, &due);
@@ -139,7 +140,7 @@ static int plan_round(struct cs_etm_session *session, uint64_t known, bool last)
 	if (!last && session__needs_order(session))
 		known = backlog__find_horizon(&session->records, known);
 	session->due = max_u64(session->due, known);
-	session->planned_bytes = session->plant.totals.aux_bytes + session->records.nr_bytes;
+	session->planned_bytes = session->pipeline.totals.aux_bytes + session->records.nr_bytes;
 	session->unplanned = session->waiting = false;
 	return extend_plan(session, session->due, last);
 }
@@ -147,7 +148,7 @@ static int plan_round(struct cs_etm_session *session, uint64_t known, bool last)
 int cs_etm_session__end_round(struct cs_etm_session *session, bool last)
 {
 	uint64_t known = records__end_round(&session->records);
-	uint64_t bytes = session->plant.totals.aux_bytes + session->records.nr_bytes;
+	uint64_t bytes = session->pipeline.totals.aux_bytes + session->records.nr_bytes;
 
 	session->in_rounds = !last;
 	if (!last &&
@@ -197,7 +198,7 @@ int cs_etm_session__advance(struct cs_etm_session *session, const void *record)
 
 int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 {
-	struct plant *plant = &session->plant;
+	struct pipeline *pipeline = &session->pipeline;
 	int err = last && session->in_rounds ? cs_etm_session__end_round(session, true) : 0;
 
 	err = err ?: plan(session, last) ?: decode_until(session, UINT64_MAX);
@@ -206,7 +207,7 @@ int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 	workers__stop(&session->workers);
 	if (err)
 		return err;
-	return gap_sites__blame_binaries(&session->machine.gap_sites, plant->totals.trace_bytes,
-					 &plant->losses[CS_ETM_LOSS_BAD_PACKET],
-					 &plant->losses[CS_ETM_LOSS_WRONG_BUILD_ID]);
+	return gap_sites__blame_binaries(&session->machine.gap_sites, pipeline->totals.trace_bytes,
+					 &pipeline->losses[CS_ETM_LOSS_BAD_PACKET],
+					 &pipeline->losses[CS_ETM_LOSS_WRONG_BUILD_ID]);
 }

@@ -27,17 +27,17 @@ static uint64_t shorter_period(const struct synth *synth, const struct cs_etm_to
 
 const struct cs_etm_totals *cs_etm_session__totals(struct cs_etm_session *session)
 {
-	struct cs_etm_totals *totals = &session->plant.totals;
+	struct cs_etm_totals *totals = &session->pipeline.totals;
 	const struct machine *machine = &session->machine;
 
-	totals->taken_branches = session->plant.synth.taken_branches;
+	totals->taken_branches = session->pipeline.synth.taken_branches;
 	totals->lost_records = session->records.nr_lost;
 	totals->bad_records = session->records.nr_bad;
 	totals->assumed_patches = patches__nr_assumed(machine->patches);
 	totals->clock = machine->clock.kind;
 	totals->snapshot = machine->units.snapshot;
 	totals->per_thread = machine->rings.all.nr && machine->rings.all.items[0]->cpu == -1;
-	totals->shorter_period = shorter_period(&session->plant.synth, totals);
+	totals->shorter_period = shorter_period(&session->pipeline.synth, totals);
 	return totals;
 }
 
@@ -46,7 +46,7 @@ uint32_t session__circumstances(const struct cs_etm_session *session)
 	static const uint32_t formats[] = { [CS_ETM_FORMAT_SIMPLEPERF] = BY_SIMPLEPERF,
 					    [CS_ETM_FORMAT_SNAPSHOT] = BY_SNAPSHOT,
 					    [CS_ETM_FORMAT_RAW] = BY_RAW_BUFFER };
-	const struct cs_etm_session_opts *opts = &session->plant.synth.opts;
+	const struct cs_etm_session_opts *opts = &session->pipeline.synth.opts;
 	const struct units *units = &session->machine.units;
 	uint32_t bits = formats[opts->format];
 
@@ -95,7 +95,7 @@ static const char *remedy_for_loss(struct cs_etm_session *session, enum cs_etm_l
 		circumstances |= IN_KERNEL;
 	/* Damage contradicts the code too, but that is not all that it does. */
 	if (cause == CS_ETM_LOSS_BAD_PACKET &&
-	    session->machine.gap_sites.nr_malformed * 4 > session->plant.losses[cause].gaps)
+	    session->machine.gap_sites.nr_malformed * 4 > session->pipeline.losses[cause].gaps)
 		circumstances = session__circumstances(session);
 	return remedy(cause, circumstances);
 }
@@ -103,7 +103,7 @@ static const char *remedy_for_loss(struct cs_etm_session *session, enum cs_etm_l
 const struct cs_etm_doubt *cs_etm_session__doubt(struct cs_etm_session *session, size_t index)
 {
 	const struct machine *machine = &session->machine;
-	uint64_t decoded = session->plant.totals.doubtful_instructions - machine->withdrawn;
+	uint64_t decoded = session->pipeline.totals.doubtful_instructions - machine->withdrawn;
 	uint32_t circumstances = session__circumstances(session);
 	struct cs_etm_doubt *next = session->doubts;
 
@@ -117,7 +117,7 @@ const struct cs_etm_doubt *cs_etm_session__doubt(struct cs_etm_session *session,
 			"changed_code", "the code changed in mid-buffer, and no clock tells when",
 			remedy(TROUBLE_CHANGED_CODE, circumstances), decoded, false
 		};
-	if (session->plant.totals.guessed_threads)
+	if (session->pipeline.totals.guessed_threads)
 		*next++ = (struct cs_etm_doubt){
 			"guessed_threads",
 			"with no IDs in the trace, samples may name the wrong thread",
@@ -138,7 +138,7 @@ const struct cs_etm_loss *cs_etm_session__loss(struct cs_etm_session *session, s
 
 	if (index >= NR_LOSS_CAUSES)
 		return NULL;
-	loss = &session->plant.losses[index];
+	loss = &session->pipeline.losses[index];
 	loss->cause = index;
 	loss__describe(loss);
 	loss->remedy = remedy_for_loss(session, index);
@@ -205,7 +205,7 @@ uint64_t cs_etm_session__progress(const struct cs_etm_session *session)
 const struct cs_etm_call_node *cs_etm_session__call_node(struct cs_etm_session *session,
 							 size_t index)
 {
-	const struct call_tree *tree = &session->plant.calls.tree;
+	const struct call_tree *tree = &session->pipeline.calls.tree;
 
 	return index < tree->nodes.nr ? &tree->nodes.items[index].info : NULL;
 }
@@ -235,12 +235,12 @@ static int visit_table(struct cs_etm_session *session, const struct count_table 
 
 int cs_etm_session__counts(struct cs_etm_session *session, cs_etm_count_fn visit, void *context)
 {
-	struct counts *counts = &session->plant.bench->counts;
-	int err =
-		session->plant.synth.opts.count && !session->decoding ? session->stopped : -EINVAL;
+	struct counts *counts = &session->pipeline.tools->counts;
+	int err = session->pipeline.synth.opts.count && !session->decoding ? session->stopped :
+									     -EINVAL;
 
 	for (unsigned int i = 0; i < session->workers.nr && !err; i++)
-		err = counts__merge(counts, &session->workers.each[i].bench.counts);
+		err = counts__merge(counts, &session->workers.each[i].tools.counts);
 	return err									     ?:
 		       visit_table(session, &counts->runs, CS_ETM_COUNT_RUN, visit, context) ?:
 		       visit_table(session, &counts->branches, CS_ETM_COUNT_BRANCH, visit, context);

@@ -25,28 +25,28 @@ static bool valid(const struct cs_etm_session_opts *opts)
 static int init(struct cs_etm_session *session, const struct cs_etm_session_opts *opts)
 {
 	struct machine *machine = &session->machine;
-	struct plant *plant = &session->plant;
-	struct workbench bench = { .machine = machine,
-				   .opts = &plant->synth.opts,
-				   .finder.locate = workbench__locate_functions };
+	struct pipeline *pipeline = &session->pipeline;
+	struct worker_tools tools = { .machine = machine,
+				      .opts = &pipeline->synth.opts,
+				      .finder.locate = worker_tools__locate_functions };
 
-	synth__init(&plant->synth, opts);
+	synth__init(&pipeline->synth, opts);
 	machine->binaries.open_image = opts->open_image;
 	machine->binaries.context = opts->image_context;
 	machine->shares = &session->shares;
 	machine->tasks.spaces = &machine->spaces;
 	machine->no_guests = opts->no_guests;
 	machine->clock.forced = opts->timestamps_as_time;
-	session->records.machine = session->plant.machine = machine;
-	session->merge.dispatch.plant = &session->plant;
+	session->records.machine = session->pipeline.machine = machine;
+	session->merge.dispatch.pipeline = &session->pipeline;
 	session->merge.dispatch.workers = &session->workers;
-	if (spaces__init(&machine->spaces) || workers__init(&session->workers, opts->jobs, &bench))
+	if (spaces__init(&machine->spaces) || workers__init(&session->workers, opts->jobs, &tools))
 		return -ENOMEM;
-	session->plant.bench = &session->workers.each->bench;
-	plant->calls.synth = &plant->synth;
-	if (!plant->synth.opts.list_functions)
+	session->pipeline.tools = &session->workers.each->tools;
+	pipeline->calls.synth = &pipeline->synth;
+	if (!pipeline->synth.opts.list_functions)
 		return 0;
-	plant->calls.finder = &plant->bench->finder;
+	pipeline->calls.finder = &pipeline->tools->finder;
 	machine->binaries.list_functions = opts->list_functions;
 	machine->binaries.functions_context = opts->functions_context;
 	machine->binaries.unmapped = function_list__new(NULL);
@@ -92,8 +92,8 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 		return;
 	workers__stop(&session->workers);
 	merge__free(&session->merge);
-	plant__free_batches(&session->plant);
-	calls__free(&session->plant.calls);
+	pipeline__free_batches(&session->pipeline);
+	calls__free(&session->pipeline.calls);
 	workers__free(&session->workers);
 	history_finder__delete(session->history_finder);
 	array__free(&session->backlog.held);
@@ -104,7 +104,7 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 
 const char *cs_etm_session__error(const struct cs_etm_session *session)
 {
-	return session->plant.why ?: "";
+	return session->pipeline.why ?: "";
 }
 
 int cs_etm_session__add_event(struct cs_etm_session *session, const void *attr, size_t attr_size,
@@ -123,7 +123,7 @@ int cs_etm_session__add_record(struct cs_etm_session *session, const void *recor
 {
 	return session__prepare_to_add(session)					   ?:
 		       history_finder__add_record(session->history_finder, record) ?:
-		       records__add(&session->records, record, &session->plant.why);
+		       records__add(&session->records, record, &session->pipeline.why);
 }
 
 static int add_buffer(struct cs_etm_session *session, const uint8_t *record, struct buffer buffer)
@@ -133,7 +133,7 @@ static int add_buffer(struct cs_etm_session *session, const uint8_t *record, str
 		return 0;
 	}
 	buffer.offset = load_le64(record + 16);
-	session->plant.totals.aux_bytes += buffer.size;
+	session->pipeline.totals.aux_bytes += buffer.size;
 	return session__prepare_to_add(session) ?:
 		       rings__add_buffer(&session->machine.rings, (int32_t)load_le32(record + 40),
 					 (int32_t)load_le32(record + 36), &buffer);
@@ -152,7 +152,7 @@ int cs_etm_session__add_aux_bytes(struct cs_etm_session *session, const void *re
 	return add_buffer(session, record,
 			  (struct buffer){ .size = size,
 					   .bytes = bytes,
-					   .file_offset = session->plant.totals.aux_bytes,
+					   .file_offset = session->pipeline.totals.aux_bytes,
 					   .is_copy = true });
 }
 

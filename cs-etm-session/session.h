@@ -11,7 +11,7 @@ struct cs_etm_session {
 	struct shares shares;
 	struct records records;
 	struct backlog backlog;
-	struct plant plant;
+	struct pipeline pipeline;
 	struct workers workers;
 	struct merge merge;
 	struct history_finder *history_finder; /* NULL unless it serves L and G */
@@ -45,7 +45,7 @@ int session__run_until(struct cs_etm_session *session, uint64_t time);
 /* The samples, or the tree of calls, depend on the order of the trace. Counts and totals do not. */
 static inline bool session__needs_order(const struct cs_etm_session *session)
 {
-	return session->plant.synth.opts.samples || session->plant.synth.opts.count_calls;
+	return session->pipeline.synth.opts.samples || session->pipeline.synth.opts.count_calls;
 }
 
 /* Applies the records that were added, so that the machine has their fragments. */

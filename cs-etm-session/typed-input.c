@@ -7,7 +7,7 @@
 
 static int refuse(struct cs_etm_session *session, int err, const char *why)
 {
-	session->plant.why = why;
+	session->pipeline.why = why;
 	return err;
 }
 
@@ -110,6 +110,6 @@ int cs_etm_session__add_trace(struct cs_etm_session *session, const struct cs_et
 			    trace.flags & CS_ETM_TRACE_CONTINUES);
 	if (err == -EINVAL)
 		return refuse(session, err, "trace continues nothing that is still to be decoded");
-	session->plant.totals.aux_bytes += trace.length;
+	session->pipeline.totals.aux_bytes += trace.length;
 	return err;
 }

@@ -88,26 +88,27 @@ void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uin
 	push(ring, entry(from, to, flags));
 }
 
-void branch_ring__push_run(struct branch_ring *ring, const struct batch *batch, struct run run)
+void branch_ring__push_sequence(struct branch_ring *ring, const struct batch *batch,
+				struct sequence sequence)
 {
 	if (!ring->depth)
 		return;
-	if (run__taken(batch, run) > ring->depth)
+	if (sequence__taken(batch, sequence) > ring->depth)
 		branch_ring__clear(ring);
 	else
 		branch_ring__settle(ring);
 	ring->batch = batch;
-	ring->deferred = run;
+	ring->deferred = sequence;
 }
 
 /* Decoding touches neither steps nor ranges, so they are cold. Ask for them all at once. */
-static void prefetch(const struct batch *batch, struct run run)
+static void prefetch(const struct batch *batch, struct sequence sequence)
 {
-	for (uint32_t i = run.first; i < run.end; i++) {
+	for (uint32_t i = sequence.first; i < sequence.end; i++) {
 		__builtin_prefetch(&batch__step(batch, i)->nr_ranges);
 		__builtin_prefetch(&batch__step(batch, i)->ranges[7]);
 	}
-	for (uint32_t i = run.first; i < run.end; i++) {
+	for (uint32_t i = sequence.first; i < sequence.end; i++) {
 		const struct step *step = batch__step(batch, i);
 
 		for (uint32_t j = 0; j < step->nr_ranges; j++)
@@ -118,18 +119,19 @@ static void prefetch(const struct batch *batch, struct run run)
 uint32_t branch_ring__settle(struct branch_ring *ring)
 {
 	const struct batch *batch = ring->batch;
-	struct run run = ring->deferred;
+	struct sequence sequence = ring->deferred;
 	uint32_t flags = 0;
 	uint64_t from = 0;
 
 	if (!batch)
 		return ring->nr;
 	ring->batch = NULL;
-	run.first = run.end;
-	while (run.first > ring->deferred.first && run__taken(batch, run) <= ring->depth)
-		run.first--;
-	prefetch(batch, run);
-	for (uint32_t i = run.first; i < run.end; i++) {
+	sequence.first = sequence.end;
+	while (sequence.first > ring->deferred.first &&
+	       sequence__taken(batch, sequence) <= ring->depth)
+		sequence.first--;
+	prefetch(batch, sequence);
+	for (uint32_t i = sequence.first; i < sequence.end; i++) {
 		const struct step *step = batch__step(batch, i);
 		uint64_t bias = batch__bias(batch, i);
 

@@ -3,14 +3,14 @@
 #ifndef CS_ETM_SYNTH_BRANCH_RING_H
 #define CS_ETM_SYNTH_BRANCH_RING_H
 
-#include "cs-etm-decoder/run.h"
+#include "cs-etm-decoder/sequence.h"
 
 struct branch_ring {
 	struct cs_etm_branch *entries; /* twice @depth, filled from the end towards the start */
 	uint32_t depth, newest, nr;
-	/* A run whose branches are newer than the entries. Most are never asked for. */
+	/* A sequence whose branches are newer than the entries. Most are never asked for. */
 	const struct batch *batch;
-	struct run deferred;
+	struct sequence deferred;
 	/* The few that have come since, which need not have them worked out either. */
 	struct cs_etm_branch later[4];
 	unsigned int nr_later;
@@ -24,10 +24,11 @@ void branch_ring__clear(struct branch_ring *ring);
 void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uint32_t flags);
 
 /*
- * Pushes the branches of @run but for its last range's, whose target lies beyond it. Call
+ * Pushes the branches of @sequence but for its last range's, whose target lies beyond it. Call
  * branch_ring__release() before @batch goes away.
  */
-void branch_ring__push_run(struct branch_ring *ring, const struct batch *batch, struct run run);
+void branch_ring__push_sequence(struct branch_ring *ring, const struct batch *batch,
+				struct sequence sequence);
 
 /* Works out the deferred branches. Returns how many entries there are: at most the depth. */
 uint32_t branch_ring__settle(struct branch_ring *ring);

@@ -85,10 +85,10 @@ static int count_ranges(struct reader *reader, const struct batch *batch, uint32
 	return 0;
 }
 
-static int count_entries(struct reader *reader, const struct batch *batch, struct run run,
+static int count_entries(struct reader *reader, const struct batch *batch, struct sequence sequence,
 			 struct range *previous)
 {
-	for (uint32_t i = run.first; i < run.end; i++)
+	for (uint32_t i = sequence.first; i < sequence.end; i++)
 		if (count_ranges(reader, batch, i, 0, batch__step(batch, i)->nr_ranges, previous))
 			return -ENOMEM;
 	return 0;
@@ -103,21 +103,22 @@ static uint32_t ranges_through_last_taken(const struct step *step)
 	return nr;
 }
 
-/* Counts the two ends of a whole run. */
-static int pass(struct reader *reader, const struct batch *batch, struct run run)
+/* Counts the two ends of a whole sequence. */
+static int pass(struct reader *reader, const struct batch *batch, struct sequence sequence)
 {
-	uint32_t first = run__find_taken(batch, run, 1), last;
+	uint32_t first = sequence__find_taken(batch, sequence, 1), last;
 	struct range previous = {};
 	const struct step *head, *tail;
 
 	if (reader->queue->owner.in_doubt)
 		return end_straight_run(reader) ?:
-			       counts__subtract_run(counter_of(reader)->counts, batch, run);
-	if (count_entries(reader, batch, (struct run){ run.first, first }, &previous))
+			       counts__subtract_sequence(counter_of(reader)->counts, batch,
+							 sequence);
+	if (count_entries(reader, batch, (struct sequence){ sequence.first, first }, &previous))
 		return -ENOMEM;
-	if (first == run.end)
+	if (first == sequence.end)
 		return 0;
-	last = run__find_taken(batch, run, run__taken(batch, run));
+	last = sequence__find_taken(batch, sequence, sequence__taken(batch, sequence));
 	head = batch__step(batch, first);
 	tail = batch__step(batch, last);
 	if (count_ranges(reader, batch, first, 0, ranges_through_last_taken(head), &previous))
@@ -126,7 +127,7 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 	if (count_ranges(reader, batch, last, ranges_through_last_taken(tail), tail->nr_ranges,
 			 &previous))
 		return -ENOMEM;
-	return count_entries(reader, batch, (struct run){ last + 1, run.end }, &previous);
+	return count_entries(reader, batch, (struct sequence){ last + 1, sequence.end }, &previous);
 }
 
 void counter__init(struct counter *counter, struct queue *queue, struct counts *counts,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The reader that counts for profiles. Workers have counted the middle of each run (counts.h). */
+/* The reader that counts for profiles. Workers have counted each sequence's middle (counts.h). */
 #ifndef CS_ETM_SYNTH_COUNTER_H
 #define CS_ETM_SYNTH_COUNTER_H
 

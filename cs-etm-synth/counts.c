@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Each step of a run is counted whole, together with its joint: the way from the last taken branch
- * before it to its own first. That is one increment, and reads nothing but the log. Only at the end
- * are steps and joints broken up into the branches and runs that they hold.
+ * Each step of a sequence is counted whole, together with its joint: the way from the last taken
+ * branch before it to its own first. That is one increment, and reads nothing but the log. Only at
+ * the end are steps and joints broken up into the branches and runs that they hold.
  */
 #include "cs-etm-synth/counts.h"
 
@@ -90,13 +90,13 @@ static int add_way(struct counts *counts, const struct way *way, uint32_t instru
 	const struct range *source = way->source, *last = way->last;
 	struct count_key branch = count_key(source->end - source->last_size, way->source_view,
 					    way->target, way->target_view);
-	struct count_key run = count_key(way->target, way->target_view, last->end - last->last_size,
-					 way->last_view);
+	struct count_key sequence = count_key(way->target, way->target_view,
+					      last->end - last->last_size, way->last_view);
 
 	if (!(source->flags & CS_ETM_FLAG_INTERRUPT) &&
 	    count_table__add(&counts->branches, branch, source->flags, count))
 		return -ENOMEM;
-	return count_table__add(&counts->runs, run, instructions, count);
+	return count_table__add(&counts->runs, sequence, instructions, count);
 }
 
 /* Counts what lies between a step's first and last taken branch. */
@@ -217,10 +217,10 @@ static int make_room(struct counts *counts)
 	return 0;
 }
 
-static int add_run(struct counts *counts, const struct batch *batch, struct run run)
+static int add_sequence(struct counts *counts, const struct batch *batch, struct sequence sequence)
 {
-	const struct log_entry *entry = batch->log.items + run__find_taken(batch, run, 1);
-	const struct log_entry *end = batch->log.items + run.end;
+	const struct log_entry *entry = batch->log.items + sequence__find_taken(batch, sequence, 1);
+	const struct log_entry *end = batch->log.items + sequence.end;
 	struct joint key = {};
 	bool took = true;
 
@@ -255,16 +255,18 @@ int counts__add_batch(struct counts *counts, const struct batch *batch)
 	}
 	counts->nr_steps += batch->log.nr;
 	array_for_each(packet, &batch->packets)
-		if (packet->type == PACKET_RUN && add_run(counts, batch, packet->run))
+		if (packet->type == PACKET_SEQUENCE &&
+		    add_sequence(counts, batch, packet->sequence))
 			return -ENOMEM;
 	return 0;
 }
 
-int counts__subtract_run(struct counts *counts, const struct batch *batch, struct run run)
+int counts__subtract_sequence(struct counts *counts, const struct batch *batch,
+			      struct sequence sequence)
 {
-	uint32_t source = run__find_taken(batch, run, 1);
+	uint32_t source = sequence__find_taken(batch, sequence, 1);
 
-	for (uint32_t i = source + 1; i < run.end; i++) {
+	for (uint32_t i = source + 1; i < sequence.end; i++) {
 		const struct log_entry *log = batch->log.items;
 		struct joint joint = { log_entry__step(&log[source]),
 				       log_entry__step(&log[source + 1]), log_entry__step(&log[i]),
@@ -284,7 +286,8 @@ int counts__subtract_run(struct counts *counts, const struct batch *batch, struc
 int counts__subtract_batch(struct counts *counts, const struct batch *batch)
 {
 	array_for_each(packet, &batch->packets)
-		if (packet->type == PACKET_RUN && counts__subtract_run(counts, batch, packet->run))
+		if (packet->type == PACKET_SEQUENCE &&
+		    counts__subtract_sequence(counts, batch, packet->sequence))
 			return -ENOMEM;
 	return 0;
 }

@@ -3,7 +3,7 @@
 #ifndef CS_ETM_SYNTH_COUNTS_H
 #define CS_ETM_SYNTH_COUNTS_H
 
-#include "cs-etm-decoder/run.h"
+#include "cs-etm-decoder/sequence.h"
 
 /* The flags that say what an instruction is, and not what was going on around it. */
 #define INSTRUCTION_FLAGS                                                                       \
@@ -46,14 +46,15 @@ int count_table__add(struct count_table *table, struct count_key key, uint32_t d
 		     uint64_t count);
 
 /*
- * Counts the middle of each run in @batch: from the last taken branch of its first step that has
- * one, up to but without its very last taken branch. The ends are left to whoever knows what lies
- * beyond them.
+ * Counts the middle of each sequence in @batch: from the last taken branch of its first step that
+ * has one, up to but without its very last taken branch. The ends are left to whoever knows what
+ * lies beyond them.
  */
 int counts__add_batch(struct counts *counts, const struct batch *batch);
 
 /* These take back what any thread counted. */
-int counts__subtract_run(struct counts *counts, const struct batch *batch, struct run run);
+int counts__subtract_sequence(struct counts *counts, const struct batch *batch,
+			      struct sequence sequence);
 int counts__subtract_batch(struct counts *counts, const struct batch *batch);
 
 /* Brings all the counts of @counts and @other into the branches and runs of @counts. */

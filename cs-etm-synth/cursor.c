@@ -102,7 +102,8 @@ static bool find_date(struct cursor *cursor, uint64_t *ticks)
 /* Other packets take the date of what they follow. */
 static bool needs_date(const struct cursor *cursor, const struct packet *packet)
 {
-	return packet->type == PACKET_RANGE || packet->type == PACKET_RUN || !cursor->queue->ticks;
+	return packet->type == PACKET_RANGE || packet->type == PACKET_SEQUENCE ||
+	       !cursor->queue->ticks;
 }
 
 /* The entries that share the date of the current one. */
@@ -157,16 +158,16 @@ static int pass_cycles(struct cursor *cursor)
 		if (last->ticks > given)
 			err = queue__take_cycles(
 				cursor->queue, last->ticks - given,
-				run__instructions(batch,
-						  (struct run){ last->steps, cursor->entry }));
+				sequence__instructions(
+					batch, (struct sequence){ last->steps, cursor->entry }));
 	}
 	return err;
 }
 
-/* Plans how far to go in a run. Returns the entry whose date is the move's. */
-static uint32_t plan_in_run(struct cursor *cursor, uint32_t end)
+/* Plans how far to go in a sequence. Returns the entry whose date is the move's. */
+static uint32_t plan_in_sequence(struct cursor *cursor, uint32_t end)
 {
-	struct run rest = { cursor->entry, end };
+	struct sequence rest = { cursor->entry, end };
 	const stamp_array *cycles = &cursor->oldest->cycles;
 	size_t due = cycles->nr ? due_count(cursor) : 0;
 
@@ -200,8 +201,8 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 		return CURSOR_SPENT;
 	}
 	packet = &batch->packets.items[cursor->packet];
-	if (packet->type == PACKET_RUN)
-		entry = plan_in_run(cursor, packet->run.end);
+	if (packet->type == PACKET_SEQUENCE)
+		entry = plan_in_sequence(cursor, packet->sequence.end);
 	if (cursor->dated) {
 		pass_stamps(cursor, entry);
 		if (needs_date(cursor, packet)) {
@@ -216,9 +217,9 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 	return CURSOR_READY;
 }
 
-static int move_in_run(struct cursor *cursor, uint32_t end)
+static int move_in_sequence(struct cursor *cursor, uint32_t end)
 {
-	struct run passed = { cursor->entry, cursor->reach };
+	struct sequence passed = { cursor->entry, cursor->reach };
 	int err = 0;
 
 	/* Other queues may have drawn on a count since the move was planned. */
@@ -239,8 +240,8 @@ static int move(struct cursor *cursor)
 	const struct packet *packet = &cursor->oldest->packets.items[cursor->packet];
 
 	cursor->queue->ticks = cursor->ticks;
-	if (packet->type == PACKET_RUN)
-		return move_in_run(cursor, packet->run.end);
+	if (packet->type == PACKET_SEQUENCE)
+		return move_in_sequence(cursor, packet->sequence.end);
 	if (ends_stretch(cursor, packet)) {
 		cursor->passed_ticks = 0;
 		cursor->has_date = false;

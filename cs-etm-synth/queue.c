@@ -416,31 +416,32 @@ int queue__take_entry(struct queue *queue, const struct batch *batch, uint32_t e
 	return err;
 }
 
-uint32_t queue__next_entry(struct queue *queue, const struct batch *batch, struct run run)
+uint32_t queue__next_entry(struct queue *queue, const struct batch *batch, struct sequence sequence)
 {
-	for_each_reader(reader, queue) if (reader->ops->next_entry && run.first < run.end) run.end =
-		reader->ops->next_entry(reader, batch, run);
-	return run.end;
+	for_each_reader(reader, queue) if (reader->ops->next_entry && sequence.first < sequence.end)
+		sequence.end = reader->ops->next_entry(reader, batch, sequence);
+	return sequence.end;
 }
 
-uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct run run)
+uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct sequence sequence)
 {
-	for_each_reader(reader, queue) if (reader->ops->reach) run.end =
-		reader->ops->reach(reader, batch, run);
-	return run.end;
+	for_each_reader(reader, queue) if (reader->ops->reach) sequence.end =
+		reader->ops->reach(reader, batch, sequence);
+	return sequence.end;
 }
 
-int queue__pass(struct queue *queue, const struct batch *batch, struct run run)
+int queue__pass(struct queue *queue, const struct batch *batch, struct sequence sequence)
 {
-	struct range first = batch__range(batch, run.first, 0);
-	struct range last = range__biased(&batch__step(batch, run.end - 1)->last,
-					  batch__bias(batch, run.end - 1));
+	struct range first = batch__range(batch, sequence.first, 0);
+	struct range last = range__biased(&batch__step(batch, sequence.end - 1)->last,
+					  batch__bias(batch, sequence.end - 1));
 	int err = arrive(queue, &first);
 
 	if (!err)
-		err = tell_readers(queue, pass, batch, run);
+		err = tell_readers(queue, pass, batch, sequence);
 	if (!err)
-		depart(queue, &last, run__instructions(batch, run), run__taken(batch, run));
+		depart(queue, &last, sequence__instructions(batch, sequence),
+		       sequence__taken(batch, sequence));
 	return err;
 }
 

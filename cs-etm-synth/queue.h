@@ -9,7 +9,7 @@
 #ifndef CS_ETM_SYNTH_QUEUE_H
 #define CS_ETM_SYNTH_QUEUE_H
 
-#include "cs-etm-decoder/run.h"
+#include "cs-etm-decoder/sequence.h"
 #include "cs-etm-synth/synth.h"
 
 #define MAX_READERS 3
@@ -58,12 +58,14 @@ struct reader_ops {
 	uint64_t (*cycles_due)(struct reader *reader);
 	int (*transaction)(struct reader *reader, uint32_t flags);
 
-	/* The first entry of @run that it must be given range by range, or @run.end. */
-	uint32_t (*next_entry)(struct reader *reader, const struct batch *batch, struct run run);
-	/* How far into @run it can pass at once: at least one entry. */
-	uint32_t (*reach)(struct reader *reader, const struct batch *batch, struct run run);
-	/* In place of the ranges of @run, and the branches between them. Also needed. */
-	int (*pass)(struct reader *reader, const struct batch *batch, struct run run);
+	/* The first entry of @sequence that it must be given range by range, or @sequence.end. */
+	uint32_t (*next_entry)(struct reader *reader, const struct batch *batch,
+			       struct sequence sequence);
+	/* How far into @sequence it can pass at once: at least one entry. */
+	uint32_t (*reach)(struct reader *reader, const struct batch *batch,
+			  struct sequence sequence);
+	/* In place of the ranges of @sequence, and the branches between them. Also needed. */
+	int (*pass)(struct reader *reader, const struct batch *batch, struct sequence sequence);
 	/* @batch is about to go away. */
 	void (*release)(struct reader *reader, const struct batch *batch);
 };
@@ -99,22 +101,23 @@ void queue__init(struct queue *queue, struct synth *synth, const struct queue_op
 /* Readers are told of everything in the order in which they were added. */
 void queue__add_reader(struct queue *queue, struct reader *reader, const struct reader_ops *ops);
 
-/* Takes any packet but a run. */
+/* Takes any packet but a sequence. */
 int queue__take(struct queue *queue, const struct packet *packet);
 
 /* As the readers' operations; the second gives the least that any says. */
 int queue__take_cycles(struct queue *queue, uint64_t cycles, uint32_t since);
 uint64_t queue__cycles_due(struct queue *queue);
 
-/* Takes one entry of a run, range by range. */
+/* Takes one entry of a sequence, range by range. */
 int queue__take_entry(struct queue *queue, const struct batch *batch, uint32_t entry);
 
 /* The least that any reader says. */
-uint32_t queue__next_entry(struct queue *queue, const struct batch *batch, struct run run);
-uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct run run);
+uint32_t queue__next_entry(struct queue *queue, const struct batch *batch,
+			   struct sequence sequence);
+uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct sequence sequence);
 
 /* Takes entries that those two allow, all at once. Readers may use @batch until it is released. */
-int queue__pass(struct queue *queue, const struct batch *batch, struct run run);
+int queue__pass(struct queue *queue, const struct batch *batch, struct sequence sequence);
 void queue__release(struct queue *queue, const struct batch *batch);
 
 /* What a BRANCH sample says of @branch itself. */

@@ -388,7 +388,8 @@ static int read_transaction(struct reader *reader, uint32_t flags)
 					     .period = 1 });
 }
 
-static uint32_t next_entry(struct reader *reader, const struct batch *batch, struct run run)
+static uint32_t next_entry(struct reader *reader, const struct batch *batch,
+			   struct sequence sequence)
 {
 	struct sampler *sampler = sampler_of(reader);
 	const struct cs_etm_session_opts *opts = opts_of(sampler);
@@ -397,39 +398,42 @@ static uint32_t next_entry(struct reader *reader, const struct batch *batch, str
 
 	/* Until its first range has been taken, it is not known whose a context is. */
 	if (!queue->identified && (opts->skip_instructions || opts->window == CS_ETM_WINDOW_BRS))
-		return run.first;
+		return sequence.first;
 	if (opts->skip_instructions && !queue->owner.wanted)
-		return run.end;
+		return sequence.end;
 	if (opts->skip_instructions)
-		return run__find_instruction(batch, run, opts->skip_instructions / SKIP_SHARES + 1);
+		return sequence__find_instruction(batch, sequence,
+						  opts->skip_instructions / SKIP_SHARES + 1);
 	if (queue->synth->each_range)
-		return run.first;
+		return sequence.first;
 	if (!(opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
-		return run.end;
+		return sequence.end;
 	if (opts->window != CS_ETM_WINDOW_BRS)
-		return run__find_instruction(batch, run, opts->period - sampler->cpu->instructions);
+		return sequence__find_instruction(batch, sequence,
+						  opts->period - sampler->cpu->instructions);
 	due = brs_branches_due(sampler);
-	return due <= queue->nr_pending ? run.first :
-					  run__find_taken(batch, run, due - queue->nr_pending);
+	return due <= queue->nr_pending ?
+		       sequence.first :
+		       sequence__find_taken(batch, sequence, due - queue->nr_pending);
 }
 
-static int pass(struct reader *reader, const struct batch *batch, struct run run)
+static int pass(struct reader *reader, const struct batch *batch, struct sequence sequence)
 {
 	struct sampler *sampler = sampler_of(reader);
 	struct cs_etm_session_opts *opts = opts_of(sampler);
 	const struct owner *owner = &reader->queue->owner;
-	uint32_t instructions = run__instructions(batch, run);
+	uint32_t instructions = sequence__instructions(batch, sequence);
 
 	go_on(sampler);
-	branch_ring__push_run(&sampler->ring, batch, run);
+	branch_ring__push_sequence(&sampler->ring, batch, sequence);
 	if (opts->skip_instructions) {
 		if (owner->wanted)
 			opts->skip_instructions -= min_u64(instructions, opts->skip_instructions);
 	} else if (opts->window == CS_ETM_WINDOW_BRS) {
-		const struct step *last = batch__step(batch, run.end - 1);
+		const struct step *last = batch__step(batch, sequence.end - 1);
 
 		owner->thread->brs_instructions += instructions;
-		owner->thread->brs_taken += run__taken(batch, run) - !!last->last.flags;
+		owner->thread->brs_taken += sequence__taken(batch, sequence) - !!last->last.flags;
 	} else if (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) {
 		sampler->cpu->instructions += instructions;
 	}

@@ -418,7 +418,7 @@ static void move_checkpoint(struct pass *pass, const struct hot *hot, struct bat
 	while (!hot->window.atoms[at])
 		at += time_size(&hot->window, at);
 	checkpoint->done = pass->input->done + at;
-	checkpoint->run_start = pass->run_start;
+	checkpoint->sequence_start = pass->sequence_start;
 	*then = *pass->state;
 	then->location = location__from_trace(then->history[0], then->aarch32);
 	then->where = WHERE_GIVEN;

@@ -371,9 +371,9 @@ int pass__take_exception_return(struct pass *pass)
 	if (pass->state->where == WHERE_WALKED)
 		return contradiction(pass);
 	if (pass->state->where == WHERE_AWAITED && pass->unconfirmed) {
-		err = pass__close_run(pass) ?:
+		err = pass__close_sequence(pass) ?:
 			      batch__set_last_flags(pass->out, EXCEPTION_RETURN_FLAGS);
-		pass->run_start = pass->out->log.nr;
+		pass->sequence_start = pass->out->log.nr;
 	}
 	pass__confirm(pass);
 	pass__go_to(pass, UNKNOWN_LOCATION);

@@ -93,7 +93,7 @@ static int take_context(struct loop *loop, const struct parsed *parsed)
 	if (context.level != packet->level)
 		context.previous_level = context.level;
 	context.level = packet->level;
-	err = select_view(loop, parsed, &context) ?: pass__close_run(pass);
+	err = select_view(loop, parsed, &context) ?: pass__close_sequence(pass);
 	if (err)
 		return err;
 	pass->state->context = context;

@@ -12,27 +12,28 @@ void pass__start(struct pass *pass, struct native *native, struct native_input *
 			       .out = out,
 			       .key = { .source = native->code,
 					.waits_are_traced = native->config.waits_are_traced },
-			       .run_start = out->log.nr,
+			       .sequence_start = out->log.nr,
 			       .gap = NO_GAP,
 			       .skipped_from = input->done };
 	batch__use_cache(out, native->cache);
 }
 
-int pass__close_run(struct pass *pass)
+int pass__close_sequence(struct pass *pass)
 {
-	struct run run = { pass->run_start, pass->out->log.nr };
+	struct sequence sequence = { pass->sequence_start, pass->out->log.nr };
 
-	pass->run_start = run.end;
-	if (run.first == run.end)
+	pass->sequence_start = sequence.end;
+	if (sequence.first == sequence.end)
 		return 0;
-	return batch__add(pass->out, &(struct packet){ .type = PACKET_RUN,
-						       .run = run,
-						       .run_view = pass->state->context.view });
+	return batch__add(pass->out,
+			  &(struct packet){ .type = PACKET_SEQUENCE,
+					    .sequence = sequence,
+					    .sequence_view = pass->state->context.view });
 }
 
 int pass__emit(struct pass *pass, const struct packet *packet)
 {
-	return pass__close_run(pass) ?: batch__add(pass->out, packet);
+	return pass__close_sequence(pass) ?: batch__add(pass->out, packet);
 }
 
 static int charge_skipped(struct pass *pass)
@@ -58,7 +59,7 @@ static int charge_skipped(struct pass *pass)
 
 int pass__end(struct pass *pass)
 {
-	return pass__close_run(pass) ?: charge_skipped(pass);
+	return pass__close_sequence(pass) ?: charge_skipped(pass);
 }
 
 int pass__end_loss(struct pass *pass)
@@ -79,7 +80,7 @@ int pass__set_checkpoint(struct pass *pass)
 	err = pass->state->loss ? charge_skipped(pass) : 0;
 	pass->checkpoint.done = pass->input->done;
 	pass->checkpoint.mark = batch__mark(pass->out);
-	pass->checkpoint.run_start = pass->run_start;
+	pass->checkpoint.sequence_start = pass->sequence_start;
 	pass->checkpoint.state = *pass->state;
 	return err;
 }
@@ -88,7 +89,7 @@ void pass__roll_back(struct pass *pass)
 {
 	pass->skipped_from = pass->input->done = pass->checkpoint.done;
 	batch__truncate(pass->out, pass->checkpoint.mark);
-	pass->run_start = pass->checkpoint.run_start;
+	pass->sequence_start = pass->checkpoint.sequence_start;
 	*pass->state = pass->checkpoint.state;
 	pass->link = NULL;
 	pass->unconfirmed = false;
@@ -97,7 +98,7 @@ void pass__roll_back(struct pass *pass)
 int pass__open_gap(struct pass *pass, enum cs_etm_loss_cause cause, uint64_t address)
 {
 	struct gap gap = { .address = address, .cause = cause };
-	int err = pass__end_loss(pass) ?: pass__close_run(pass);
+	int err = pass__end_loss(pass) ?: pass__close_sequence(pass);
 
 	if (err)
 		return err;
@@ -105,7 +106,7 @@ int pass__open_gap(struct pass *pass, enum cs_etm_loss_cause cause, uint64_t add
 		gap.view = pass->state->context.view;
 	if (cause == CS_ETM_LOSS_BAD_PACKET && pass->unconfirmed) {
 		gap.withdrawn = batch__withdraw(pass->out, pass->checkpoint.mark);
-		pass->run_start = pass->out->log.nr;
+		pass->sequence_start = pass->out->log.nr;
 		pass->skipped_from = pass->checkpoint.done;
 	}
 	pass__confirm(pass);

@@ -14,7 +14,7 @@
 struct checkpoint {
 	size_t done;
 	struct batch_mark mark;
-	uint32_t run_start;
+	uint32_t sequence_start;
 	struct native_state state;
 };
 
@@ -25,9 +25,9 @@ struct pass {
 	struct batch *out;
 	struct code_key key; /* of the latest block */
 	struct block *_Atomic
-		*link;	    /* where the block at the current location is, or will be, noted */
-	uint32_t run_start; /* the first log entry that no packet covers yet */
-	size_t gap;	    /* the packet that skipped bytes are charged to */
+		*link;		 /* where the block at the current location is, or will be, noted */
+	uint32_t sequence_start; /* the first log entry that no packet covers yet */
+	size_t gap;		 /* the packet that skipped bytes are charged to */
 	size_t skipped_from;
 	uint64_t interrupted_at; /* 0 after a system call, which may be an exec */
 	bool unconfirmed;	 /* there are such ranges, since @checkpoint */
@@ -47,9 +47,9 @@ static inline void pass__go_to(struct pass *pass, uint64_t location)
 	pass->link = NULL;
 }
 
-/* Gives out a packet, after a run for the steps that were logged before it. */
+/* Gives out a packet, after a sequence for the steps that were logged before it. */
 int pass__emit(struct pass *pass, const struct packet *packet);
-int pass__close_run(struct pass *pass);
+int pass__close_sequence(struct pass *pass);
 
 /* Must come before each range. */
 int pass__end_loss(struct pass *pass);

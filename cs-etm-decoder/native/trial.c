@@ -2,7 +2,7 @@
 #include "cs-etm-decoder/native/trial.h"
 
 #include "cs-etm-decoder/native/packets.h"
-#include "cs-etm-decoder/run.h"
+#include "cs-etm-decoder/sequence.h"
 
 #define FITS SIZE_MAX
 

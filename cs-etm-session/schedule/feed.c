@@ -78,7 +78,7 @@ static int add_stream(struct feed *feed, struct dispatch *dispatch, const struct
 
 	if (!stream)
 		return -ENOMEM;
-	err = stream__init(stream, dispatch->plant, source);
+	err = stream__init(stream, dispatch->pipeline, source);
 	stream->feed = feed;
 	stream->serial = dispatch->nr_streams++;
 	stream->hungry = true;
@@ -116,16 +116,17 @@ static int end_streams(struct feed *feed)
 }
 
 /* For bytes that belong to no stream. */
-static void count_loss(struct plant *plant, enum cs_etm_loss_cause cause, bool is_new, size_t bytes)
+static void count_loss(struct pipeline *pipeline, enum cs_etm_loss_cause cause, bool is_new,
+		       size_t bytes)
 {
-	plant->losses[cause].gaps += is_new;
-	plant->losses[cause].bytes += bytes;
-	plant->totals.trace_bytes += bytes;
-	plant->totals.lost_bytes += bytes;
+	pipeline->losses[cause].gaps += is_new;
+	pipeline->losses[cause].bytes += bytes;
+	pipeline->totals.trace_bytes += bytes;
+	pipeline->totals.lost_bytes += bytes;
 }
 
 /* Framed bytes that come before any ID, or are junk under the null ID. */
-static void lose_ownerless(struct feed *feed, struct plant *plant, const struct part *part)
+static void lose_ownerless(struct feed *feed, struct pipeline *pipeline, const struct part *part)
 {
 	enum cs_etm_loss_cause cause = CS_ETM_LOSS_BAD_PACKET;
 	size_t bytes = part->piece.bytes.nr;
@@ -136,14 +137,14 @@ static void lose_ownerless(struct feed *feed, struct plant *plant, const struct 
 		array_for_each(byte, &part->piece.bytes)
 			bytes -= !*byte;
 	if (bytes)
-		count_loss(plant, feed->loss ?: cause, !feed->loss, bytes);
+		count_loss(pipeline, feed->loss ?: cause, !feed->loss, bytes);
 }
 
 static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *part)
 {
 	uint8_t id = part->id == INHERITED_ID ? feed->id : part->id;
 	bool framed = feed->fragment->framing != FRAMING_NONE;
-	struct plant *plant = dispatch->plant;
+	struct pipeline *pipeline = dispatch->pipeline;
 	struct source source;
 	int err = 0;
 
@@ -154,16 +155,17 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 		return err;
 	}
 	if (id == INHERITED_ID || (id == NULL_TRACE_ID && framed)) {
-		lose_ownerless(feed, plant, part);
+		lose_ownerless(feed, pipeline, part);
 		return 0;
 	}
-	if (framed && units__is_other_source(&plant->machine->units, feed->fragment->cpu, id)) {
-		plant->totals.other_bytes += part->piece.bytes.nr;
+	if (framed && units__is_other_source(&pipeline->machine->units, feed->fragment->cpu, id)) {
+		pipeline->totals.other_bytes += part->piece.bytes.nr;
 		return 0;
 	}
 	if (!feed->by_id[id]) {
-		if (!source__init(&source, plant->machine, feed->fragment, id, true)) {
-			count_loss(plant, CS_ETM_LOSS_UNKNOWN_SOURCE, true, part->piece.bytes.nr);
+		if (!source__init(&source, pipeline->machine, feed->fragment, id, true)) {
+			count_loss(pipeline, CS_ETM_LOSS_UNKNOWN_SOURCE, true,
+				   part->piece.bytes.nr);
 			return 0;
 		}
 		err = add_stream(feed, dispatch, &source, &feed->by_id[id]);
@@ -171,7 +173,7 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 		if (!err && framed)
 			err = tell_loss(feed, feed->by_id[id]);
 	}
-	plant->totals.trace_bytes += part->piece.bytes.nr;
+	pipeline->totals.trace_bytes += part->piece.bytes.nr;
 	return err ?: stream__take(feed->by_id[id], part);
 }
 
@@ -188,13 +190,13 @@ static int end_feed(struct feed *feed, struct dispatch *dispatch)
 	if (err || (!fragment->missing && (!feed->loss || feed->loss_told)))
 		return err;
 	any_unit.framing = FRAMING_NONE;
-	source__init(&source, dispatch->plant->machine, &any_unit, NULL_TRACE_ID, true);
+	source__init(&source, dispatch->pipeline->machine, &any_unit, NULL_TRACE_ID, true);
 	source.fragment = fragment;
 	err = add_stream(feed, dispatch, &source, &stream) ?: tell_loss(feed, stream);
 	if (err)
 		return err;
 	stream->cursor.ended = true;
-	dispatch->plant->totals.trace_bytes += fragment->missing;
+	dispatch->pipeline->totals.trace_bytes += fragment->missing;
 	return fragment->missing ?
 		       stream__lose(stream, CS_ETM_LOSS_MISSING_DATA, fragment->missing) :
 		       0;
@@ -208,11 +210,12 @@ int feed__deal(struct feed *feed, struct dispatch *dispatch)
 	if (job) {
 		workers__finish(dispatch->workers, job);
 		err = job->result;
-		dispatch->plant->totals.job_time += job->time;
+		dispatch->pipeline->totals.job_time += job->time;
 		if (err && err != -ENOMEM)
-			dispatch->plant->why = "its trace could not be read: did the file change?";
+			dispatch->pipeline->why =
+				"its trace could not be read: did the file change?";
 		if (job->skipped)
-			count_loss(dispatch->plant, CS_ETM_LOSS_NO_SYNC, !job->offset,
+			count_loss(dispatch->pipeline, CS_ETM_LOSS_NO_SYNC, !job->offset,
 				   job->skipped);
 		for (size_t i = 0; i < job->nr_parts && !err; i++)
 			err = deal_part(feed, dispatch, &job->parts.items[i]);

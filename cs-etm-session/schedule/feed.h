@@ -11,7 +11,7 @@
 
 /* What the feeds of a session share. */
 struct dispatch {
-	struct plant *plant;
+	struct pipeline *pipeline;
 	struct workers *workers;
 	struct job *spare_jobs;
 	uint64_t bytes_out; /* of the jobs that are submitted and not yet dealt */

@@ -6,22 +6,22 @@
 #include "cs-etm-decoder/step-cache.h"
 #include "cs-etm-session/machine/segments.h"
 
-void workbench__forget_code(struct workbench *bench)
+void worker_tools__forget_code(struct worker_tools *tools)
 {
-	if (bench->cache)
-		step_cache__retire(bench->cache);
-	step_cache__put(bench->cache);
-	bench->cache = NULL;
-	function_finder__clear(&bench->finder);
+	if (tools->cache)
+		step_cache__retire(tools->cache);
+	step_cache__put(tools->cache);
+	tools->cache = NULL;
+	function_finder__clear(&tools->finder);
 }
 
-struct step_cache *workbench__cache(struct workbench *bench)
+struct step_cache *worker_tools__cache(struct worker_tools *tools)
 {
-	if (bench->cache && step_cache__is_full(bench->cache))
-		workbench__forget_code(bench);
-	if (!bench->cache)
-		bench->cache = step_cache__join(bench->pool, bench->may_open);
-	return bench->cache;
+	if (tools->cache && step_cache__is_full(tools->cache))
+		worker_tools__forget_code(tools);
+	if (!tools->cache)
+		tools->cache = step_cache__join(tools->pool, tools->may_open);
+	return tools->cache;
 }
 
 static void find_segment(struct code_source *code, uint32_t view, uint64_t address,
@@ -31,22 +31,23 @@ static void find_segment(struct code_source *code, uint32_t view, uint64_t addre
 			segment);
 }
 
-struct engine_setup workbench__engine_setup(const struct workbench *bench, struct source *source)
+struct engine_setup worker_tools__engine_setup(const struct worker_tools *tools,
+					       struct source *source)
 {
 	source->code.segment = find_segment;
 	return (struct engine_setup){
 		.unit = &source->unit->info,
 		.code = &source->code,
-		.choice = bench->opts->engine,
+		.choice = tools->opts->engine,
 		.spare = &source->unit->spare_opencsd,
 	};
 }
 
-int workbench__locate_functions(struct function_finder *finder, uint32_t view, uint64_t address,
-				struct mapped_functions *mapped)
+int worker_tools__locate_functions(struct function_finder *finder, uint32_t view, uint64_t address,
+				   struct mapped_functions *mapped)
 {
-	const struct workbench *bench = container_of(finder, struct workbench, finder);
-	const struct machine *machine = bench->machine;
+	const struct worker_tools *tools = container_of(finder, struct worker_tools, finder);
+	const struct machine *machine = tools->machine;
 	struct code_span span = { address, address + 1, NULL };
 	const struct mapping *mapping = spaces__find(&machine->spaces, view, address, &span);
 
@@ -57,7 +58,7 @@ int workbench__locate_functions(struct function_finder *finder, uint32_t view, u
 					     machine->binaries.unmapped };
 	if (!mapping)
 		return 0;
-	if (bench->may_open)
+	if (tools->may_open)
 		binaries__open(&machine->binaries, mapping->binary);
 	mapped->offset = span.start - mapping->start + mapping->offset;
 	/* Only a patch can have run in a binary that no worker has asked for. */
@@ -68,30 +69,30 @@ int workbench__locate_functions(struct function_finder *finder, uint32_t view, u
 	return mapped->list ? 0 : -ENOMEM;
 }
 
-int workbench__prepare_batch(struct workbench *bench, struct batch *batch)
+int worker_tools__prepare_batch(struct worker_tools *tools, struct batch *batch)
 {
-	const struct cs_etm_session_opts *opts = bench->opts;
-	struct digester *digester = &bench->digester;
+	const struct cs_etm_session_opts *opts = tools->opts;
+	struct digester *digester = &tools->digester;
 
-	if (opts->count && counts__add_batch(&bench->counts, batch))
+	if (opts->count && counts__add_batch(&tools->counts, batch))
 		return -ENOMEM;
 	if (!opts->follow_calls)
 		return 0;
-	digester->finder = opts->list_functions ? &bench->finder : NULL;
+	digester->finder = opts->list_functions ? &tools->finder : NULL;
 	digester->counts = opts->count_calls;
 	/* Timestamps cut a section into many moves, which could end in a call that was left out. */
 	digester->shortest =
-		bench->machine->clock.kind == CS_ETM_CLOCK_NONE ? opts->shortest_call : 0;
+		tools->machine->clock.kind == CS_ETM_CLOCK_NONE ? opts->shortest_call : 0;
 	return digester__digest(digester, batch);
 }
 
-void workbench__free(struct workbench *bench)
+void worker_tools__free(struct worker_tools *tools)
 {
-	digester__free(&bench->digester);
-	workbench__forget_code(bench);
-	counts__free(&bench->counts);
-	deframer__free(&bench->deframer);
-	array__free(&bench->frames);
+	digester__free(&tools->digester);
+	worker_tools__forget_code(tools);
+	counts__free(&tools->counts);
+	deframer__free(&tools->deframer);
+	array__free(&tools->frames);
 }
 
 static struct part *add_part(struct job *job, uint8_t id)
@@ -174,12 +175,12 @@ void job__prepare(struct job *job, struct port *port)
 	array__free(&bytes);
 }
 
-static int split(struct job *job, struct workbench *bench)
+static int split(struct job *job, struct worker_tools *tools)
 {
 	bool from_port = framing__is_port(job->fragment->framing);
-	const byte_array *frames = from_port ? &job->port_frames : &bench->frames;
-	int err = from_port ? job->port_error : read_piece(job, &bench->frames);
-	struct deframer *deframer = &bench->deframer;
+	const byte_array *frames = from_port ? &job->port_frames : &tools->frames;
+	int err = from_port ? job->port_error : read_piece(job, &tools->frames);
+	struct deframer *deframer = &tools->deframer;
 
 	deframer->id = INHERITED_ID;
 	for (size_t done = 0, used; !err && done < frames->nr; done += used) {
@@ -204,29 +205,30 @@ static int split(struct job *job, struct workbench *bench)
 	return err;
 }
 
-static int draft_part(struct job *job, struct part *part, struct workbench *bench)
+static int draft_part(struct job *job, struct part *part, struct worker_tools *tools)
 {
 	struct engine_setup setup;
 	struct source source;
 	int err;
 
-	if (bench->opts->engine != CS_ETM_ENGINE_NATIVE || part->barrier ||
+	if (tools->opts->engine != CS_ETM_ENGINE_NATIVE || part->barrier ||
 	    part->id == INHERITED_ID ||
 	    (part->id == NULL_TRACE_ID && job->fragment->framing != FRAMING_NONE) ||
-	    !source__init(&source, bench->machine, job->fragment, part->id, bench->may_open))
+	    !source__init(&source, tools->machine, job->fragment, part->id, tools->may_open))
 		return 0;
-	setup = workbench__engine_setup(bench, &source);
+	setup = worker_tools__engine_setup(tools, &source);
 	part->piece.first = !job->offset;
 	/* Many workers at once can fill a store before any has noticed. */
 	do
-		err = workbench__cache(bench) ? piece__draft(&part->piece, &setup, bench->cache) :
-						-ENOMEM;
-	while (err == -ENOSPC && !bench->may_open);
+		err = worker_tools__cache(tools) ?
+			      piece__draft(&part->piece, &setup, tools->cache) :
+			      -ENOMEM;
+	while (err == -ENOSPC && !tools->may_open);
 	job->lacking = source.lacking;
 	return err;
 }
 
-static int run(struct job *job, struct workbench *bench)
+static int run(struct job *job, struct worker_tools *tools)
 {
 	struct part *part;
 	int err;
@@ -236,15 +238,15 @@ static int run(struct job *job, struct workbench *bench)
 		part = add_part(job, NULL_TRACE_ID);
 		err = part ? read_piece(job, &part->piece.bytes) : -ENOMEM;
 	} else {
-		err = split(job, bench);
+		err = split(job, tools);
 	}
 	for (size_t i = 0; i < job->nr_parts && !err; i++)
-		err = draft_part(job, &job->parts.items[i], bench);
+		err = draft_part(job, &job->parts.items[i], tools);
 	/* Last, because a job that lacks an image is run again. */
 	for (size_t i = 0; i < job->nr_parts && !err; i++)
 		if (job->parts.items[i].piece.draft.exists)
-			err = workbench__prepare_batch(bench,
-						       job->parts.items[i].piece.draft.batch);
+			err = worker_tools__prepare_batch(tools,
+							  job->parts.items[i].piece.draft.batch);
 	return err;
 }
 
@@ -256,13 +258,13 @@ static uint64_t thread_time(void)
 	return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
 
-void job__run(struct job *job, struct workbench *bench)
+void job__run(struct job *job, struct worker_tools *tools)
 {
-	uint64_t began = bench->opts->times_jobs ? thread_time() : 0;
+	uint64_t began = tools->opts->times_jobs ? thread_time() : 0;
 
 	job->lacking = NULL;
-	job->result = run(job, bench);
-	job->time = bench->opts->times_jobs ? thread_time() - began : 0;
+	job->result = run(job, tools);
+	job->time = tools->opts->times_jobs ? thread_time() - began : 0;
 }
 
 void job__delete(struct job *job)

@@ -48,7 +48,7 @@ struct job {
 };
 
 /* What a thread needs to decode. It is zeroed but for the first four. */
-struct workbench {
+struct worker_tools {
 	const struct machine *machine;
 	const struct cs_etm_session_opts *opts; /* its skips are not for workers to read */
 	bool may_open;
@@ -63,21 +63,22 @@ struct workbench {
 
 /* Call it for a fragment's jobs in order: a port's frames can only be found from the start. */
 void job__prepare(struct job *job, struct port *port);
-void job__run(struct job *job, struct workbench *bench);
+void job__run(struct job *job, struct worker_tools *tools);
 void job__delete(struct job *job);
 
-struct engine_setup workbench__engine_setup(const struct workbench *bench, struct source *source);
+struct engine_setup worker_tools__engine_setup(const struct worker_tools *tools,
+					       struct source *source);
 
-/* The bench's cache, or a new one if that is full. NULL if memory ran out. */
-struct step_cache *workbench__cache(struct workbench *bench);
+/* The worker's cache, or a new one if that is full. NULL if memory ran out. */
+struct step_cache *worker_tools__cache(struct worker_tools *tools);
 /* Does for the synthesizer what any thread can. Returns 0 or a negative errno. */
-int workbench__prepare_batch(struct workbench *bench, struct batch *batch);
+int worker_tools__prepare_batch(struct worker_tools *tools, struct batch *batch);
 
-/* As function_finder.locate, for the finder of a bench. */
-int workbench__locate_functions(struct function_finder *finder, uint32_t view, uint64_t address,
-				struct mapped_functions *mapped);
+/* As function_finder.locate, for the finder of a worker. */
+int worker_tools__locate_functions(struct function_finder *finder, uint32_t view, uint64_t address,
+				   struct mapped_functions *mapped);
 
-void workbench__forget_code(struct workbench *bench);
-void workbench__free(struct workbench *bench);
+void worker_tools__forget_code(struct worker_tools *tools);
+void worker_tools__free(struct worker_tools *tools);
 
 #endif

@@ -11,7 +11,7 @@
 #define MAX_BACKLOG (8u << 20)
 
 /* A stream that stands still while more than that piles up has a damaged timestamp. */
-#define MAX_PILE (MAX_BACKLOG + 2 * JOB_SIZE)
+#define MAX_WAITING_BYTES (MAX_BACKLOG + 2 * JOB_SIZE)
 
 /* A CPU has one fragment open, and perhaps the next. Only damaged records make more overlap. */
 #define MAX_OPEN_PER_UNIT 2
@@ -19,7 +19,7 @@
 
 static const struct machine *machine_of(const struct merge *merge)
 {
-	return merge->dispatch.plant->machine;
+	return merge->dispatch.pipeline->machine;
 }
 
 int merge__add(struct merge *merge, const fragment_array *fragments, bool last)
@@ -178,7 +178,7 @@ static enum cursor_state plan_move(struct stream *stream)
 	enum cursor_state state;
 
 	while ((state = cursor__plan(&stream->cursor)) == CURSOR_SPENT)
-		plant__recycle(stream->plant, cursor__drop(&stream->cursor));
+		pipeline__recycle(stream->pipeline, cursor__drop(&stream->cursor));
 	stream->due = stream->hurried ? 0 : stream->cursor.ticks;
 	return state;
 }
@@ -213,7 +213,8 @@ static int wake_streams(struct merge *merge, struct feed *feed, size_t *ready, s
 		if (stream->hungry && state == CURSOR_READY && push_ready(merge, stream))
 			return -ENOMEM;
 		stream->hungry = state == CURSOR_HUNGRY;
-		if (!stream->hungry && !stream->hurried && stream->piled > MAX_PILE)
+		if (!stream->hungry && !stream->hurried &&
+		    stream->waiting_bytes > MAX_WAITING_BYTES)
 			hurry(merge, stream);
 		++*(stream->hungry ? hungry : ready);
 	}
@@ -289,7 +290,7 @@ static int move(struct merge *merge, struct stream *stream)
 
 	if (err)
 		return err;
-	stream->piled = 0;
+	stream->waiting_bytes = 0;
 	if (plan_move(stream) == CURSOR_READY) {
 		if (merge->ready.nr > 1)
 			replace_top(merge, stream);
@@ -303,7 +304,7 @@ static int move(struct merge *merge, struct stream *stream)
 
 int merge__run(struct merge *merge, uint64_t time)
 {
-	struct plant *plant = merge->dispatch.plant;
+	struct pipeline *pipeline = merge->dispatch.pipeline;
 	bool timed = machine_of(merge)->timed;
 	int err = 0;
 
@@ -324,8 +325,8 @@ int merge__run(struct merge *merge, uint64_t time)
 			break;
 	}
 	if (!err && merge->last && !merge->ready.nr && merge->nr_opened == merge->plan.nr)
-		err = sampling__finish(&plant->sampling, &plant->synth) ?:
-			      calls__finish(&plant->calls);
+		err = sampling__finish(&pipeline->sampling, &pipeline->synth) ?:
+			      calls__finish(&pipeline->calls);
 	return err;
 }
 

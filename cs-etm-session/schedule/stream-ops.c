@@ -38,14 +38,15 @@ static int identify(struct queue *queue, uint64_t address, struct owner *owner)
 {
 	const struct context *context = &queue->context;
 	const struct source *source = &stream_of(queue)->source;
-	struct machine *machine = stream_of(queue)->plant->machine;
+	struct machine *machine = stream_of(queue)->pipeline->machine;
 	int32_t tid = source__tid(source, context);
 	struct task *task = tasks__find_or_admit(&machine->tasks, tid);
 	const struct life *life;
 
 	if (!task)
 		return -ENOMEM;
-	stream_of(queue)->plant->totals.guessed_threads |= source__guesses_thread(source, context);
+	stream_of(queue)->pipeline->totals.guessed_threads |=
+		source__guesses_thread(source, context);
 	life = task__life(task, source__time(source, queue->ticks));
 	*owner = (struct owner){ .thread = thread_of(source, task, tid),
 				 .comm = tid ? task->comm : source->unit->idle.comm,
@@ -107,7 +108,7 @@ static struct gap_site *site_of(struct machine *machine, const struct gap *gap, 
 static void note_gap(struct queue *queue, struct gap *gap)
 {
 	struct stream *stream = stream_of(queue);
-	struct plant *plant = stream->plant;
+	struct pipeline *pipeline = stream->pipeline;
 	struct gap_site *site;
 
 	if (gap->cause == CS_ETM_LOSS_NO_SYNC && stream->padding) {
@@ -120,17 +121,17 @@ static void note_gap(struct queue *queue, struct gap *gap)
 	}
 	if (!gap->continued) {
 		stream->source.gap_site =
-			site_of(plant->machine, gap,
+			site_of(pipeline->machine, gap,
 				queue->context.level && queue->context.level != UNKNOWN_LEVEL);
-		plant->losses[gap->cause].gaps += gap->cause || queue->previous.count;
+		pipeline->losses[gap->cause].gaps += gap->cause || queue->previous.count;
 	}
-	plant->missed_mapping |= gap->cause == CS_ETM_LOSS_UNMAPPED;
+	pipeline->missed_mapping |= gap->cause == CS_ETM_LOSS_UNMAPPED;
 	if (!gap->cause)
 		return;
-	plant->losses[gap->cause].bytes += gap->bytes;
-	plant->totals.lost_bytes += gap->bytes;
-	plant->machine->withdrawn += gap->withdrawn;
-	plant->totals.doubtful_instructions += gap->withdrawn;
+	pipeline->losses[gap->cause].bytes += gap->bytes;
+	pipeline->totals.lost_bytes += gap->bytes;
+	pipeline->machine->withdrawn += gap->withdrawn;
+	pipeline->totals.doubtful_instructions += gap->withdrawn;
 	site = stream->source.gap_site;
 	if (!site)
 		return;
@@ -141,9 +142,9 @@ static void note_gap(struct queue *queue, struct gap *gap)
 
 static bool in_doubt(struct queue *queue, uint32_t view, uint64_t address)
 {
-	const struct spaces *spaces = &stream_of(queue)->plant->machine->spaces;
+	const struct spaces *spaces = &stream_of(queue)->pipeline->machine->spaces;
 	struct task *task =
-		tasks__find_or_admit(&stream_of(queue)->plant->machine->tasks, queue->owner.tid);
+		tasks__find_or_admit(&stream_of(queue)->pipeline->machine->tasks, queue->owner.tid);
 
 	if (!spaces__in_doubt(spaces, view, address)) {
 		task->sure_program = queue->owner.program ?: task->sure_program;
@@ -155,14 +156,14 @@ static bool in_doubt(struct queue *queue, uint32_t view, uint64_t address)
 	/* A thread that was seen in a program cannot be back in the one before its exec. */
 	if (task->sure_program == queue->owner.program && spaces__starts_program(spaces, view))
 		return false;
-	stream_of(queue)->plant->machine->changed_code = true;
+	stream_of(queue)->pipeline->machine->changed_code = true;
 	return true;
 }
 
 static size_t read_code(struct queue *queue, uint32_t view, uint64_t address, void *buffer,
 			size_t size)
 {
-	return machine__read_code(stream_of(queue)->plant->machine, view, address, buffer, size);
+	return machine__read_code(stream_of(queue)->pipeline->machine, view, address, buffer, size);
 }
 
 const struct queue_ops stream_queue_ops = { identify, sample_time, note_gap, in_doubt, read_code };

@@ -7,22 +7,23 @@
 /* Entries of a log that the bytes before a sync point seldom pass. */
 #define SMALL_LOG 8192
 
-void plant__recycle(struct plant *plant, struct batch *batch)
+void pipeline__recycle(struct pipeline *pipeline, struct batch *batch)
 {
 	struct batch **spares;
 
 	if (!batch)
 		return;
 	batch__clear(batch);
-	spares = &plant->spare_batches[batch->log.room > SMALL_LOG];
+	spares = &pipeline->spare_batches[batch->log.room > SMALL_LOG];
 	batch->next = *spares;
 	*spares = batch;
 }
 
 /* A new batch only when there is no spare of either size, so that their number stays bounded. */
-static struct batch *spare_batch(struct plant *plant, bool large)
+static struct batch *spare_batch(struct pipeline *pipeline, bool large)
 {
-	struct batch **spares = &plant->spare_batches[plant->spare_batches[large] ? large : !large];
+	struct batch **spares =
+		&pipeline->spare_batches[pipeline->spare_batches[large] ? large : !large];
 	struct batch *batch = *spares;
 
 	if (!batch)
@@ -31,16 +32,16 @@ static struct batch *spare_batch(struct plant *plant, bool large)
 	return batch;
 }
 
-void plant__free_batches(struct plant *plant)
+void pipeline__free_batches(struct pipeline *pipeline)
 {
-	while (plant->spare_batches[0] || plant->spare_batches[1])
-		digested_batch__delete(spare_batch(plant, false));
+	while (pipeline->spare_batches[0] || pipeline->spare_batches[1])
+		digested_batch__delete(spare_batch(pipeline, false));
 }
 
 /* An empty batch that the cursor already has, or NULL. */
 static struct batch *next_batch(struct stream *stream)
 {
-	struct batch *batch = spare_batch(stream->plant, false);
+	struct batch *batch = spare_batch(stream->pipeline, false);
 
 	if (batch)
 		cursor__add(&stream->cursor, batch);
@@ -50,7 +51,7 @@ static struct batch *next_batch(struct stream *stream)
 static int find_home(struct queue *queue, uint32_t *view, uint64_t *address)
 {
 	struct stream *stream = container_of(queue, struct stream, queue);
-	struct step_cache *cache = workbench__cache(stream->plant->bench);
+	struct step_cache *cache = worker_tools__cache(stream->pipeline->tools);
 	struct code_key key = { .source = &stream->source.code };
 
 	if (!cache || step_cache__place(cache, &key, *view, *address))
@@ -63,41 +64,42 @@ static int find_home(struct queue *queue, uint32_t *view, uint64_t *address)
 /* The sampler comes first, so that it sees a thread's stack as it was before each branch. */
 static int add_readers(struct stream *stream)
 {
-	struct plant *plant = stream->plant;
-	const struct cs_etm_session_opts *opts = &plant->synth.opts;
+	struct pipeline *pipeline = stream->pipeline;
+	const struct cs_etm_session_opts *opts = &pipeline->synth.opts;
 
-	if (opts->samples && sampler__init(&stream->sampler, &stream->queue, &plant->sampling,
+	if (opts->samples && sampler__init(&stream->sampler, &stream->queue, &pipeline->sampling,
 					   &stream->source.unit->synth))
 		return -ENOMEM;
 	if (opts->count)
-		counter__init(&stream->counter, &stream->queue, &plant->bench->counts, find_home);
+		counter__init(&stream->counter, &stream->queue, &pipeline->tools->counts,
+			      find_home);
 	if (opts->follow_calls)
-		calls_reader__init(&stream->calls, &stream->queue, &plant->calls);
+		calls_reader__init(&stream->calls, &stream->queue, &pipeline->calls);
 	return 0;
 }
 
-int stream__init(struct stream *stream, struct plant *plant, const struct source *source)
+int stream__init(struct stream *stream, struct pipeline *pipeline, const struct source *source)
 {
 	struct engine_setup setup;
 
-	stream->plant = plant;
+	stream->pipeline = pipeline;
 	stream->source = *source;
 	stream->cursor =
 		(struct cursor){ .queue = &stream->queue,
-				 .dated = plant->machine->clock.kind != CS_ETM_CLOCK_NONE };
-	setup = workbench__engine_setup(plant->bench, &stream->source);
+				 .dated = pipeline->machine->clock.kind != CS_ETM_CLOCK_NONE };
+	setup = worker_tools__engine_setup(pipeline->tools, &stream->source);
 	engine__init(&stream->engine, &setup);
-	queue__init(&stream->queue, &plant->synth, &stream_queue_ops);
+	queue__init(&stream->queue, &pipeline->synth, &stream_queue_ops);
 	return add_readers(stream);
 }
 
 void stream__exit(struct stream *stream)
 {
 	stream->source.unit->info.instructions += stream->queue.instructions;
-	stream->plant->totals.instructions += stream->queue.instructions;
-	stream->plant->totals.doubtful_instructions += stream->queue.doubtful_instructions;
+	stream->pipeline->totals.instructions += stream->queue.instructions;
+	stream->pipeline->totals.doubtful_instructions += stream->queue.doubtful_instructions;
 	while (stream->cursor.kept || stream->cursor.oldest)
-		plant__recycle(stream->plant, cursor__drop(&stream->cursor));
+		pipeline__recycle(stream->pipeline, cursor__drop(&stream->cursor));
 	engine__exit(&stream->engine);
 	sampler__exit(&stream->sampler);
 	calls_reader__exit(&stream->calls);
@@ -118,8 +120,8 @@ static size_t padding_before_sync(const byte_array *bytes)
 /* Gives the cursor what the engine makes of @piece, or with NULL what it has held back. */
 static int decode(struct stream *stream, const struct piece *piece)
 {
-	struct workbench *bench = stream->plant->bench;
-	struct step_cache *cache = workbench__cache(bench);
+	struct worker_tools *tools = stream->pipeline->tools;
+	struct step_cache *cache = worker_tools__cache(tools);
 	struct batch *batch = next_batch(stream);
 	int result;
 
@@ -128,13 +130,13 @@ static int decode(struct stream *stream, const struct piece *piece)
 	result = piece ? engine__decode(&stream->engine, piece, cache, batch) :
 			 engine__finish(&stream->engine, cache, batch);
 	if (result == -EOPNOTSUPP)
-		stream->plant->why = "a trace unit was set up in a way that cannot be decoded";
-	return result < 0 ? result : workbench__prepare_batch(bench, batch) ?: result;
+		stream->pipeline->why = "a trace unit was set up in a way that cannot be decoded";
+	return result < 0 ? result : worker_tools__prepare_batch(tools, batch) ?: result;
 }
 
 static int take_draft(struct stream *stream, struct draft *draft)
 {
-	struct batch *spare = spare_batch(stream->plant, draft->batch->log.room > SMALL_LOG);
+	struct batch *spare = spare_batch(stream->pipeline, draft->batch->log.room > SMALL_LOG);
 
 	if (!spare)
 		return -ENOMEM;
@@ -145,13 +147,13 @@ static int take_draft(struct stream *stream, struct draft *draft)
 
 int stream__take(struct stream *stream, struct part *part)
 {
-	struct cs_etm_totals *totals = &stream->plant->totals;
-	struct workbench *bench = stream->plant->bench;
+	struct cs_etm_totals *totals = &stream->pipeline->totals;
+	struct worker_tools *tools = stream->pipeline->tools;
 	struct piece *piece = &part->piece;
 	int result;
 
 	stream->source.unit->info.bytes += piece->bytes.nr;
-	stream->piled += piece->bytes.nr;
+	stream->waiting_bytes += piece->bytes.nr;
 	if (engine_setup__is_native(&stream->engine.setup))
 		totals->native_bytes += piece->bytes.nr;
 	else
@@ -165,8 +167,8 @@ int stream__take(struct stream *stream, struct part *part)
 	result = decode(stream, piece);
 	if (result == ENGINE_ADOPTED)
 		return take_draft(stream, &piece->draft);
-	if (!result && piece->draft.exists && bench->opts->count)
-		return counts__subtract_batch(&bench->counts, piece->draft.batch);
+	if (!result && piece->draft.exists && tools->opts->count)
+		return counts__subtract_batch(&tools->counts, piece->draft.batch);
 	return result;
 }
 

@@ -11,9 +11,9 @@
 #include "cs-etm-synth/sampler.h"
 
 /* What the streams of a session share. */
-struct plant {
+struct pipeline {
 	struct machine *machine;
-	struct workbench *bench;
+	struct worker_tools *tools;
 	struct synth synth;
 	struct sampling sampling;
 	struct calls calls;
@@ -25,7 +25,7 @@ struct plant {
 };
 
 struct stream {
-	struct plant *plant;
+	struct pipeline *pipeline;
 	struct source source;
 	struct queue queue;
 	struct sampler sampler;
@@ -42,13 +42,13 @@ struct stream {
 	/* The merge's. */
 	struct feed *feed;
 	struct stream *next;
-	uint64_t due, serial; /* its place in the order */
-	uint64_t piled;	      /* bytes taken since its latest move */
+	uint64_t due, serial;	/* its place in the order */
+	uint64_t waiting_bytes; /* bytes taken since its latest move */
 	bool hungry, hurried;
 };
 
 /* All return 0 or a negative errno. @stream must not move afterwards. */
-int stream__init(struct stream *stream, struct plant *plant, const struct source *source);
+int stream__init(struct stream *stream, struct pipeline *pipeline, const struct source *source);
 void stream__exit(struct stream *stream);
 
 /* Gives the cursor the packets of @part, whose batch it may trade for a spare. */
@@ -61,7 +61,7 @@ int stream__end(struct stream *stream, enum cs_etm_loss_cause loss);
 int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t bytes);
 
 /* @batch may be NULL. */
-void plant__recycle(struct plant *plant, struct batch *batch);
-void plant__free_batches(struct plant *plant);
+void pipeline__recycle(struct pipeline *pipeline, struct batch *batch);
+void pipeline__free_batches(struct pipeline *pipeline);
 
 #endif

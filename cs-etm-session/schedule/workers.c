@@ -16,7 +16,7 @@ enum job_state {
 	JOB_DONE
 };
 
-int workers__init(struct workers *workers, unsigned int nr, const struct workbench *bench)
+int workers__init(struct workers *workers, unsigned int nr, const struct worker_tools *tools)
 {
 	nr = min_u64(cpus__threads_to_use(nr), CS_ETM_MAX_JOBS);
 	workers->each = aligned_alloc(_Alignof(struct worker), nr * sizeof(struct worker));
@@ -24,10 +24,10 @@ int workers__init(struct workers *workers, unsigned int nr, const struct workben
 		return -ENOMEM;
 	workers->pool = STEP_POOL_INIT;
 	for (unsigned int i = 0; i < nr; i++) {
-		workers->each[i] = (struct worker){ .bench = *bench, .all = workers };
-		workers->each[i].bench.pool = &workers->pool;
+		workers->each[i] = (struct worker){ .tools = *tools, .all = workers };
+		workers->each[i].tools.pool = &workers->pool;
 	}
-	workers->each[0].bench.may_open = true;
+	workers->each[0].tools.may_open = true;
 	workers->nr = nr;
 	workers->nr_started = 1;
 	pthread_mutex_init(&workers->lock, NULL);
@@ -61,7 +61,7 @@ static void run_unlocked(struct worker *worker, struct job *job)
 	struct workers *workers = worker->all;
 
 	pthread_mutex_unlock(&workers->lock);
-	job__run(job, &worker->bench);
+	job__run(job, &worker->tools);
 	pthread_mutex_lock(&workers->lock);
 	if (job->lacking) {
 		job->next_queued = workers->stalled;
@@ -149,7 +149,7 @@ static void revive(struct workers *workers)
 	workers->stalled = job->next_queued;
 	workers->nr_stalled--;
 	pthread_mutex_unlock(&workers->lock);
-	binaries__open(&workers->each->bench.machine->binaries, job->lacking);
+	binaries__open(&workers->each->tools.machine->binaries, job->lacking);
 	pthread_mutex_lock(&workers->lock);
 	job->state = JOB_QUEUED;
 	job->next_queued = workers->first_queued;
@@ -207,7 +207,7 @@ void workers__free(struct workers *workers)
 		return;
 	workers__stop(workers);
 	for (unsigned int i = 0; i < workers->nr; i++)
-		workbench__free(&workers->each[i].bench);
+		worker_tools__free(&workers->each[i].tools);
 	free(workers->each);
 	step_pool__exit(&workers->pool);
 	pthread_mutex_destroy(&workers->lock);

@@ -11,7 +11,7 @@
 #include "cs-etm-session/schedule/job.h"
 
 struct worker {
-	struct workbench bench;
+	struct worker_tools tools;
 	struct workers *all;
 	pthread_t thread;
 } __attribute__((aligned(64)));
@@ -30,8 +30,8 @@ struct workers {
 	bool quitting;
 };
 
-/* @nr is the most, or 0 for one a CPU. Each gets a copy of @bench. No thread starts until there is work. */
-int workers__init(struct workers *workers, unsigned int nr, const struct workbench *bench);
+/* At most @nr, or with 0 one a CPU, each with a copy of @tools. None starts until there is work. */
+int workers__init(struct workers *workers, unsigned int nr, const struct worker_tools *tools);
 
 /* Drops the jobs that have not started, and ends the threads. */
 void workers__stop(struct workers *workers);

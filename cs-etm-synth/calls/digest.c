@@ -261,13 +261,13 @@ INLINE int walk_ranges(struct walk *walk, const struct step *step, uint64_t bias
 	}
 }
 
-/* Walks until something is irregular, and leaves the rest in @run. */
-INLINE int walk_entries(struct walk *walk, const struct batch *batch, struct run *run,
+/* Walks until something is irregular, and leaves the rest in @sequence. */
+INLINE int walk_entries(struct walk *walk, const struct batch *batch, struct sequence *sequence,
 			enum product product)
 {
-	const struct log_entry *entry = batch->log.items + run->first;
-	const struct log_entry *end = batch->log.items + run->end;
-	uint32_t position = log__before(batch, run->first).instructions;
+	const struct log_entry *entry = batch->log.items + sequence->first;
+	const struct log_entry *end = batch->log.items + sequence->end;
+	uint32_t position = log__before(batch, sequence->first).instructions;
 	const char *arena = batch->arena;
 	const struct step *step = arena__step(arena, log_entry__step(entry));
 	uint64_t bias = log_entry__bias(entry);
@@ -295,7 +295,7 @@ INLINE int walk_entries(struct walk *walk, const struct batch *batch, struct run
 		bias = log_entry__bias(entry);
 		err = cross(walk, last, last_bias, step->start + bias, position, product);
 	}
-	run->first = entry - batch->log.items;
+	sequence->first = entry - batch->log.items;
 	return err;
 }
 
@@ -377,21 +377,21 @@ static int end_section(struct walk *walk, const struct batch *batch, uint32_t en
 		(struct section){ entry, digest->calls.nr, digest->lasting.nr, digest->nodes.nr });
 }
 
-/* Digests one section, and leaves the rest of the run in @run. */
-static int digest_section(struct walk *walk, const struct batch *batch, struct run *run)
+/* Digests one section, and leaves the rest of the sequence in @sequence. */
+static int digest_section(struct walk *walk, const struct batch *batch, struct sequence *sequence)
 {
-	int err = begin_section(walk, batch__start(batch, run->first),
-				log__before(batch, run->first).instructions);
+	int err = begin_section(walk, batch__start(batch, sequence->first),
+				log__before(batch, sequence->first).instructions);
 
 	if (err)
 		return err;
 	if (!walk->digester->finder)
-		err = walk_entries(walk, batch, run, CALLS_ONLY);
+		err = walk_entries(walk, batch, sequence, CALLS_ONLY);
 	else if (walk->digester->counts)
-		err = walk_entries(walk, batch, run, WITH_NODES);
+		err = walk_entries(walk, batch, sequence, WITH_NODES);
 	else
-		err = walk_entries(walk, batch, run, WITH_TURNS);
-	return err < 0 ? err : end_section(walk, batch, run->first);
+		err = walk_entries(walk, batch, sequence, WITH_TURNS);
+	return err < 0 ? err : end_section(walk, batch, sequence->first);
 }
 
 int digester__digest(struct digester *digester, struct batch *batch)
@@ -408,13 +408,13 @@ int digester__digest(struct digester *digester, struct batch *batch)
 			return -ENOMEM;
 	}
 	array_for_each(packet, &batch->packets) {
-		struct run run = packet->run;
+		struct sequence sequence = packet->sequence;
 
-		if (packet->type != PACKET_RUN)
+		if (packet->type != PACKET_SEQUENCE)
 			continue;
-		walk.view = packet->run_view;
-		while (!err && run.first < run.end)
-			err = digest_section(&walk, batch, &run);
+		walk.view = packet->sequence_view;
+		while (!err && sequence.first < sequence.end)
+			err = digest_section(&walk, batch, &sequence);
 	}
 	if (digester->counts)
 		digester->shortcuts->nodes_before += digest->nodes.nr;

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A digest says what a batch's runs do to a call stack. Any thread can make one, since that needs
- * nothing of what came before.
+ * A digest says what a batch's sequences do to a call stack. Any thread can make one, since that
+ * needs nothing of what came before.
  *
- * It cuts each run into sections in which all is regular: every return matches a call of the same
- * section. What lies between two sections, such as a return to an older caller or a longjmp(), is
- * left to the session's thread. Depths count from where the section starts, and a position is the
- * number of the batch's instructions that have run.
+ * It cuts each sequence into sections in which all is regular: every return matches a call of the
+ * same section. What lies between two sections, such as a return to an older caller or a longjmp(),
+ * is left to the session's thread. Depths count from where the section starts, and a position is
+ * the number of the batch's instructions that have run.
  */
 #ifndef CS_ETM_SYNTH_CALLS_DIGEST_H
 #define CS_ETM_SYNTH_CALLS_DIGEST_H
 
-#include "cs-etm-decoder/run.h"
+#include "cs-etm-decoder/sequence.h"
 #include "cs-etm-synth/calls/functions.h"
 
 #define NO_CALL UINT32_MAX

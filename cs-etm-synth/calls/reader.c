@@ -117,12 +117,14 @@ static int end_stretch(struct reader *reader)
 	return thread ? 0 : -ENOMEM;
 }
 
-static uint32_t next_entry(struct reader *reader, const struct batch *batch, struct run run)
+static uint32_t next_entry(struct reader *reader, const struct batch *batch,
+			   struct sequence sequence)
 {
 	const struct synth_thread *thread = reader->queue->owner.thread;
 
 	(void)batch;
-	return thread && thread->stack && unlikely(thread->stack->lender) ? run.first : run.end;
+	return thread && thread->stack && unlikely(thread->stack->lender) ? sequence.first :
+									    sequence.end;
 }
 
 static void follow_switch(struct queue *queue, struct thread_calls *thread,
@@ -149,15 +151,15 @@ static int read_range(struct reader *reader, const struct range *range)
 	return go_on(calls, thread, reader->queue) ?: levels__run(calls, thread, range);
 }
 
-/* Takes @run as the queue would, for a thread that has been told to go on. */
-static int read_run(struct reader *reader, const struct batch *batch, struct run run)
+/* Takes @sequence as the queue would, for a thread that has been told to go on. */
+static int read_sequence(struct reader *reader, const struct batch *batch, struct sequence sequence)
 {
 	struct calls *calls = calls_reader_of(reader)->calls;
 	const struct owner *owner = &reader->queue->owner;
 	struct branch branch = { .view = owner->view, .cpumode = owner->cpumode };
 	int err = 0;
 
-	for (uint32_t i = run.first; i < run.end; i++) {
+	for (uint32_t i = sequence.first; i < sequence.end; i++) {
 		const struct step *step = batch__step(batch, i);
 
 		for (uint32_t j = 0; j < step->nr_ranges && !err; j++) {
@@ -303,28 +305,29 @@ static size_t section_at(const struct digest *digest, uint32_t entry)
 	return array__count_leading(each, &digest->sections, each->entries <= entry);
 }
 
-static uint32_t reach(struct reader *reader, const struct batch *batch, struct run run)
+static uint32_t reach(struct reader *reader, const struct batch *batch, struct sequence sequence)
 {
 	const struct digest *digest = batch__digest(batch);
 
 	if (reader->queue->synth->opts.skip_instructions)
-		return run.end;
-	return min_u64(digest->sections.items[section_at(digest, run.first)].entries, run.end);
+		return sequence.end;
+	return min_u64(digest->sections.items[section_at(digest, sequence.first)].entries,
+		       sequence.end);
 }
 
-static int pass(struct reader *reader, const struct batch *batch, struct run run)
+static int pass(struct reader *reader, const struct batch *batch, struct sequence sequence)
 {
 	struct calls *calls = calls_reader_of(reader)->calls;
 	const struct digest *digest = batch__digest(batch);
-	size_t section = section_at(digest, run.first), depth, inner;
+	size_t section = section_at(digest, sequence.first), depth, inner;
 	struct passage passage = {
 		.reader = calls_reader_of(reader),
 		.thread = thread_of(calls, &reader->queue->owner),
 		.digest = digest,
 		.start = section ? digest->sections.items[section - 1] : (struct section){},
 		.end = digest->sections.items[section],
-		.from = log__before(batch, run.first).instructions,
-		.to = log__before(batch, run.end).instructions,
+		.from = log__before(batch, sequence.first).instructions,
+		.to = log__before(batch, sequence.end).instructions,
 	};
 	int err = passage.thread ? 0 : -ENOMEM;
 
@@ -332,7 +335,8 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 		return err;
 	if (calls->finder) {
 		err = go_on(calls, passage.thread, reader->queue) ?:
-			      levels__arrive(calls, passage.thread, batch__start(batch, run.first));
+			      levels__arrive(calls, passage.thread,
+					     batch__start(batch, sequence.first));
 		if (err)
 			return err;
 	}
@@ -342,7 +346,7 @@ static int pass(struct reader *reader, const struct batch *batch, struct run run
 	if (call_stack__top(&passage.thread->stack)->returned ||
 	    reader->queue->owner.thread->next_flags || depth < inner ||
 	    depth + (passage.end.calls - passage.start.calls) >= CS_ETM_MAX_FRAMES)
-		return read_run(reader, batch, run);
+		return read_sequence(reader, batch, sequence);
 	if (calls->synth->opts.count_calls && !reader->queue->owner.in_doubt)
 		err = pass_nodes(&passage);
 	if (!err && calls->finder)

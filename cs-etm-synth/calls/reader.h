@@ -4,7 +4,7 @@
  *
  *   reader ──▶ follow ──▶ the policies ──▶ stack             branch by branch
  *          ├─▶ levels ──▶ functions, tree                    which function runs
- *          └─▶ digest                                        the same for a whole run, by a worker
+ *          └─▶ digest                                        all that, by a worker
  */
 #ifndef CS_ETM_SYNTH_CALLS_READER_H
 #define CS_ETM_SYNTH_CALLS_READER_H

@@ -118,7 +118,7 @@ void packet__print(const struct packet *packet, FILE *file)
 				packet->gap.address == UNKNOWN_ADDRESS ? 0 : packet->gap.view,
 				packet->gap.withdrawn);
 		break;
-	case PACKET_RUN:
+	case PACKET_SEQUENCE:
 		abort();
 	}
 }
@@ -181,7 +181,7 @@ void put_timestamps_first(char *text)
 static void print_step(const struct batch *batch, uint32_t index, FILE *file)
 {
 	const struct step *step = batch__step(batch, index);
-	struct run run = { index, index + 1 };
+	struct sequence sequence = { index, index + 1 };
 	uint32_t instructions = 0, taken = 0;
 
 	for (uint32_t i = 0; i < step->nr_ranges; i++) {
@@ -191,7 +191,8 @@ static void print_step(const struct batch *batch, uint32_t index, FILE *file)
 		instructions += step->ranges[i]->count;
 		taken += !!step->ranges[i]->flags;
 	}
-	REQUIRE(run__instructions(batch, run) == instructions && run__taken(batch, run) == taken);
+	REQUIRE(sequence__instructions(batch, sequence) == instructions &&
+		sequence__taken(batch, sequence) == taken);
 }
 
 /* Empties @batch. Returns the bytes that its gaps lost. */
@@ -203,13 +204,13 @@ static uint64_t print_batch(struct batch *batch, FILE *file)
 	for (size_t i = 0; i < batch->packets.nr; i++) {
 		const struct packet *packet = &batch->packets.items[i];
 
-		if (packet->type != PACKET_RUN) {
+		if (packet->type != PACKET_SEQUENCE) {
 			print_stamps(batch, &next_stamp, i, SIZE_MAX, file);
 			packet__print(packet, file);
 			lost += packet->type == PACKET_GAP ? packet->gap.bytes : 0;
 			continue;
 		}
-		for (uint32_t step = packet->run.first; step < packet->run.end; step++) {
+		for (uint32_t step = packet->sequence.first; step < packet->sequence.end; step++) {
 			print_stamps(batch, &next_stamp, i, step, file);
 			print_step(batch, step, file);
 		}

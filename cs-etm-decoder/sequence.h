@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A run is a series of ranges that the native engine has counted but not spelled out. It is a span
+ * A sequence is ranges that the native engine has counted but not spelled out. It is a part
  * of the batch's log; each entry there is a step, and each step lists its ranges. So a reader can
  * find the Nth instruction by binary search, and look only at the ranges near it.
  */
-#ifndef CS_ETM_DECODER_RUN_H
-#define CS_ETM_DECODER_RUN_H
+#ifndef CS_ETM_DECODER_SEQUENCE_H
+#define CS_ETM_DECODER_SEQUENCE_H
 
 #include "cs-etm-decoder/batch.h"
 
@@ -69,21 +69,22 @@ static inline struct log_entry log__before(const struct batch *batch, uint32_t i
 	return index ? batch->log.items[index - 1] : (struct log_entry){};
 }
 
-static inline uint32_t run__instructions(const struct batch *batch, struct run run)
+static inline uint32_t sequence__instructions(const struct batch *batch, struct sequence sequence)
 {
-	return log__before(batch, run.end).instructions -
-	       log__before(batch, run.first).instructions;
+	return log__before(batch, sequence.end).instructions -
+	       log__before(batch, sequence.first).instructions;
 }
 
-static inline uint32_t run__taken(const struct batch *batch, struct run run)
+static inline uint32_t sequence__taken(const struct batch *batch, struct sequence sequence)
 {
-	return log__before(batch, run.end).taken - log__before(batch, run.first).taken;
+	return log__before(batch, sequence.end).taken - log__before(batch, sequence.first).taken;
 }
 
-/* The entry that holds the run's @nth instruction, counting from 1; @run.end if none does. */
-uint32_t run__find_instruction(const struct batch *batch, struct run run, uint64_t nth);
+/* The entry that holds its @nth instruction, counting from 1; @sequence.end if none does. */
+uint32_t sequence__find_instruction(const struct batch *batch, struct sequence sequence,
+				    uint64_t nth);
 
 /* The same for its @nth taken branch. */
-uint32_t run__find_taken(const struct batch *batch, struct run run, uint64_t nth);
+uint32_t sequence__find_taken(const struct batch *batch, struct sequence sequence, uint64_t nth);
 
 #endif
