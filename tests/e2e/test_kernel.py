@@ -41,7 +41,7 @@ MACROS = r"""
 """
 KERNEL = MACROS + r"""
 .section .head.text, "ax"
-.globl _text, _stext, _end, __alt_instructions, __alt_instructions_end, key
+.globl _text, _stext, _etext, _end, __alt_instructions, __alt_instructions_end, key
 .globl __start___jump_table, __stop___jump_table, __entry_tramp_text_start, __entry_tramp_text_end
 _text: .quad 0, 0, _end - _text, 0, 0, 0, 0
     .ascii "ARM\x64\0\0\0\0"
@@ -107,6 +107,7 @@ __entry_tramp_text_start:
     ret
 .balign 0x1000
 __entry_tramp_text_end:
+_etext:
 .section .altinstructions
 __alt_instructions_end:
 .section __jump_table
@@ -165,8 +166,8 @@ class KernelCase(handmade.TestCase):
     def sync(self):
         return SYNC + b"\x85" + address(self.at["main"])[1:] + b"\x31"
 
-    def recording(self, *steps, start=None):
-        made = Recording().map_kernel("[kernel.kallsyms]", TEXT, ID, "_text", size=1 << 20)
+    def recording(self, *steps, start=None, build_id=ID):
+        made = Recording().map_kernel("[kernel.kallsyms]", TEXT, build_id, "_text", size=1 << 20)
         made.map_kernel(f"{MODULES}/driver.ko", FAR, MODULE_ID)
         made.map_kernel(f"{MODULES}/library.ko", FAR + 0x10000)
         return made.run(trace(start or self.at["main"], b"".join(steps), level=1))
@@ -312,6 +313,13 @@ class Files(KernelCase):
             said = self.cs_etm("trace", "-i", made, "-k", path).stderr
             self.assertRegex(said, f"--vmlinux {path} was not used: .*{why}")
         self.assertEqual(self.cs_etm("trace", "-i", made, "-k", vmlinux()).stderr, "")
+
+    def test_without_a_build_id_kallsyms_vouches_for_vmlinux(self):
+        made = self.recording(self.call("keyed", "E"), build_id=b"")
+        for said in "^$", "not the build":
+            self.assertRegex(self.cs_etm("trace", "-i", self.with_kcore(made), "-k",
+                                         vmlinux()).stderr, said)
+            self.at["_etext"] += 4
 
 
 class Modules(KernelCase):
