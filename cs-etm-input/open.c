@@ -225,7 +225,9 @@ static int find_records(struct cs_etm_recording *recording, int fd, uint64_t off
 	recording->records.ending = size == UINT64_MAX ? RECORDS_END_UNSTATED : RECORDS_WHOLE;
 	if (opts->read) {
 		error = spool__fill(recording, opts->read, opts->source, NULL, bytes);
-		return error ?: dup2(bytes->fd, fd) < 0 ? -errno : 0;
+		if (!error && dup2(bytes->fd, fd) < 0)
+			return -errno;
+		return error;
 	}
 	if (fstat(fd, &status))
 		return -errno;

@@ -2,6 +2,7 @@
 #include "cs-etm-tool/pipe-input.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -15,6 +16,9 @@
 
 /* The most that Linux allows by default. perf loses trace while it waits for room. */
 #define PIPE_SIZE (1 << 20)
+
+/* Buffers of trace come and go in all sizes, and in the heap they would leave holes. */
+#define LARGEST_IN_HEAP (4 << 20)
 
 /* After a SIGINT, a writer that is silent or busy for this long has not had one itself. */
 #define SILENT_SECONDS 2
@@ -93,6 +97,8 @@ void pipe_input__open(const char *path, struct cs_etm_recording_opts *opts)
 	if (input.fd < 0)
 		return;
 	fcntl(input.fd, F_SETPIPE_SZ, PIPE_SIZE);
+	mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+	mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_IN_HEAP);
 	input.interrupted = false;
 	input.deadline = 0;
 	opts->read = read_pipe;

@@ -206,7 +206,7 @@ static int reader__visit_message(struct reader *reader, struct proto_bytes messa
 				reader->recording, true,
 				"its sampled branch stacks were left out; give the perf.data that they came from");
 	}
-	return error ?: message.size ? -EBADMSG : 0;
+	return !error && message.size ? -EBADMSG : error;
 }
 
 /* Unpacks @bytes into @unpacked, and points them there. */

@@ -248,6 +248,11 @@ static int check_magic(struct cs_etm_recording *recording, const char *magic)
 		"it is not a perf.data file or a snapshot directory. If it is a raw trace buffer, name its protocol and code: --protocol etm3|ptm|etm4|ete --image FILE[@ADDRESS]");
 }
 
+static int need_events(struct cs_etm_recording *recording)
+{
+	return recording->events.nr ? 0 : bad_header(recording, "list of events");
+}
+
 int perf_header__read(struct cs_etm_recording *recording)
 {
 	struct perf_file_header header = {};
@@ -264,7 +269,7 @@ int perf_header__read(struct cs_etm_recording *recording)
 		error = read_events(recording, &header) ?: find_data(recording, &header);
 	else
 		error = bad_header(recording, "header");
-	return error ?: recording->events.nr ? 0 : bad_header(recording, "list of events");
+	return error ?: need_events(recording);
 }
 
 int perf_header__read_live(struct cs_etm_recording *recording, uint64_t size)
@@ -273,7 +278,7 @@ int perf_header__read_live(struct cs_etm_recording *recording, uint64_t size)
 	int error = read_pipe_header(recording, header);
 
 	recording->records.bytes = (struct byte_range){ -1, size, UINT64_MAX };
-	return error ?: recording->events.nr ? 0 : bad_header(recording, "list of events");
+	return error ?: need_events(recording);
 }
 
 static size_t build_id_size(const struct perf_build_id *entry)
