@@ -23,6 +23,11 @@ struct buffer {
 	bool is_copy; /* rings__add_buffer() copies the bytes, and the ring frees them */
 };
 
+static inline uint64_t buffer__end(const struct buffer *buffer)
+{
+	return buffer->offset + buffer->size;
+}
+
 struct fragment {
 	struct ring *ring;
 	uint64_t offset, size;
@@ -109,6 +114,9 @@ void rings__release(struct rings *rings);
 
 /* Puts the buffers in order, and drops those that lie inside others. */
 void ring__sort(struct ring *ring);
+
+/* The index of the first buffer of a sorted ring that ends after @offset. */
+size_t ring__first_buffer(const struct ring *ring, uint64_t offset);
 
 /* Reads bytes that the buffers of a sorted ring hold. Any thread may. Returns 0 or an errno. */
 int ring__read(const struct ring *ring, uint64_t offset, void *bytes, size_t size);
