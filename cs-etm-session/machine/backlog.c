@@ -44,6 +44,9 @@ uint64_t backlog__find_horizon(const struct records *records, uint64_t known)
 	const struct machine *machine = records->machine;
 	uint64_t first_unknown = UINT64_MAX, limit = MAX_WAITING_BYTES;
 
+	/* It may be the last of all, and the trace's last sample comes straight after that. */
+	if (machine->rings.newest.size)
+		first_unknown = opening_time(machine, &machine->rings.newest);
 	array_for_each(ring, &machine->rings.all) {
 		const struct fragment *next = ring__first_incomplete(*ring);
 

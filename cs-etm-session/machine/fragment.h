@@ -69,7 +69,8 @@ struct rings {
 	ARRAY(struct ring *) all;
 	struct map by_owner, by_event_id;
 	uint64_t nr_fragments;
-	uint64_t copied_bytes; /* that are not freed yet */
+	struct fragment newest; /* of those with bytes */
+	uint64_t copied_bytes;	/* that are not freed yet */
 };
 
 /* These return 0 or -ENOMEM. A ring belongs to @cpu, or to @tid if that is -1. */

@@ -108,6 +108,8 @@ int rings__add_fragment(struct rings *rings, const struct fragment *fragment)
 	struct fragment numbered = *fragment;
 
 	numbered.serial = rings->nr_fragments++;
+	if (numbered.size)
+		rings->newest = numbered;
 	return array__push(&fragment->ring->fragments, numbered);
 }
 
