@@ -4,26 +4,9 @@
 #define CS_ETM_DECODER_BATCH_H
 
 #include "cs-etm-base/array.h"
-#include "cs-etm-decoder/packet.h"
+#include "cs-etm-decoder/step.h"
 
 struct step_cache;
-
-/* A log entry names its step by an offset in the cache's arena: so many bits, of units this large. */
-#define STEP_BITS 24
-#define STEP_UNIT 16ul
-/* The other bits hold a bias, which is a multiple of 4096 and, up or down, less than this. */
-#define MAX_BIAS BIT(51)
-
-/* One step of a sequence, and the batch's totals up to and with it. sequence.h reads it. */
-struct log_entry {
-	uint64_t where;
-	uint32_t instructions, taken;
-};
-
-static inline uint64_t log_entry__where(uint32_t step, uint64_t bias)
-{
-	return bias << (STEP_BITS - 12) | step;
-}
 
 /*
  * A timestamp, or a cycle count. There can be one every few instructions and most are never looked

@@ -9,39 +9,6 @@
 
 #include "cs-etm-decoder/batch.h"
 
-/*
- * What a few atoms do from one address. Processes that map the same code share a step, so its
- * addresses are those of @view. Each log entry has the bias that gives the addresses that ran.
- */
-struct step {
-	uint64_t start;
-	/* The first and the last range that end in a taken branch, or NULL. */
-	const struct range *first_taken, *last_taken;
-	uint64_t last_target; /* of @last_taken; UNKNOWN_ADDRESS if the next step starts there */
-	/* Enough to follow calls by, if none comes before the last range. */
-	struct range last;
-	uint64_t low, high; /* every range lies between these */
-	bool inner_calls;
-	uint32_t view, nr_ranges;
-	const struct range *ranges[];
-};
-
-/* The step's offset in the arena, in units. */
-static inline uint32_t log_entry__step(const struct log_entry *entry)
-{
-	return entry->where % BIT(STEP_BITS);
-}
-
-static inline uint64_t log_entry__bias(const struct log_entry *entry)
-{
-	return (int64_t)(entry->where & -BIT(STEP_BITS)) >> (STEP_BITS - 12);
-}
-
-static inline const struct step *arena__step(const char *arena, uint32_t step)
-{
-	return (const struct step *)(arena + step * STEP_UNIT);
-}
-
 static inline const struct step *batch__step(const struct batch *batch, uint32_t entry)
 {
 	return arena__step(batch->arena, log_entry__step(&batch->log.items[entry]));

@@ -12,9 +12,9 @@
 #ifndef CS_ETM_DECODER_STEP_CACHE_H
 #define CS_ETM_DECODER_STEP_CACHE_H
 
-#include "cs-etm-decoder/sequence.h"
 #include "cs-etm-decoder/scan.h"
 #include "cs-etm-decoder/step-store.h"
+#include "cs-etm-decoder/step.h"
 
 /* More would take fewer steps, but a loop with random branches would have too many kinds. */
 #define STEP_PACKETS 3

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "cs-etm-decoder/batch.h"
+#include "cs-etm-decoder/step.h"
 
 /* Address space, not memory: only what is used is ever touched. */
 #define ARENA_SIZE (STEP_UNIT << STEP_BITS)

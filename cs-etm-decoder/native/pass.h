@@ -5,6 +5,7 @@
 
 #include "cs-etm-decoder/amend.h"
 #include "cs-etm-decoder/native/state.h"
+#include "cs-etm-decoder/sequence.h"
 #include "cs-etm-decoder/step-cache.h"
 
 /* Ranges count as confirmed after this many bytes with no address: two sync periods. */

@@ -6,6 +6,7 @@
 #include "cs-etm-decoder/amend.h"
 #include "cs-etm-decoder/native/native.h"
 #include "cs-etm-decoder/opencsd/opencsd.h"
+#include "cs-etm-decoder/sequence.h"
 #include "cs-etm-decoder/step-cache.h"
 
 #define THREAD_BITS 16
