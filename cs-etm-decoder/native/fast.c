@@ -16,6 +16,11 @@
 #define MEASURED (WINDOW + 2 * LANES)
 #define MAX_ATOMS 24 /* in a packet */
 
+/* Cycle counts have two bytes from the first header on, a number after the long one, or one byte. */
+#define FIRST_CYCLE_COUNT_HEADER 0x0c
+#define LONG_CYCLE_COUNT_HEADER 0x0e
+#define SHORT_CYCLE_COUNT_HEADER 0x10
+
 typedef int8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
 
 #define LANES_AT(bytes) (*(lanes *)(bytes))
@@ -62,9 +67,10 @@ INLINE void measure_times(const uint8_t *at, uint8_t *sizes, const struct etm4_c
 	if (config->timestamps)
 		found = ((header & ~1) == ETM4_HEADER_TIMESTAMP) & ~more4 & number;
 	if (config->cycle_counts)
-		found |= (((header & ~0xf) == 0x10) & 1) | (((header & ~1) == 0x0c) & 2);
+		found |= (((header & ~0xf) == SHORT_CYCLE_COUNT_HEADER) & 1) |
+			 (((header & ~1) == FIRST_CYCLE_COUNT_HEADER) & 2);
 	if (config->cycle_counts && !config->commits_in_cycle_counts)
-		found |= (header == 0x0e) & ~more3 & number;
+		found |= (header == LONG_CYCLE_COUNT_HEADER) & ~more3 & number;
 	LANES_AT(sizes) = found;
 }
 
@@ -121,6 +127,7 @@ INLINE uint64_t expand_address(const uint8_t *packet, size_t size, const uint64_
 }
 
 static const uint32_t low_bytes[] = { 0, 0xff, 0xffff, 0xffffff, 0xffffffff };
+static const uint64_t kept_ticks[] = { 0, -BIT(7), -BIT(14), -BIT(21), -BIT(28) };
 
 /* Of up to four bytes, with seven bits in each. */
 INLINE uint32_t read_number(const uint8_t *payload, size_t size)
@@ -138,13 +145,17 @@ struct hot {
 	unsigned int spent; /* atoms of the packet there */
 	uint64_t location;  /* less the bias */
 	struct placement placement;
+	uint64_t nr_words;	/* in the placement */
 	uint64_t flags;		/* of a slot's tag */
 	uint64_t tag, where;	/* what the placement adds to a slot's tag, and to a log entry */
 	uint64_t ticks, cycles; /* the latest timestamp, and the batch's total */
 	uint32_t cycle_threshold;
 	struct return_stack returns;
 	const struct step_cache *cache;
+	const char *arena;
 	struct batch *out;
+	const struct log_entry *log; /* its start */
+	uint32_t nr_packets;
 	struct stamp *stamp, *count; /* the next in the batch's arrays */
 	uint64_t *newest;	     /* in @history */
 	uint64_t history[3 + WINDOW];
@@ -167,6 +178,7 @@ enum outcome {
 INLINE void set_placement(struct hot *hot, const struct placement *placement)
 {
 	hot->placement = *placement;
+	hot->nr_words = placement->size / 4;
 	hot->tag = placement->tag | hot->flags;
 	hot->where = log_entry__where(0, placement->bias);
 }
@@ -178,7 +190,7 @@ INLINE bool place(struct hot *hot, uint64_t *location, struct kind kind)
 
 	/* In A64 the same comparison checks the alignment. */
 	if (unlikely(kind.aarch32 ? offset >= hot->placement.size :
-				    (offset >> 2 | offset << 62) >= hot->placement.size >> 2)) {
+				    (offset >> 2 | offset << 62) >= hot->nr_words)) {
 		uint32_t view = hot->placement.view;
 		const struct placement *hinted =
 			&hot->cache
@@ -201,7 +213,7 @@ INLINE uint64_t tag_at(const struct hot *hot, size_t at, unsigned int spent)
 
 INLINE void push_calls(struct hot *hot, const struct slot *slot)
 {
-	const char *step = hot->cache->store->arena + (size_t)slot->object * STEP_UNIT;
+	const char *step = hot->arena + (size_t)slot->object * STEP_UNIT;
 	const struct step_calls *calls = (const struct step_calls *)step - 1;
 	struct return_stack *stack = &hot->returns;
 
@@ -210,6 +222,15 @@ INLINE void push_calls(struct hot *hot, const struct slot *slot)
 	for (uint32_t i = 0; i < calls->open; i++)
 		stack->locations[++stack->top % RETURN_STACK_DEPTH] =
 			calls->returns[i] + hot->placement.bias;
+}
+
+INLINE void copy_returns(struct return_stack *to, struct return_stack *from)
+{
+#pragma GCC unroll 4
+	for (size_t i = 0; i < RETURN_STACK_DEPTH; i += LANES / sizeof(uint64_t))
+		LANES_AT(to->locations + i) = LANES_AT(from->locations + i);
+	to->top = from->top;
+	to->nr = from->nr;
 }
 
 /* The size of the timestamp or cycle count at @at, or 0. */
@@ -229,27 +250,30 @@ INLINE size_t time_size(const struct window *window, size_t at)
 INLINE size_t take_time(struct hot *hot, size_t at, const struct log_entry *log)
 {
 	const uint8_t *packet = hot->window.bytes + at;
-	size_t size = hot->window.times[at], whole;
-	struct stamp stamp;
+	struct stamp stamp = { 0, hot->nr_packets, log - hot->log };
+	size_t size = hot->window.times[at];
 
 	if (!size)
 		return 0;
-	whole = time_size(&hot->window, at);
-	stamp = (struct stamp){ 0, hot->out->packets.nr, log - hot->out->log.items };
-	if (packet[0] >= 0x0c) {
+	if (packet[0] >= FIRST_CYCLE_COUNT_HEADER) {
 		hot->cycles += hot->cycle_threshold;
-		if (packet[0] == 0x0e)
+		if (packet[0] == LONG_CYCLE_COUNT_HEADER)
 			hot->cycles += read_number(packet + 1, size - 1);
 		else
 			hot->cycles += packet[size - 1] & (size == 1 ? 0x3 : 0xf);
 		stamp.ticks = hot->cycles;
 		*hot->count++ = stamp;
-	} else if (likely(whole)) {
-		stamp.ticks = hot->ticks = (hot->ticks & UINT64_MAX << 7 * (size - 1)) |
-					   read_number(packet + 1, size - 1);
-		*hot->stamp++ = stamp;
+		return size;
 	}
-	return whole;
+	stamp.ticks = (hot->ticks & kept_ticks[size - 1]) | read_number(packet + 1, size - 1);
+	if (unlikely(packet[0] != ETM4_HEADER_TIMESTAMP)) {
+		size = time_size(&hot->window, at);
+		if (!size)
+			return 0;
+	}
+	hot->ticks = stamp.ticks;
+	*hot->stamp++ = stamp;
+	return size;
 }
 
 /* It calls nothing, so that all that it needs stays in registers. */
@@ -318,7 +342,7 @@ address:
 		hot->confirmed.log = log;
 		hot->confirmed.at = at;
 		if (kind.return_stack)
-			hot->confirmed.returns = hot->returns;
+			copy_returns(&hot->confirmed.returns, &hot->returns);
 		if (!place(hot, &location, kind)) {
 			outcome = NO_PLACEMENT;
 			break;
@@ -378,6 +402,7 @@ static int open_window(struct pass *pass, struct hot *hot)
 	    (pass->native->config.cycle_counts && array__reserve(&out->cycles, WINDOW)))
 		return -ENOMEM;
 	hot->at = 0;
+	hot->log = out->log.items;
 	hot->stamp = out->stamps.items + out->stamps.nr;
 	hot->count = out->cycles.items ? out->cycles.items + out->cycles.nr : NULL;
 	for (int i = 0; i < 3; i++)
@@ -501,6 +526,8 @@ INLINE int decode(struct pass *pass)
 	hot.cycle_threshold = state->cycle_threshold;
 	hot.returns = state->returns;
 	hot.cache = pass->native->cache;
+	hot.arena = pass->out->arena;
+	hot.nr_packets = pass->out->packets.nr;
 	hot.out = pass->out;
 	do {
 		struct batch_mark start = batch__mark(pass->out);
