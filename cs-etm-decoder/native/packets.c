@@ -63,6 +63,9 @@ static int select_view(struct loop *loop, const struct parsed *parsed, struct co
 		ticks = ticks ?: UNKNOWN_TICKS;
 		code->select(code, context, &ticks);
 	}
+	/* Decoding on would be for nothing. */
+	if (code->spoils_draft && !input->position)
+		return NEEDS_MORE_BYTES;
 	if (parsed->packet.type == ETM4_EXCEPTION || !code__has_candidates(code, context->view))
 		return 0;
 	after = native->state;
