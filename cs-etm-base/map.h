@@ -73,9 +73,8 @@ static inline void map__free(struct map *map)
 }
 
 /* Declares @entry, a pointer to each entry in turn, in no particular order. */
-#define map_for_each(entry, map)                                      \
-	for (struct map_entry *entry = map__next(map, NULL); (entry); \
-	     (entry) = map__next(map, entry))
+#define map_for_each(entry, map) \
+	for (__auto_type(entry) = map__next(map, NULL); (entry); (entry) = map__next(map, entry))
 
 static inline struct map_entry *map__next(const struct map *map, const struct map_entry *entry)
 {

@@ -11,15 +11,16 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from kernellab.command import long_recording
 from tracelab.cache import HERE, SHARED, Missing, run
 from tracelab.scenarios import ALL
 
 from .measure import Subject, Timer
 from .report import chart, markdown
-from .results import CALL_VIEWS, KINDS, PROCESSES, SEVEN, TITLES, Results
+from .results import CALL_VIEWS, KERNEL, KINDS, PROCESSES, SEVEN, TITLES, Results
 
-ROWS = [*TITLES, "dense", "serial", "callgrind", "scaling", "calls", "processes", "kinds", "j64",
-        "pipe"]
+ROWS = [*TITLES, "dense", "serial", "callgrind", "scaling", "calls", "processes", "kinds",
+        "kernel", "j64", "pipe"]
 SLOW = "stock", "newest", "bare", "opencsd", "stock-dense"  # each of these runs only once
 SPARSE = "opencsd", "perf", "j1", "j2", "j64", "scaling", "chains"  # ours, which must add up
 PIPE_FILE_LIMIT = 32768  # KiB
@@ -153,6 +154,19 @@ class Bench:
             self.measure("stock", subject, runs=0)
             self.compare([("j1", subject)])
 
+    def measure_kernel(self) -> None:
+        made = long_recording()
+        sparse: Command = ["inject", "-o", self.timer.out, "--itrace=il64", "--strip"]
+        ours: Command = [self.build / "cs-etm", *sparse, "--symfs", made.symfs, "-j1"]
+        commands: dict[str, Command] = {
+            "j1": [*ours, "-i", made.with_kcore],
+            "vmlinux": [*ours, "-i", made.without_kcore, "--vmlinux", made.vmlinux],
+            "stock": [self.stock, "--buildid-dir", made.symfs / ".debug", *sparse,
+                      "-i", made.with_kcore]}
+        for row, command in commands.items():
+            runs = 0 if row in SLOW else min(self.given.runs, 5)
+            self.results.timings[row, KERNEL] = self.timer.measure(command, runs)[0]
+
     def measure_pipe(self) -> None:
         subject = Subject("bench-sqlite-x10", piped=self.timer.piped)
         self.results.piped_mb = subject.trace_mb
@@ -168,7 +182,8 @@ class Bench:
         parts = {f"`{name}`": partial(self.measure_recording, name)
                  for name in self.given.recordings}
         parts |= {f"`{row}`": partial(getattr(self, f"measure_{row}"))
-                  for row in ("scaling", "processes", "kinds", "pipe") if row in self.given.rows}
+                  for row in ("scaling", "processes", "kinds", "kernel", "pipe")
+                  if row in self.given.rows}
         for title, part in parts.items():
             try:
                 part()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .measure import Subject
-from .results import CALL_VIEWS, KINDS, PROCESSES, SEVEN, TITLES, Results
+from .results import CALL_VIEWS, KERNEL, KINDS, PROCESSES, SEVEN, TITLES, Results
 from .targets import targets
 
 COLOURS = {"bare": "#999999", "perf": "#e69f00", "j1": "#0072b2", "j2": "#56b4e9"}
@@ -44,7 +44,7 @@ def other_work(results: Results) -> Iterator[str]:
     yield from table(
         "Other kinds of trace, against the same", ["", "`inject -j1`"],
         [[f"`{name}`", number(results.ratio("j1", name), "×")]
-         for name in KINDS if ("j1", name) in results.timings])
+         for name in (*KINDS, KERNEL) if ("j1", name) in results.timings])
     yield from table(
         "Many processes, `-j1`",
         ["", "against", "inject: time", "memory", "profile: time", "memory"],

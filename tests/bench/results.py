@@ -20,6 +20,7 @@ CALL_VIEWS = {
 PROCESSES = [("bench-build", "bench-build-one-process"), ("bench-forks", "bench-threads"),
              ("bench-execs", "bench-threads"), ("bench-forks-x10", "bench-forks")]
 KINDS = ["bench-t32", "bench-retstack", "bench-cycles"]
+KERNEL = "kernellab"
 
 
 @dataclass

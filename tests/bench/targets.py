@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .results import CALL_VIEWS, PROCESSES, SEVEN, Results
+from .results import CALL_VIEWS, KERNEL, PROCESSES, SEVEN, Results
 
 
 class Target(NamedTuple):
@@ -24,6 +24,8 @@ def flat(results: Results) -> Iterator[Target]:
     yield Target("`cs-etm inject -j1`, geometric mean of the seven", mean("j1", SEVEN), 160)
     yield Target("the same, the least", least("j1", SEVEN), 60)
     yield Target("the same on `bench-t32`", mean("j1", ["bench-t32"]), 60)
+    yield Target("time for a kernel from its vmlinux, against its kcore",
+                 results.ratio("j1", KERNEL, "vmlinux"), 2, True)
     yield Target("`build/perf inject`, geometric mean", mean("perf", SEVEN), 70)
     yield Target("the same, the least of sort, sqlite, lua and cc1", least("perf", four), 30)
     yield Target("`cs-etm profile --format bolt -j1`, geometric mean", mean("profile", SEVEN), 80)
