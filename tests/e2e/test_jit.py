@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Code that a JIT makes: with a jitdump, with only a perf-PID.map, and with neither."""
+import json
 import re
+import subprocess
 
 from support import doors, handmade, harness
 from support.handmade import PID, TURNS, Recording, address, atoms, elf, loop, trace
-from tracelab import jit, scenarios
+from tracelab import flow, jit, perfdata, recording, scenarios
 
 AT, HOST_AT, MS = 0xFFFF90000000, 0x400000, 10**6
 DUMP = f"/nowhere/jit-{PID}.dump"
@@ -110,6 +112,30 @@ class Dumps(handmade.TestCase):
         self.assertNotIn("builtin", self.cs_etm("profile", "--symfs", "root").stdout)
         (self.tmp / "root/node").unlink()
         self.assertIn("builtin", self.cs_etm("profile", "--symfs", "root").stdout)
+
+
+class Pipes(harness.TestCase):
+    def test_the_dump_is_read_when_the_runtime_has_written_it(self):
+        path, writer = self.tmp / "jit-4100.dump", recording.new_recording().writer
+        who = perfdata.Who(4100, 4100, 0)
+        writer.mmap(who, flow.Mapping(0x10000, 0x11000, 0, str(path)))
+        # Enough for decoding to start before the pipe ends.
+        for _ in range(200):
+            writer.emit(perfdata.COMM, bytes(8) + b"padding".ljust(60_000, b"\0"), who)
+            writer.drain()
+        writer.start(who)
+        code = trace(AT)
+        writer.trace(who, flow.framed(code, b"\x10" * len(code)))
+        writer.drain()
+        writer.save_piped(self.tmp / "piped")
+        path.write_bytes(jit.Dump(4100).data)
+        with subprocess.Popen([harness.COMMAND, "info", "--json", "-i", "-"], cwd=self.tmp,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
+            reader.stdin.write((self.tmp / "piped").read_bytes())
+            reader.stdin.flush()
+            path.write_bytes(jit.Dump(4100).load("late", AT, loop(3)).data)
+            report = json.loads(reader.communicate()[0])
+        self.assertEqual((report["instructions"], report["losses"]), (3 * TURNS, []))
 
 
 class NoDump(handmade.TestCase):
