@@ -7,6 +7,7 @@
 #define CS_ETM_BASE_JITDUMP_H
 
 #include "cs-etm-base/base.h"
+#include "cs-etm-base/perf-format.h"
 
 #define JITDUMP_MAGIC 0x4a695444
 #define JITDUMP_HEADER_SIZE 40
@@ -50,6 +51,17 @@ static inline bool is_jitdump_path(const char *path)
 		return false;
 	name += strlen("/jit-");
 	return !strcmp(name + strspn(name, "0123456789"), ".dump");
+}
+
+/* Whether a perf record maps a jitdump, which its runtime goes on writing until it exits. */
+static inline bool record_maps_jitdump(const uint8_t *record, size_t size)
+{
+	uint32_t type = load_le32(record);
+	size_t name_at = type == PERF_RECORD_MMAP2 ? 72 : 40;
+
+	return (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2) && size > name_at &&
+	       memchr(record + name_at, 0, size - name_at) &&
+	       is_jitdump_path((const char *)record + name_at);
 }
 
 /* Anything that is no jitdump has no records. */

@@ -2,7 +2,6 @@
 #include "cs-etm-session/machine/jit.h"
 
 #include "cs-etm-base/jitdump.h"
-#include "cs-etm-base/perf-format.h"
 #include "cs-etm-session/machine/source.h"
 
 #define MS 1000000ull
@@ -17,9 +16,6 @@
 #define MAX_DRIFT 2000
 
 #define COMPARED_SIZE 256
-
-#define MMAP_NAME_AT 40
-#define MMAP2_NAME_AT 72
 
 struct load {
 	uint64_t time; /* on the dump's clock; after jit__date_loads(), the earliest on ours */
@@ -38,16 +34,6 @@ struct jit {
 	struct mappings memory; /* all that the loads cover */
 	mapping_pool pool;
 };
-
-bool record_maps_jitdump(const uint8_t *record, size_t size)
-{
-	uint32_t type = load_le32(record);
-	size_t name_at = type == PERF_RECORD_MMAP2 ? MMAP2_NAME_AT : MMAP_NAME_AT;
-
-	return (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2) && size > name_at &&
-	       memchr(record + name_at, 0, size - name_at) &&
-	       is_jitdump_path((const char *)record + name_at);
-}
 
 static uint32_t latest_view(const struct history *process)
 {

@@ -24,9 +24,6 @@ struct jits {
 	uint64_t next_time; /* no load is due before it */
 };
 
-/* Whether a perf record maps a jitdump, which its runtime goes on writing until it exits. */
-bool record_maps_jitdump(const uint8_t *record, size_t size);
-
 /* @process mapped @dump at @time. Does nothing more if that cannot be read. */
 int jits__start(struct machine *machine, struct history *process, uint64_t time,
 		struct binary *dump);
