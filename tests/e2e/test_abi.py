@@ -44,7 +44,7 @@ class Released(harness.TestCase):
             ("sample.h", "from, to, flags;", "from, to, flags, more;", "size cs_etm_branch"),
             ("sample.h", "CS_ETM_A32,", "CS_ETM_A16, CS_ETM_A32,", "value CS_ETM_T32"),
             ("session.h", "bool last);", "uint64_t last);", "function cs_etm_session__flush"),
-            ("sample.h", "nr_callchain;", "nr_callchain, more;", None),
+            ("sample.h", "};\n\n#endif", "uint64_t more;\n};\n\n#endif", None),
         ]:
             with self.subTest(change=new):
                 shutil.copytree(harness.ROOT / "include", self.tmp, dirs_exist_ok=True)

@@ -96,6 +96,11 @@ class Example(InstallCase):
         edge, count = profiles.in_offsets(run, run.truth.edges).most_common(1)[0]
         self.assertEqual(got[edge], 2 * count)
 
+    def test_ranges_in_memory(self):
+        self.build_example(harness.ROOT / "examples/ranges.c", self.libdir, *self.sanitizers)
+        done = self.execute("./hot-branches", env={"LD_LIBRARY_PATH": str(self.libdir)})
+        self.assertEqual(done.stdout, "0x1000..0x1008: 2\n" * 3 + "0x1008..0x100c: 1\n")
+
 
 class Manual(harness.TestCase):
     def test_pages_render_without_warnings(self):
