@@ -144,11 +144,11 @@ int decoding__replay(struct decoding *decoding, bool with_samples, cs_etm_record
 		.visit = visit,
 		.context = context,
 	};
-	int result =
-		cs_etm_recording__follow(decoding->recording, decoding->session, replay__take, &replay) ?:
-			replay__catch_up(&replay) ?:
-						    replay__release(&replay, UINT64_MAX, 0);
+	int result = cs_etm_recording__follow(decoding->recording, decoding->session, replay__take,
+					      &replay);
 
+	if (!result)
+		result = replay__catch_up(&replay) ?: replay__release(&replay, UINT64_MAX, 0);
 	array_for_each(held, &replay.held)
 		free(held->copy);
 	array_for_each(copy, &replay.waiting)

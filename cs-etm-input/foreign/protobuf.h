@@ -19,7 +19,7 @@ struct proto_field {
 
 static inline bool proto__take(struct proto_bytes *from, uint64_t size, struct proto_bytes *taken)
 {
-	if (size > from->size)
+	if (!from->at || size > from->size)
 		return false;
 	*taken = (struct proto_bytes){ from->at, size };
 	from->at += size;

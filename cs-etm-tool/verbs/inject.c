@@ -155,8 +155,8 @@ static int inject__write(struct inject *inject)
 	int error;
 
 	header__begin(&inject->header, &inject->writer);
-	error = decoding__check(decoding, decoding__replay(decoding, with_samples, write_record, inject)) ?:
-			decoding__flush(decoding);
+	error = decoding__replay(decoding, with_samples, write_record, inject);
+	error = decoding__check(decoding, error) ?: decoding__flush(decoding);
 	if (error)
 		return error;
 	header__end(&inject->header, &inject->writer);
