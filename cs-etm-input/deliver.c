@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Hands an open recording to a visitor or a session: all at once, or as a pipe brings it. */
+#include "cs-etm-base/jitdump.h"
 #include "cs-etm-base/perf-format.h"
 #include "cs-etm-input/capture/capture.h"
 #include "cs-etm-input/images/finder.h"
+#include "cs-etm-input/perf-data/spool.h"
 #include "cs-etm-input/perf-data/walker.h"
 
 int cs_etm_recording__records(struct cs_etm_recording *recording, cs_etm_record_fn visit,
@@ -92,15 +94,33 @@ int cs_etm_recording__new_session(struct cs_etm_recording *recording,
 }
 
 struct follower {
+	struct cs_etm_recording *recording;
 	struct cs_etm_session *session;
 	cs_etm_record_fn visit;
 	void *context;
+	struct byte_range spool; /* fd -1 while trace stays in memory */
 };
+
+/* Once a jitdump is mapped the session waits for the pipe's end, so trace then goes to disk. */
+static int follower__add(struct follower *follower, const struct cs_etm_record *record)
+{
+	struct byte_range *spool = &follower->spool;
+	uint64_t offset = spool->end;
+	int error = 0;
+
+	if (spool->fd < 0 && record_maps_jitdump(record->bytes, record->size))
+		error = spool__open(follower->recording, spool);
+	if (error || spool->fd < 0 || record->type != PERF_RECORD_AUXTRACE)
+		return error ?: add_to_session(follower->session, record);
+	return spool__append(follower->recording, spool, record->aux_bytes, record->aux_size) ?:
+		       cs_etm_session__add_aux(follower->session, record->bytes, spool->fd, offset,
+					       record->aux_size);
+}
 
 static int follow_record(void *context, const struct cs_etm_record *record)
 {
-	const struct follower *follower = context;
-	int error = add_to_session(follower->session, record);
+	struct follower *follower = context;
+	int error = follower__add(follower, record);
 
 	if (!error && record->type == PERF_RECORD_FINISHED_ROUND)
 		error = cs_etm_session__end_round(follower->session, false);
@@ -112,7 +132,7 @@ static int follow_record(void *context, const struct cs_etm_record *record)
 int cs_etm_recording__follow(struct cs_etm_recording *recording, struct cs_etm_session *session,
 			     cs_etm_record_fn visit, void *context)
 {
-	struct follower follower = { session, visit, context };
+	struct follower follower = { recording, session, visit, context, .spool.fd = -1 };
 	bool live = recording->records.pipe;
 	/* The header is a round of its own, so that no record is taken to be due too early. */
 	int result = live ? cs_etm_session__end_round(session, false) : 0;
