@@ -9,7 +9,7 @@
 /* The kernel's files are patched as they run, and JIT code comes in pieces smaller than a page. */
 static bool is_shareable(const struct mapping *mapping)
 {
-	return mapping && mapping->binary && !mapping->binary->anonymous &&
+	return mapping && mapping->binary && !mapping->binary->info.anonymous &&
 	       mapping->binary->info.kind == CS_ETM_BINARY_FILE &&
 	       !((mapping->start | mapping->offset) % SEGMENT_ALIGNMENT);
 }
