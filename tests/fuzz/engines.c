@@ -3,6 +3,20 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fuzzed-run.h"
 
+static bool is_damage(const char *line)
+{
+	char *rest;
+	long cause;
+
+	if (strncmp(line, "gap ", strlen("gap ")) != 0)
+		return false;
+	cause = strtol(line + strlen("gap "), &rest, 10);
+	/* Only OpenCSD lets AArch32 code run at an address of more than 32 bits. */
+	if (cause == CS_ETM_LOSS_UNMAPPED)
+		return strtoull(rest + strlen(" at "), NULL, 16) >> 32;
+	return cause == CS_ETM_LOSS_BAD_PACKET || cause == CS_ETM_LOSS_UNSUPPORTED;
+}
+
 /* How much of @text to compare. Damage may have withdrawn what came after the last range before it. */
 static size_t undamaged_size(const char *text)
 {
@@ -13,10 +27,8 @@ static size_t undamaged_size(const char *text)
 	if (exception && !memmem(text, exception - text, "context ", strlen("context ")))
 		return 0;
 	for (const char *line = text, *next; *line; line = next) {
-		long cause = strncmp(line, "gap ", 4) ? 0 : strtol(line + 4, NULL, 10);
-
 		next = strchr(line, '\n') + 1;
-		if (cause == CS_ETM_LOSS_BAD_PACKET || cause == CS_ETM_LOSS_UNSUPPORTED)
+		if (is_damage(line))
 			return size;
 		if (!strncmp(line, "range ", strlen("range ")))
 			size = next - text;
@@ -42,6 +54,21 @@ static void drop_last_contexts(char *text)
 	}
 }
 
+/* OpenCSD also gives the contexts and the stops that were never committed. */
+static void keep_execution(char *text)
+{
+	char *kept = text;
+
+	for (char *line = text, *next; *line; line = next) {
+		next = strchrnul(line, '\n');
+		next += !!*next;
+		if (!strncmp(line, "range ", strlen("range ")) ||
+		    !strncmp(line, "exception ", strlen("exception ")))
+			kept = (char *)memmove(kept, line, next - line) + (next - line);
+	}
+	*kept = '\0';
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct random_run run;
@@ -56,6 +83,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	damage = min_u64(undamaged_size(native), undamaged_size(reference));
 	cut_at(native, damage);
 	cut_at(reference, damage);
+	if (run.machine.unit.idr8) {
+		keep_execution(native);
+		keep_execution(reference);
+	}
 	drop_last_contexts(native);
 	drop_last_contexts(reference);
 	if (!texts_agree("native", native, "OpenCSD", reference)) {
