@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The two engines must give the same packets, up to the first damage that either notices. */
+#include "cs-etm-decoder/etm4.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fuzzed-run.h"
 
-static bool is_damage(const char *line)
+static bool is_damage(const char *line, const struct etm4_config *config)
 {
+	/* The engines place a gap differently if a Q element or a source address leads into it. */
+	bool skips_code = config->ete || config->q_elements;
 	char *rest;
 	long cause;
 
@@ -13,12 +16,14 @@ static bool is_damage(const char *line)
 	cause = strtol(line + strlen("gap "), &rest, 10);
 	/* Only OpenCSD lets AArch32 code run at an address of more than 32 bits. */
 	if (cause == CS_ETM_LOSS_UNMAPPED)
-		return strtoull(rest + strlen(" at "), NULL, 16) >> 32;
+		return skips_code || strtoull(rest + strlen(" at "), NULL, 16) >> 32;
+	if (cause == CS_ETM_LOSS_UNTRACED_PATH)
+		return skips_code || config->max_speculation;
 	return cause == CS_ETM_LOSS_BAD_PACKET || cause == CS_ETM_LOSS_UNSUPPORTED;
 }
 
 /* How much of @text to compare. Damage may have withdrawn what came after the last range before it. */
-static size_t undamaged_size(const char *text)
+static size_t undamaged_size(const char *text, const struct etm4_config *config)
 {
 	const char *exception = strstr(text, "exception ");
 	size_t size = 0;
@@ -28,7 +33,7 @@ static size_t undamaged_size(const char *text)
 		return 0;
 	for (const char *line = text, *next; *line; line = next) {
 		next = strchr(line, '\n') + 1;
-		if (is_damage(line))
+		if (is_damage(line, config))
 			return size;
 		if (!strncmp(line, "range ", strlen("range ")))
 			size = next - text;
@@ -74,16 +79,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct random_run run;
 	size_t piece = random_run__fuzz(&run, data, size, UNIT_RANDOM_OPTIONS);
 	char *native, *reference;
+	struct etm4_config config;
 	size_t damage;
 
 	if (!piece)
 		return 0;
 	native = machine__decode(&run.machine, ENGINE_NATIVE, &run.trace, 0, WHOLE_TRACE);
 	reference = machine__decode(&run.machine, ENGINE_OPENCSD, &run.trace, 0, piece);
-	damage = min_u64(undamaged_size(native), undamaged_size(reference));
+	config = etm4__config(&run.machine.unit);
+	damage = min_u64(undamaged_size(native, &config), undamaged_size(reference, &config));
 	cut_at(native, damage);
 	cut_at(reference, damage);
-	if (run.machine.unit.idr8) {
+	if (config.max_speculation) {
 		keep_execution(native);
 		keep_execution(reference);
 	}
