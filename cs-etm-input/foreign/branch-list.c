@@ -7,11 +7,11 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <zstd.h>
 
 #include "cs-etm-base/perf-format.h"
 #include "cs-etm-input/foreign/protobuf.h"
 #include "cs-etm-input/perf-data/spool.h"
+#include "cs-etm-input/perf-data/zstd-stream.h"
 
 #define MAGIC "simpleperf:EtmBranchList"
 #define OLD_MAGIC "\x0a\x18" MAGIC /* the same, as field 1 */
@@ -21,7 +21,6 @@
 
 #define PEEK_SIZE (256 << 10) /* more than zstd's first block */
 #define MAX_RATIO 1000
-#define RATIO_SLACK (64 << 20)
 
 /* The fields of simpleperf's branch_list.proto. */
 enum {
@@ -62,9 +61,8 @@ typedef ARRAY(uint8_t) byte_buffer;
 struct reader {
 	struct cs_etm_recording *recording;
 	const struct branch_list_visitor *visitor;
-	ZSTD_DStream *stream;
+	struct zstd_stream stream;
 	byte_buffer whole, message; /* what is unpacked */
-	uint64_t allowance;	    /* what more may be unpacked */
 };
 
 static bool starts_with(const uint8_t *bytes, size_t size, const char *magic)
@@ -209,32 +207,28 @@ static int reader__visit_message(struct reader *reader, struct proto_bytes messa
 	return !error && message.size ? -EBADMSG : error;
 }
 
+static int append_piece(void *context, const uint8_t *bytes, size_t size)
+{
+	byte_buffer *buffer = context;
+
+	if (!size)
+		return 0;
+	if (array__reserve(buffer, size))
+		return -ENOMEM;
+	memcpy(buffer->items + buffer->nr, bytes, size);
+	buffer->nr += size;
+	return 0;
+}
+
 /* Unpacks @bytes into @unpacked, and points them there. */
 static int reader__unpack(struct reader *reader, struct proto_bytes *bytes, byte_buffer *unpacked)
 {
-	ZSTD_inBuffer input = { bytes->at, bytes->size, 0 };
-	size_t status;
+	int error;
 
 	unpacked->nr = 0;
-	do {
-		ZSTD_outBuffer output;
-
-		if (array__reserve(unpacked, ZSTD_DStreamOutSize()))
-			return -ENOMEM;
-		output = (ZSTD_outBuffer){ unpacked->items + unpacked->nr, ZSTD_DStreamOutSize(),
-					   0 };
-		status = ZSTD_decompressStream(reader->stream, &output, &input);
-		if (ZSTD_isError(status) || (status && !output.pos && input.pos == input.size))
-			return -EBADMSG;
-		if (output.pos > reader->allowance)
-			return recording__fail(reader->recording, -E2BIG,
-					       "it unpacks to over %d times its size, the limit",
-					       MAX_RATIO);
-		reader->allowance -= output.pos;
-		unpacked->nr += output.pos;
-	} while (status || input.pos < input.size);
+	error = zstd_stream__feed(&reader->stream, bytes->at, bytes->size, append_piece, unpacked);
 	*bytes = (struct proto_bytes){ unpacked->items, unpacked->nr };
-	return 0;
+	return !error && (reader->stream.damage || reader->stream.in_frame) ? -EBADMSG : error;
 }
 
 static int reader__visit_messages(struct reader *reader, struct proto_bytes list)
@@ -263,11 +257,14 @@ int branch_list__visit(struct cs_etm_recording *recording,
 		       const struct branch_list_visitor *visitor)
 {
 	struct proto_bytes list = { recording->branch_list.bytes, recording->branch_list.size };
-	struct reader reader = { recording, visitor, ZSTD_createDStream(),
-				 .allowance = RATIO_SLACK + MAX_RATIO * (uint64_t)list.size };
-	int error = reader.stream ? 0 : -ENOMEM;
+	struct reader reader = {
+		.recording = recording,
+		.visitor = visitor,
+		.stream = { recording, "lists of branches", MAX_RATIO, .packed_size = list.size },
+	};
+	int error = 0;
 
-	if (!error && is_packed(list.at, list.size))
+	if (is_packed(list.at, list.size))
 		error = reader__unpack(&reader, &list, &reader.whole);
 	if (!error)
 		error = starts_with(list.at, list.size, MAGIC) ?
@@ -277,7 +274,7 @@ int branch_list__visit(struct cs_etm_recording *recording,
 		recording__warn(
 			recording, true,
 			"its branch list is cut short or damaged; reading what comes before");
-	ZSTD_freeDStream(reader.stream);
+	zstd_stream__exit(&reader.stream);
 	array__free(&reader.whole);
 	array__free(&reader.message);
 	return error == -EBADMSG ? 0 : error;

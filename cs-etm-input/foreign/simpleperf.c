@@ -4,13 +4,13 @@
  * AUXTRACE index that perf cannot read, and kernel mappings that mean something else to perf.
  */
 #include <stdio.h>
-#include <zstd.h>
 
 #include "cs-etm-base/perf-format.h"
 #include "cs-etm-input/foreign/foreign.h"
 #include "cs-etm-input/perf-data/header.h"
 #include "cs-etm-input/perf-data/spool.h"
 #include "cs-etm-input/perf-data/walker.h"
+#include "cs-etm-input/perf-data/zstd-stream.h"
 
 #define FIRST_OWN_RECORD 32768
 #define FIRST_OWN_FEATURE 128
@@ -19,10 +19,8 @@
 #define FEATURE_INIT_MAP 134
 
 #define KERNEL_NAME "[kernel.kallsyms]"
-#define UNPACK_SIZE (128 << 10)
-/* Trace of a tight loop shrinks enormously. Beyond this, the file was made to fill the disk. */
-#define MAX_RATIO 1000
-#define RATIO_SLACK (64 << 20)
+#define READ_SIZE (128 << 10)
+#define MAX_RATIO 1000 /* trace of a tight loop shrinks enormously */
 
 struct mmap_record {
 	struct perf_event_header header;
@@ -33,9 +31,9 @@ struct mmap_record {
 
 struct translation {
 	struct cs_etm_recording *recording;
-	ZSTD_DStream *stream;
+	struct zstd_stream stream;
 	struct byte_range spool; /* where compressed trace is unpacked; fd -1 until there is some */
-	uint8_t packed[UNPACK_SIZE], unpacked[UNPACK_SIZE];
+	uint8_t packed[READ_SIZE];
 	_Alignas(uint64_t) uint8_t copy[UINT16_MAX + 1];
 };
 
@@ -91,28 +89,11 @@ static int translate_kernel_map(struct translation *translation, const struct cs
 	return recording__add_record(translation->recording, map);
 }
 
-/* Appends what @input unpacks to, to the spool. -EBADMSG if it is damaged. */
-static int unpack_chunk(struct translation *translation, ZSTD_inBuffer *input)
+static int spool_piece(void *context, const uint8_t *bytes, size_t size)
 {
-	struct cs_etm_recording *recording = translation->recording;
-	ZSTD_outBuffer output;
+	struct translation *translation = context;
 
-	do {
-		int err;
-
-		output = (ZSTD_outBuffer){ translation->unpacked, UNPACK_SIZE, 0 };
-		if (ZSTD_isError(ZSTD_decompressStream(translation->stream, &output, input)))
-			return -EBADMSG;
-		if (translation->spool.end > RATIO_SLACK + MAX_RATIO * recording->file.end)
-			return recording__fail(recording, -E2BIG,
-					       "its trace unpacks to over %d times its size",
-					       MAX_RATIO);
-		err = spool__append(recording, &translation->spool, translation->unpacked,
-				    output.pos);
-		if (err)
-			return err;
-	} while (input->pos < input->size || output.pos == output.size);
-	return 0;
+	return spool__append(translation->recording, &translation->spool, bytes, size);
 }
 
 /* `simpleperf record -z` compresses each buffer of trace on its own. */
@@ -125,19 +106,20 @@ static int unpack_trace(struct translation *translation, const struct cs_etm_rec
 
 	if (translation->spool.fd < 0)
 		err = spool__open(recording, &translation->spool);
-	ZSTD_initDStream(translation->stream);
-	for (uint64_t done = 0; !err && done < record->aux_size; done += UNPACK_SIZE) {
-		ZSTD_inBuffer input = { translation->packed,
-					min_u64(UNPACK_SIZE, record->aux_size - done), 0 };
+	zstd_stream__restart(&translation->stream);
+	for (uint64_t done = 0; !err && done < record->aux_size; done += READ_SIZE) {
+		size_t size = min_u64(READ_SIZE, record->aux_size - done);
 
-		err = spool__read(recording, record->aux_fd, translation->packed, input.size,
+		err = spool__read(recording, record->aux_fd, translation->packed, size,
 				  record->aux_offset + done);
-		err = err ?: unpack_chunk(translation, &input);
+		if (!err)
+			err = zstd_stream__feed(&translation->stream, translation->packed, size,
+						spool_piece, translation);
 	}
-	if (err == -EBADMSG)
-		recording__warn(recording, true, "some of its compressed trace is damaged");
-	else if (err)
+	if (err)
 		return err;
+	if (translation->stream.damage)
+		recording__warn(recording, true, "some of its compressed trace is damaged");
 	words[1] = translation->spool.end - start;
 	return recording__add_aux(recording, words, translation->spool.fd, start, words[1]);
 }
@@ -193,10 +175,11 @@ static int translate_records(struct cs_etm_recording *recording)
 		return -ENOMEM;
 	translation->recording = recording;
 	translation->spool.fd = -1;
-	translation->stream = ZSTD_createDStream();
-	err = translation->stream ? translate_first_maps(translation) : -ENOMEM;
+	translation->stream = (struct zstd_stream){ recording, "buffers of trace", MAX_RATIO,
+						    .packed_size = recording->file.end };
+	err = translate_first_maps(translation);
 	err = err ?: walk_data_records(recording, translate_record, translation);
-	ZSTD_freeDStream(translation->stream);
+	zstd_stream__exit(&translation->stream);
 	free(translation);
 	return err ?: recording__add_record(recording, &end);
 }
