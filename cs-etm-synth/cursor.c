@@ -25,7 +25,7 @@ struct batch *cursor__drop(struct cursor *cursor)
 	if (cursor->oldest)
 		cursor->oldest = cursor->oldest->next;
 	cursor->has_date = false;
-	cursor->packet = cursor->entry = cursor->stamp = cursor->count = cursor->barrier = 0;
+	cursor->packet = cursor->entry = cursor->stamp = cursor->count = cursor->stretch_end = 0;
 	return batch;
 }
 
@@ -37,7 +37,8 @@ static bool ends_stretch(const struct cursor *cursor, const struct packet *packe
 }
 
 /* The first packet from @index on that ends the current stretch, or the number of packets. */
-static uint32_t find_barrier(const struct cursor *cursor, const struct batch *batch, uint32_t index)
+static uint32_t find_stretch_end(const struct cursor *cursor, const struct batch *batch,
+				 uint32_t index)
 {
 	while (index < batch->packets.nr && !ends_stretch(cursor, &batch->packets.items[index]))
 		index++;
@@ -73,28 +74,28 @@ static void pass_stamps(struct cursor *cursor, uint32_t entry)
 static bool find_date(struct cursor *cursor, uint64_t *ticks)
 {
 	const struct batch *batch = cursor->oldest;
-	uint32_t stamp = cursor->stamp, barrier;
+	uint32_t stamp = cursor->stamp, stretch_end;
 	bool in_stretch = true;
 
-	if (cursor->barrier <= cursor->packet)
-		cursor->barrier = find_barrier(cursor, batch, cursor->packet + 1);
-	barrier = cursor->barrier;
+	if (cursor->stretch_end <= cursor->packet)
+		cursor->stretch_end = find_stretch_end(cursor, batch, cursor->packet + 1);
+	stretch_end = cursor->stretch_end;
 	*ticks = cursor->passed_ticks;
 	for (int ahead = 0; ahead < MAX_BATCHES_AHEAD; ahead++, stamp = 0) {
 		if (stamp < batch->stamps.nr) {
 			if (!*ticks ||
-			    (in_stretch && batch->stamps.items[stamp].packets <= barrier))
+			    (in_stretch && batch->stamps.items[stamp].packets <= stretch_end))
 				*ticks = batch->stamps.items[stamp].ticks;
 			break;
 		}
-		in_stretch &= barrier == batch->packets.nr;
+		in_stretch &= stretch_end == batch->packets.nr;
 		if (!in_stretch && *ticks)
 			break;
 		batch = batch->next;
 		if (!batch)
 			return cursor->ended;
 		if (in_stretch)
-			barrier = find_barrier(cursor, batch, 0);
+			stretch_end = find_stretch_end(cursor, batch, 0);
 	}
 	return true;
 }
@@ -206,8 +207,9 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 	if (cursor->dated) {
 		pass_stamps(cursor, entry);
 		if (needs_date(cursor, packet)) {
-			cursor->has_date = (cursor->has_date && cursor->barrier > cursor->packet) ||
-					   find_date(cursor, &cursor->date);
+			cursor->has_date =
+				(cursor->has_date && cursor->stretch_end > cursor->packet) ||
+				find_date(cursor, &cursor->date);
 			if (!cursor->has_date)
 				return CURSOR_HUNGRY;
 			ticks = cursor->date;

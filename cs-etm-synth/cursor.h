@@ -25,10 +25,10 @@ struct cursor {
 
 	struct batch *kept, *oldest, *newest;
 	uint32_t packet, entry, stamp, count; /* how far @oldest has been read */
-	uint32_t barrier;      /* the next packet that ends the stretch, once looked for */
+	uint32_t stretch_end;  /* the next packet that ends the stretch, once looked for */
 	uint32_t reach;	       /* where the next move in a sequence ends */
 	uint64_t passed_ticks; /* the latest timestamp of the stretch; 0 if none */
-	uint64_t date;	       /* of all up to the next timestamp or barrier, */
+	uint64_t date;	       /* of all up to the next timestamp or end of stretch, */
 	bool has_date;	       /* once looked for */
 };
 

@@ -5,7 +5,7 @@
 #include "cs-etm-synth/loss.h"
 
 #define for_each_reader(each, queue) \
-	for (struct reader *const *link_ = (queue)->readers, *each; ((each) = *link_); link_++)
+	for (struct reader *const *link_ = (queue)->readers, *(each); ((each) = *link_); link_++)
 
 /* Calls @op of each reader that has it, until one fails. */
 #define tell_readers(queue, op, ...)                                              \

@@ -62,7 +62,6 @@ static struct binary *new_binary(const struct cs_etm_binary *info)
 	binary->info.path = memcpy(names, info->path, path_size);
 	if (info->anchor)
 		binary->info.anchor = memcpy(names + path_size, info->anchor, anchor_size);
-	binary->anonymous = info->anonymous;
 	return binary;
 }
 

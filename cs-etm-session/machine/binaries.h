@@ -27,7 +27,6 @@ struct binary {
 	struct cs_etm_image image;
 	struct cs_etm_function_list *functions; /* if the session lists them */
 	atomic_bool opened; /* once it is, any thread may read the image and the state */
-	bool anonymous;	    /* memory with no file behind it */
 };
 
 struct binaries {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/schedule/merge.h"
 
-/* How far each thread but the session's may decode ahead. */
-#define JOBS_AHEAD 4
+/* Besides the one that it works on, jobs that wait for each thread, and for all of them. */
+#define JOBS_AHEAD 3
+#define MAX_JOBS_AHEAD 12
 
 /*
  * A sink holds its CPUs' bytes roughly in time order. To be sure of the order, a feed reads on until
@@ -153,8 +154,9 @@ static int submit_ahead(struct merge *merge)
 {
 	struct dispatch *dispatch = &merge->dispatch;
 	uint64_t helpers = dispatch->workers->nr_started - 1;
+	uint64_t jobs = helpers + min_u64(helpers * JOBS_AHEAD, MAX_JOBS_AHEAD);
 	/* Any open feed may be the next to need a job. */
-	uint64_t limit = helpers ? (helpers * JOBS_AHEAD + merge->open.nr) * JOB_SIZE : 0;
+	uint64_t limit = helpers ? (jobs + merge->open.nr) * JOB_SIZE : 0;
 	int err = 0;
 
 	while (!err && dispatch->bytes_out < limit) {

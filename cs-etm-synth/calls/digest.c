@@ -14,7 +14,7 @@
 /* The walk is compiled once for each. */
 enum product {
 	CALLS_ONLY,
-	WITH_TURNS,
+	WITH_CHANGES,
 	WITH_NODES
 };
 
@@ -102,9 +102,10 @@ INLINE int enter(struct walk *walk, struct found_function *found, enum cs_etm_ar
 	walk->function = found->entered ?: found_function__enter(found);
 	if (unlikely(!walk->function))
 		return -ENOMEM;
-	if (product == WITH_TURNS)
-		return array__push(&walk->digest->turns,
-				   (struct turn){ walk->function, position, walk->depth, arrival });
+	if (product == WITH_CHANGES)
+		return array__push(
+			&walk->digest->changes,
+			(struct change){ walk->function, position, walk->depth, arrival });
 	count_up_to(walk, position);
 	if (arrival == CS_ETM_ARRIVAL_TAIL_CALL)
 		outer = walk->digest->nodes.items[outer].outer;
@@ -136,7 +137,7 @@ INLINE int open_call(struct walk *walk, uint64_t return_address, uint64_t entry,
 	if (product == CALLS_ONLY)
 		return 0;
 	if (array__push(&digester->callers, (struct caller){ walk->extent, walk->function,
-							     digest->turns.nr, walk->node }))
+							     digest->changes.nr, walk->node }))
 		return -ENOMEM;
 	if (product == WITH_NODES && take_shortcut(walk, entry, CS_ETM_ARRIVAL_CALL, position))
 		return 0;
@@ -164,9 +165,10 @@ INLINE int close_call(struct walk *walk, struct call *call, uint32_t position, e
 		count_up_to(walk, position);
 		walk->node = caller->node;
 	} else if (position - call->begin < digester->shortest) {
-		digest->turns.nr = caller->turns;
+		digest->changes.nr = caller->changes;
 	} else {
-		return array__push(&digest->turns, (struct turn){ NULL, position, walk->depth, 0 });
+		return array__push(&digest->changes,
+				   (struct change){ NULL, position, walk->depth, 0 });
 	}
 	return 0;
 }
@@ -346,16 +348,16 @@ static void drop_repeated_sites(struct digest *digest, size_t first)
 	digest->lasting.nr = kept;
 }
 
-/* Where there are nodes, the only turns are into the functions that are left running. */
-static int add_last_turns(struct walk *walk, uint32_t position)
+/* Where there are nodes, the only changes are into the functions that are left running. */
+static int add_last_changes(struct walk *walk, uint32_t position)
 {
 	for (uint32_t depth = 0; depth <= walk->depth; depth++) {
 		uint32_t node = depth < walk->depth ? walk->digester->callers.items[depth].node :
 						      walk->node;
 		struct cs_etm_function *function = walk->digest->nodes.items[node].function;
 
-		if (function && array__push(&walk->digest->turns,
-					    (struct turn){ function, position, depth, 0 }))
+		if (function && array__push(&walk->digest->changes,
+					    (struct change){ function, position, depth, 0 }))
 			return -ENOMEM;
 	}
 	return 0;
@@ -368,7 +370,7 @@ static int end_section(struct walk *walk, const struct batch *batch, uint32_t en
 
 	if (walk->digester->counts) {
 		count_up_to(walk, position);
-		if (add_last_turns(walk, position - 1))
+		if (add_last_changes(walk, position - 1))
 			return -ENOMEM;
 	}
 	drop_repeated_sites(digest, walk->start.lasting);
@@ -390,7 +392,7 @@ static int digest_section(struct walk *walk, const struct batch *batch, struct s
 	else if (walk->digester->counts)
 		err = walk_entries(walk, batch, sequence, WITH_NODES);
 	else
-		err = walk_entries(walk, batch, sequence, WITH_TURNS);
+		err = walk_entries(walk, batch, sequence, WITH_CHANGES);
 	return err < 0 ? err : end_section(walk, batch, sequence->first);
 }
 
@@ -401,7 +403,7 @@ int digester__digest(struct digester *digester, struct batch *batch)
 	int err = 0;
 
 	digest->sections.nr = digest->calls.nr = digest->lasting.nr = 0;
-	digest->turns.nr = digest->nodes.nr = 0;
+	digest->changes.nr = digest->nodes.nr = 0;
 	if (digester->counts && !digester->shortcuts) {
 		digester->shortcuts = calloc(1, sizeof(*digester->shortcuts));
 		if (!digester->shortcuts)
@@ -445,7 +447,7 @@ void digested_batch__delete(struct batch *batch)
 	array__free(&whole->digest.sections);
 	array__free(&whole->digest.calls);
 	array__free(&whole->digest.lasting);
-	array__free(&whole->digest.turns);
+	array__free(&whole->digest.changes);
 	array__free(&whole->digest.nodes);
 	free(whole);
 }

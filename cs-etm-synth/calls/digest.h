@@ -27,7 +27,7 @@ struct call {
 };
 
 /* From @position on @function runs at @depth. If it is NULL, the one that was there goes on. */
-struct turn {
+struct change {
 	struct cs_etm_function *function;
 	uint32_t position;
 	uint32_t depth : 28, arrival : 4;
@@ -51,7 +51,7 @@ struct digest {
 	ARRAY(struct call) calls; /* in the order in which they begin */
 	/* The calls that are still open at the end, and one from each site of those who made them. */
 	ARRAY(uint32_t) lasting;
-	ARRAY(struct turn) turns;
+	ARRAY(struct change) changes;
 	ARRAY(struct section_node) nodes;
 };
 
@@ -65,14 +65,14 @@ struct digested_batch {
 struct caller {
 	struct extent extent;
 	struct cs_etm_function *function;
-	uint32_t turns, node;
+	uint32_t changes, node;
 };
 
 /* What a thread needs to make digests. Set the first three, and zero the rest. */
 struct digester {
-	struct function_finder *finder; /* NULL for neither turns nor nodes */
+	struct function_finder *finder; /* NULL for neither changes nor nodes */
 	bool counts;			/* makes nodes */
-	uint32_t shortest;		/* calls of fewer instructions leave no turns */
+	uint32_t shortest;		/* calls of fewer instructions leave no changes */
 	ARRAY(struct caller) callers;
 	struct shortcuts *shortcuts; /* to nodes */
 };

@@ -51,7 +51,7 @@ struct found_function {
 	uint64_t address, offset;
 	uint32_t view;
 	uint8_t kind; /* of the extent's function */
-	bool inside; /* a named function, and past the start of its part */
+	bool inside;  /* a named function, and past the start of its part */
 };
 
 /* One thread's way to the lists. Set @locate, and zero the rest. */

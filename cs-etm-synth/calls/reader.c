@@ -273,7 +273,7 @@ static int pass_nodes(const struct passage *passage)
 	return 0;
 }
 
-static int pass_turns(const struct passage *passage, size_t root_depth)
+static int pass_changes(const struct passage *passage, size_t root_depth)
 {
 	struct calls *calls = passage->reader->calls;
 	struct thread_calls *thread = passage->thread;
@@ -281,14 +281,17 @@ static int pass_turns(const struct passage *passage, size_t root_depth)
 	uint64_t origin = thread->sample.position - passage->from;
 	int err = 0;
 
-	for (size_t i = array__count_leading(each, &digest->turns, each->position <= passage->from);
-	     !err && i < digest->turns.nr && digest->turns.items[i].position < passage->to; i++) {
-		const struct turn *turn = &digest->turns.items[i];
-		size_t depth = root_depth + turn->depth;
+	for (size_t i =
+		     array__count_leading(each, &digest->changes, each->position <= passage->from);
+	     !err && i < digest->changes.nr && digest->changes.items[i].position < passage->to;
+	     i++) {
+		const struct change *change = &digest->changes.items[i];
+		size_t depth = root_depth + change->depth;
 
-		thread->sample.position = origin + turn->position;
-		if (turn->function) {
-			err = levels__enter(calls, thread, depth, turn->function, turn->arrival);
+		thread->sample.position = origin + change->position;
+		if (change->function) {
+			err = levels__enter(calls, thread, depth, change->function,
+					    change->arrival);
 		} else {
 			thread->stack.levels.nr = depth + 1;
 			err = levels__catch_up(calls, thread);
@@ -350,7 +353,7 @@ static int pass(struct reader *reader, const struct batch *batch, struct sequenc
 	if (calls->synth->opts.count_calls && !reader->queue->owner.in_doubt)
 		err = pass_nodes(&passage);
 	if (!err && calls->finder)
-		err = pass_turns(&passage, depth - inner);
+		err = pass_changes(&passage, depth - inner);
 	return err ?: pass_frames(&passage, depth - inner);
 }
 

@@ -26,7 +26,8 @@ struct call_tree {
 
 /* Both return the index of a node, which they make if need be; NO_NODE if memory ran out. */
 uint32_t call_tree__root(struct call_tree *tree, const char *comm);
-uint32_t call_tree__callee(struct call_tree *tree, uint32_t outer, struct cs_etm_function *function);
+uint32_t call_tree__callee(struct call_tree *tree, uint32_t outer,
+			   struct cs_etm_function *function);
 
 void call_tree__free(struct call_tree *tree);
 

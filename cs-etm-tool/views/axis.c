@@ -36,50 +36,50 @@ static uint64_t guess_duration(const struct axis *axis, uint64_t instructions)
 	return scale(instructions, axis->total_time, axis->total_instructions);
 }
 
-void segment__close(struct segment *segment, struct axis *axis, uint64_t position, bool whole)
+void span__close(struct span *span, struct axis *axis, uint64_t position, bool whole)
 {
-	uint64_t instructions = position - segment->first_position;
+	uint64_t instructions = position - span->first_position;
 	uint64_t guess = guess_duration(axis, instructions), room;
 
-	segment->last_position = position;
-	if (!segment->stamp) {
-		segment->end = segment->start + guess;
+	span->last_position = position;
+	if (!span->stamp) {
+		span->end = span->start + guess;
 		return;
 	}
-	room = segment->stamp - min_u64(segment->stamp, segment->start);
-	segment->end = segment->start + room;
-	if (segment->after_gap) {
-		segment->start = segment->end - min_u64(room, whole ? guess : 2 * guess);
-		room = segment->end - segment->start;
-	} else if (segment->sleeps) {
-		segment->sleep = whole ? room - min_u64(room, guess) : 0;
+	room = span->stamp - min_u64(span->stamp, span->start);
+	span->end = span->start + room;
+	if (span->after_gap) {
+		span->start = span->end - min_u64(room, whole ? guess : 2 * guess);
+		room = span->end - span->start;
+	} else if (span->sleeps) {
+		span->sleep = whole ? room - min_u64(room, guess) : 0;
 	} else if (whole) {
 		axis->total_time += room;
 		axis->total_instructions += instructions;
 	}
 	if (!whole)
-		segment->end = segment->start + min_u64(guess, room / 2);
+		span->end = span->start + min_u64(guess, room / 2);
 }
 
-uint64_t segment__time(const struct segment *segment, uint64_t position)
+uint64_t span__time(const struct span *span, uint64_t position)
 {
-	uint64_t awake = segment->end - segment->start - segment->sleep;
-	uint64_t instructions = segment->last_position - segment->first_position;
+	uint64_t awake = span->end - span->start - span->sleep;
+	uint64_t instructions = span->last_position - span->first_position;
 
-	if (position >= segment->last_position)
-		return segment->end;
-	if (awake == AXIS_UNIT * instructions && !segment->sleep)
-		return segment->start + AXIS_UNIT * (position - segment->first_position);
-	return segment->start + (position > segment->sleep_position ? segment->sleep : 0) +
-	       scale(awake, position - segment->first_position, instructions);
+	if (position >= span->last_position)
+		return span->end;
+	if (awake == AXIS_UNIT * instructions && !span->sleep)
+		return span->start + AXIS_UNIT * (position - span->first_position);
+	return span->start + (position > span->sleep_position ? span->sleep : 0) +
+	       scale(awake, position - span->first_position, instructions);
 }
 
-void segment__reopen(struct segment *segment, uint64_t stamp, bool after_gap)
+void span__reopen(struct span *span, uint64_t stamp, bool after_gap)
 {
-	*segment = (struct segment){
+	*span = (struct span){
 		.stamp = stamp,
-		.first_position = segment->last_position,
-		.start = segment->end,
+		.first_position = span->last_position,
+		.start = span->end,
 		.after_gap = after_gap,
 	};
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Dates a thread's instructions. A timestamp dates what ran before it, so the instructions that
- * share one, a segment, are spread evenly between it and the timestamp before.
+ * share one, a span, are spread evenly between it and the timestamp before.
  *
  * Times are in thousandths of what a viewer calls a microsecond: of a real one, of a tick of the
  * trace clock, or of an instruction.
@@ -17,12 +17,12 @@
 struct axis {
 	enum cs_etm_clock clock;
 	uint64_t first_tick;
-	/* Of the segments whose two ends are known, to guess the length of the others. */
+	/* Of the spans whose two ends are known, to guess the length of the others. */
 	uint64_t total_time, total_instructions;
 };
 
 /* Of one thread. Positions count its instructions. A zeroed one is before the first. */
-struct segment {
+struct span {
 	uint64_t stamp; /* 0 if nothing dates it */
 	uint64_t first_position, last_position;
 	uint64_t start, end;
@@ -34,13 +34,13 @@ struct segment {
 /* The timestamp of @sample on this axis; 0 if it has none. */
 uint64_t axis__stamp(struct axis *axis, const struct cs_etm_sample *sample);
 
-/* Ends @segment at @position and dates it. If it is not @whole, time is left for the rest. */
-void segment__close(struct segment *segment, struct axis *axis, uint64_t position, bool whole);
+/* Ends @span at @position and dates it. If it is not @whole, time is left for the rest. */
+void span__close(struct span *span, struct axis *axis, uint64_t position, bool whole);
 
-/* The time of a position in a closed segment. */
-uint64_t segment__time(const struct segment *segment, uint64_t position);
+/* The time of a position in a closed span. */
+uint64_t span__time(const struct span *span, uint64_t position);
 
-/* Starts the next segment where the closed one ended. */
-void segment__reopen(struct segment *segment, uint64_t stamp, bool after_gap);
+/* Starts the next span where the closed one ended. */
+void span__reopen(struct span *span, uint64_t stamp, bool after_gap);
 
 #endif

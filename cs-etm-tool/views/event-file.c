@@ -61,7 +61,7 @@ int event_file__open(struct event_file *file, struct output *output, bool compre
 
 /* @before, then @string in quotes unless it is NULL, then @after. */
 static const phrase *intern(struct event_file *file, const char *before, const char *string,
-				   const char *after)
+			    const char *after)
 {
 	struct key_entry *entry = NULL;
 	char *text = NULL;
@@ -127,7 +127,10 @@ static inline char *put_time(char *at, uint64_t time)
 	at = put_number(at, time / AXIS_UNIT);
 	if (!fraction)
 		return at;
-	return mempcpy(at, (char[]){ '.', '0' + fraction / 100, '0' + fraction / 10 % 10, '0' + fraction % 10 }, 4);
+	return mempcpy(at,
+		       (char[]){ '.', '0' + fraction / 100, '0' + fraction / 10 % 10,
+				 '0' + fraction % 10 },
+		       4);
 }
 
 static inline char *put_phrase(char *at, const phrase *part)

@@ -32,7 +32,7 @@ struct track {
 	uint32_t pid;
 	int32_t cpu; /* that it first ran on */
 	const phrase *ids;
-	struct segment segment;
+	struct span span;
 	ARRAY(struct moment) pending;
 	ARRAY(struct event) open; /* slices that have begun, outermost first */
 	uint64_t now;		  /* the time of the latest moment */
@@ -117,7 +117,7 @@ static uint64_t advance(const struct tracks *tracks, struct track *track,
 	bool apart = tracks->axis.clock != CS_ETM_CLOCK_NONE &&
 		     (moment->type == MOMENT_ENTER || moment->type == MOMENT_LEAVE);
 
-	track->now = max_u64(segment__time(&track->segment, moment->position), track->now + apart);
+	track->now = max_u64(span__time(&track->span, moment->position), track->now + apart);
 	return track->now;
 }
 
@@ -143,18 +143,18 @@ static int take_moment(struct tracks *tracks, const struct call_thread *thread,
 	return emit(tracks, thread, slice, event_file__slice);
 }
 
-/* Dates what is pending, and starts a segment that @stamp ends. */
-static int next_segment(struct tracks *tracks, const struct call_thread *thread, uint64_t stamp,
-			bool whole)
+/* Dates what is pending, and starts a span that @stamp ends. */
+static int next_span(struct tracks *tracks, const struct call_thread *thread, uint64_t stamp,
+		     bool whole)
 {
 	struct track *track = thread->data;
 	int error = 0;
 
-	segment__close(&track->segment, &tracks->axis, thread->instructions, whole);
+	span__close(&track->span, &tracks->axis, thread->instructions, whole);
 	array_for_each(moment, &track->pending)
 		error = error ?: take_moment(tracks, thread, moment);
 	track->pending.nr = 0;
-	segment__reopen(&track->segment, stamp, track->resumed);
+	span__reopen(&track->span, stamp, track->resumed);
 	return error;
 }
 
@@ -165,7 +165,7 @@ static int add_moment(struct tracks *tracks, const struct call_thread *thread, s
 	int error = 0;
 
 	if (unlikely(track->pending.nr >= limit))
-		error = next_segment(tracks, thread, track->segment.stamp, false);
+		error = next_span(tracks, thread, track->span.stamp, false);
 	moment.position = thread->instructions;
 	return error ?: array__push(&track->pending, moment);
 }
@@ -257,8 +257,8 @@ static int on_sample(void *context, const struct cs_etm_sample *sample)
 	if (sample->type == CS_ETM_SAMPLE_CALL &&
 	    (sample->function || sample->depth >= thread->levels.nr)) {
 		stamp = axis__stamp(&tracks->axis, sample);
-		if (stamp != track->segment.stamp)
-			error = next_segment(tracks, thread, stamp, true);
+		if (stamp != track->span.stamp)
+			error = next_span(tracks, thread, stamp, true);
 		track->resumed = false;
 	} else if (sample->flags & CS_ETM_FLAG_TRACE_BEGIN) {
 		track->resumed = true;
@@ -266,9 +266,9 @@ static int on_sample(void *context, const struct cs_etm_sample *sample)
 	if (!error)
 		error = calls__follow(&tracks->calls, thread, sample);
 	if (thread->levels.nr && unlikely(array__last(&thread->levels)->function->sleeps) &&
-	    !track->segment.sleeps) {
-		track->segment.sleeps = true;
-		track->segment.sleep_position = thread->instructions;
+	    !track->span.sleeps) {
+		track->span.sleeps = true;
+		track->span.sleep_position = thread->instructions;
 	}
 	return error;
 }
@@ -291,7 +291,7 @@ static int end(void *context, int error)
 
 		if (!track)
 			continue;
-		error = error ?: next_segment(tracks, *thread, 0, true);
+		error = error ?: next_span(tracks, *thread, 0, true);
 		array__free(&track->pending);
 		array__free(&track->open);
 		free(track);
