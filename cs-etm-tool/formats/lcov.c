@@ -95,32 +95,35 @@ static int write_file(FILE *out, const struct covered_file *file, struct totals 
 	return err;
 }
 
+/* Tells the user how far counts of that enum profile_quality hold, and returns the test's name. */
+static const char *judge_quality(unsigned int quality)
+{
+	if (quality & PROFILE_DOUBTFUL) {
+		message("the coverage may be wrong both ways: some instructions are in doubt");
+		return "in_doubt";
+	}
+	if (!(quality & (PROFILE_LOSSY | PROFILE_SAMPLED)))
+		return "";
+	message("the coverage is a lower bound: %s", quality & PROFILE_SAMPLED ?
+							     "branch stacks only sample what ran" :
+							     "trace was lost");
+	return "lower_bound";
+}
+
 static int write_coverage(struct format_job *job, const struct heat *heat)
 {
-	unsigned int quality = job->binary->quality;
-	bool is_bound =
-		(quality & (PROFILE_LOSSY | PROFILE_SAMPLED)) && !(quality & PROFILE_DOUBTFUL);
 	struct coverage coverage;
 	struct totals lines = {};
 	int err = coverage__build(&coverage, heat);
 
 	if (!err) {
-		fprintf(job->out, "TN:%s\n",
-			is_bound		   ? "lower_bound" :
-			quality & PROFILE_DOUBTFUL ? "in_doubt" :
-						     "");
+		fprintf(job->out, "TN:%s\n", judge_quality(job->binary->quality));
 		array_for_each(file, &coverage.files)
 			if ((*file)->lines.nr)
 				err = err ?: write_file(job->out, *file, &lines);
 		snprintf(job->result, sizeof(job->result), "%s of %s lines ran (%.1f%%)",
 			 with_commas(lines.hit).text, with_commas(lines.found).text,
 			 100.0 * lines.hit / lines.found);
-		if (quality & PROFILE_DOUBTFUL)
-			message("the coverage may be wrong both ways: some instructions are in doubt");
-		if (is_bound)
-			message("the coverage is a lower bound: %s",
-				quality & PROFILE_SAMPLED ? "branch stacks only sample what ran" :
-							    "trace was lost");
 	}
 	coverage__free(&coverage);
 	return err;

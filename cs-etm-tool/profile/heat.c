@@ -90,6 +90,13 @@ void heat__free(struct heat *heat)
 	array__free(&heat->branches);
 }
 
+bool heat__knows_sizes(const struct heat *heat)
+{
+	unsigned int machine = program__machine(heat->program);
+
+	return machine == EM_AARCH64 || machine == EM_ARM;
+}
+
 uint64_t heat__after(const struct heat *heat, uint64_t address)
 {
 	return address + size_at(heat->program, address);

@@ -35,6 +35,9 @@ uint64_t heat__at(const struct heat *heat, uint64_t address);
 /* The highest count from @start up to @end. */
 uint64_t heat__most(const struct heat *heat, uint64_t start, uint64_t end);
 
+/* False for x86, where only an instruction's first byte is known to have run. */
+bool heat__knows_sizes(const struct heat *heat);
+
 /* The address of the instruction after the one at @address. */
 uint64_t heat__after(const struct heat *heat, uint64_t address);
 

@@ -6,6 +6,7 @@
 #define MIN_HOT_CALLS 100
 
 #define MAX_CALLEE_BYTES 2048
+#define MAX_BYTES_INLINED_AGAIN 16384
 #define MAX_DEPTH 16
 
 /* What is known of a function that is not inlined. */
@@ -68,7 +69,7 @@ static int hinter__judge(struct hinter *hinter, const struct source_node *caller
 	verdict = map__insert(&hinter->verdicts, (uintptr_t)own, 0);
 	if (!verdict)
 		return -ENOMEM;
-	verdict->value |= (inlined && inlined->calls) ||
+	verdict->value |= (inlined && inlined->calls && callee->bytes <= MAX_BYTES_INLINED_AGAIN) ||
 			  (own->count >= hinter->min_calls && callee->bytes <= MAX_CALLEE_BYTES);
 	return (int)verdict->value;
 }

@@ -20,6 +20,7 @@ struct counter {
 	struct blocks blocks;
 	struct block_notes *notes;
 	size_t stamp;
+	bool has_flow; /* not without the sizes of instructions: a call then seems to end it */
 };
 
 uint32_t no_discriminator(uint32_t encoded, uint32_t *factor)
@@ -102,7 +103,7 @@ static uint64_t counter__arrivals(struct counter *counter, struct sites sites)
 				inside = count_add(inside, edge->count);
 		}
 	}
-	return max_u64(most, sum - min_u64(sum, inside));
+	return counter->has_flow ? max_u64(most, sum - min_u64(sum, inside)) : most;
 }
 
 /* In an unrolled loop, each of the copies stands for all of them. */
@@ -196,7 +197,8 @@ static int counter__add_line(struct counter *counter, struct sites all, line_cou
 		bool had_mark = false;
 
 		counter__count(counter, best, limit, &line);
-		line.is_uneven = counter__is_uneven(counter, sites, line.count);
+		line.is_uneven =
+			counter->has_flow && counter__is_uneven(counter, sites, line.count);
 		for (const struct line_site *site = sites.first; site < sites.end; site++) {
 			line.weight = count_add(line.weight, site->weight);
 			had_mark |= site->was_hoisted;
@@ -229,7 +231,8 @@ static int counter__add_lines(struct counter *counter, line_sites *sites, line_c
 int line_counts__add(line_counts *lines, const struct heat *heat,
 		     const struct source_function *function, discriminator_fn discriminator)
 {
-	struct counter counter = { .discriminator = discriminator };
+	struct counter counter = { .discriminator = discriminator,
+				   .has_flow = heat__knows_sizes(heat) };
 	line_sites sites = {};
 	int err = blocks__build(&counter.blocks, heat, function);
 

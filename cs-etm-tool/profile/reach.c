@@ -71,11 +71,9 @@ static enum reach_fate fate_of(struct program *program, uint64_t address,
 	*example = symbol ? symbol__demangled(symbol) : "";
 	if (span && needs == REACH_NEEDS_LINES)
 		return REACH_PROFILE;
-	if (function && *function->name)
-		return needs == REACH_NEEDS_LINES || function->origin->has_first_lines ?
-			       REACH_PROFILE :
-		       span && is_assembly(span) ? REACH_ASSEMBLY :
-						   REACH_NO_FIRST_LINES;
+	if (function && *function->name &&
+	    (needs == REACH_NEEDS_LINES || function->origin->has_first_lines))
+		return REACH_PROFILE;
 	if (!span || !origin)
 		return is_runtime(program, symbol) ? REACH_RUNTIME : REACH_NO_LINES;
 	if (origin->missing_dwo) {

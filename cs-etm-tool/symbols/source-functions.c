@@ -208,11 +208,10 @@ static int reader__read_scope(struct reader *reader, Dwarf_Die *parent,
 		if (dwarf_dieoffset(&die) <= reader->last_die)
 			break;
 		reader->last_die = dwarf_dieoffset(&die);
-		if (tag == DW_TAG_subprogram) {
+		if (tag == DW_TAG_subprogram)
 			err = reader__add_function(reader, &die, NULL, &inside);
-		} else if (tag == DW_TAG_inlined_subroutine && around) {
+		else if (tag == DW_TAG_inlined_subroutine && around)
 			err = reader__add_function(reader, &die, around, &inside);
-		}
 		err = err ?: reader__read_scope(reader, &die, inside, depth + 1);
 	} while (!err && !dwarf_siblingof(&die, &die));
 	return err;

@@ -63,8 +63,10 @@ static const struct syntax syntax = {
 /* Makes the two operands the inputs, unless -i has named both. */
 static void take_operands(struct options *options, const struct request *request)
 {
-	if (request->nr_inputs + (options->inputs.nr == NR_SIDES ? NR_SIDES : 0) != NR_SIDES ||
-	    options->inputs.nr > NR_SIDES)
+	bool by_flags = options->inputs.nr > 1 || strcmp(options->input, "perf.data") != 0;
+
+	if (request->nr_inputs != (by_flags ? 0 : NR_SIDES) ||
+	    (by_flags && options->inputs.nr != NR_SIDES))
 		usage_error("diff compares two inputs: cs-etm diff A B");
 	if (request->nr_inputs)
 		options->inputs.nr = 0;
