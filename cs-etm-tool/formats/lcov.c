@@ -98,10 +98,6 @@ static int write_file(FILE *out, const struct covered_file *file, struct totals 
 /* Tells the user how far counts of that enum profile_quality hold, and returns the test's name. */
 static const char *judge_quality(unsigned int quality)
 {
-	if (quality & PROFILE_DOUBTFUL) {
-		message("the coverage may be wrong both ways: some instructions are in doubt");
-		return "in_doubt";
-	}
 	if (!(quality & (PROFILE_LOSSY | PROFILE_SAMPLED)))
 		return "";
 	message("the coverage is a lower bound: %s", quality & PROFILE_SAMPLED ?

@@ -40,13 +40,11 @@ static int judge_trace(struct profile_inputs *inputs)
 /* Returns the enum profile_quality of its counts. */
 static unsigned int quality_of(struct decoding *decoding)
 {
-	unsigned int quality = PROFILE_TRACED | (decoding__lost(decoding) ? PROFILE_LOSSY : 0);
-	const struct cs_etm_doubt *doubt;
+	/* Instructions in doubt are in no count, so they are as good as lost. */
+	bool lossy = decoding__lost(decoding) ||
+		     cs_etm_session__totals(decoding->session)->doubtful_instructions;
 
-	for (size_t i = 0; (doubt = cs_etm_session__doubt(decoding->session, i)); i++)
-		if (doubt->instructions)
-			quality |= doubt->left_out ? PROFILE_LOSSY : PROFILE_DOUBTFUL;
-	return quality;
+	return PROFILE_TRACED | (lossy ? PROFILE_LOSSY : 0);
 }
 
 static int count_trace(struct profile_inputs *inputs, struct profile *profile)

@@ -35,7 +35,6 @@ enum profile_quality {
 	PROFILE_TRACED = 1 << 0,  /* some come from trace, which counts everything */
 	PROFILE_SAMPLED = 1 << 1, /* some come from branch stacks */
 	PROFILE_LOSSY = 1 << 2,	  /* trace was lost, so code may have run more often than counted */
-	PROFILE_DOUBTFUL = 1 << 3, /* some are of code that may not be what ran */
 };
 
 /* One build of one program: known by its build ID, or by its path if it has none. */
