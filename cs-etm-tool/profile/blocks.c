@@ -91,8 +91,8 @@ static int blocks__find_loops(struct blocks *blocks, size_t entry)
 		OPEN,
 		LEFT
 	};
-	struct visit *path = calloc(blocks->blocks.nr, sizeof(*path));
-	uint8_t *states = calloc(blocks->blocks.nr, 1);
+	struct visit *path = calloc(blocks->blocks.nr + 1, sizeof(*path));
+	uint8_t *states = calloc(blocks->blocks.nr + 1, 1);
 	struct block *all = blocks->blocks.items;
 	size_t depth = 0;
 	int err = path && states ? 0 : -ENOMEM;
