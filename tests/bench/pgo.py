@@ -13,10 +13,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from tracelab import scenarios
 from tracelab.cache import HERE, Missing, run
 from tracelab.flow import Flow
 from tracelab.programs import log_execution
+from tracelab.recording import one_thread
 
 from .pgo_programs import PROGRAMS, Program, clang_runtime
 
@@ -53,7 +53,7 @@ class Trial:
     def cost(self, binary: Path, recording: Path | None = None) -> Cost:
         flow = Flow(binary, *self.program.arguments, stdin=self.program.stdin)
         if recording:
-            shutil.copy(scenarios.one_thread(flow, 2_000_000).path, recording)
+            shutil.copy(one_thread(flow, 2_000_000).path, recording)
         cost = Cost(flow.truth.instructions, sum(flow.truth.edges.values()), flow.output)
         shutil.rmtree(log_execution(binary, self.program.arguments, self.program.stdin, None))
         return cost
@@ -71,7 +71,8 @@ class Trial:
 
     def compare(self, cs_etm: Path, extra_flags: list[str]) -> tuple[Cost, Cost, Cost]:
         """The costs of -O2, of our profile and of instrumentation."""
-        form, flag = ("llvm", "-fprofile-sample-use") if self.is_clang else ("gcc", "-fauto-profile")
+        form = "llvm" if self.is_clang else "gcc"
+        flag = "-fprofile-sample-use" if self.is_clang else "-fauto-profile"
         plain = self.cost(self.build("plain"), self.directory / "perf.data")
         run(str(cs_etm), "profile", "--binary", "./plain", "--format", form, "-o", "profile",
             cwd=self.directory)
@@ -80,7 +81,8 @@ class Trial:
 
 
 def change(cost: Cost, plain: Cost) -> str:
-    return f"{cost.instructions / plain.instructions - 1:+.1%} / {cost.taken / plain.taken - 1:+.1%}"
+    instructions, taken = cost.instructions / plain.instructions, cost.taken / plain.taken
+    return f"{instructions - 1:+.1%} / {taken - 1:+.1%}"
 
 
 def parse_arguments() -> argparse.Namespace:

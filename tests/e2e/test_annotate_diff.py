@@ -2,7 +2,6 @@
 """cs-etm annotate and cs-etm diff, against QEMU's log."""
 import re
 
-from support import harness
 from support import source_profiles as sp
 
 

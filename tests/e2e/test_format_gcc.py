@@ -117,7 +117,8 @@ class Counts(sp.TestCase):
         functions = self.gcov().functions
         self.assertEqual((functions["step"].lines.get((2, 0)), functions["step"].lines[3, 0]),
                          (None, 991))
-        self.assertEqual({site: copy.lines[3, 0] for site, copy in functions["main"].inlined.items()},
+        inlined = functions["main"].inlined
+        self.assertEqual({site: copy.lines[3, 0] for site, copy in inlined.items()},
                          {(3, 0, "step"): 990})
 
     def test_static_functions_of_one_name(self):

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 """--format order and startup-order: lld takes them, and the program touches fewer pages."""
-from support import harness
 from support import source_profiles as sp
 
 # One function in 16 runs, and sixteen fill a page. Those that run in the loop are called in turn.
