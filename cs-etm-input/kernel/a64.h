@@ -4,6 +4,7 @@
 #define CS_ETM_INPUT_KERNEL_A64_H
 
 #include "cs-etm-base/base.h"
+#include "cs-etm-decoder/instruction.h"
 
 #define A64_BYTES 4
 #define A64_PAGE 0x1000ull /* as ADRP counts */
@@ -32,24 +33,22 @@ struct branch_field {
 #define FIELD_CONDITIONAL ((struct branch_field){ 5, 19 })
 #define FIELD_TEST_BIT ((struct branch_field){ 5, 14 })
 
-/* Has no bits unless @opcode is a direct branch. */
-static inline struct branch_field a64__branch_field(uint32_t opcode)
+static inline bool a64__is_direct(struct a64_class class)
 {
-	if ((opcode & 0x7c000000) == A64_B)
+	return class.flags && !(class.flags & CS_ETM_FLAG_INDIRECT);
+}
+
+/* Of a direct branch. Of the conditional ones, only those that test a bit have bit 25 set. */
+static inline struct branch_field a64__branch_field(uint32_t opcode, struct a64_class class)
+{
+	if (!(class.flags & CS_ETM_FLAG_CONDITIONAL))
 		return FIELD_B;
-	if ((opcode & 0xff000000) == 0x54000000 || (opcode & 0x7e000000) == 0x34000000)
-		return FIELD_CONDITIONAL;
-	return (opcode & 0x7e000000) == 0x36000000 ? FIELD_TEST_BIT : (struct branch_field){};
+	return opcode & BIT(25) ? FIELD_TEST_BIT : FIELD_CONDITIONAL;
 }
 
 static inline uint64_t sign_extend(uint64_t value, unsigned int bits)
 {
 	return ((value & (BIT(bits) - 1)) ^ BIT(bits - 1)) - BIT(bits - 1);
-}
-
-static inline uint64_t a64__distance(uint32_t opcode, struct branch_field field)
-{
-	return sign_extend(opcode >> field.shift, field.bits) * A64_BYTES;
 }
 
 static inline bool a64__reaches(struct branch_field field, uint64_t distance)
@@ -66,7 +65,7 @@ static inline uint32_t a64__aim(uint32_t opcode, struct branch_field field, uint
 
 static inline bool a64__is_call(uint32_t opcode)
 {
-	return (opcode & 0xfc000000) == A64_BL;
+	return a64__classify(opcode, false).flags & CS_ETM_FLAG_CALL;
 }
 
 static inline bool a64__is_adrp(uint32_t opcode)

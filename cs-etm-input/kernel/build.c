@@ -124,7 +124,7 @@ void kernel_build__free(struct kernel_build *build)
 {
 	found_code__free(&build->code);
 	found_code__free(&build->contents);
-	map__free(&build->exports);
+	key_map__free(&build->exports, NULL);
 	array__free(&build->functions);
 }
 

@@ -15,7 +15,7 @@
 struct kernel_build {
 	struct found_code code;
 	struct found_code contents; /* code and data alike */
-	struct map exports;	    /* their offsets */
+	struct key_map exports;	    /* their offsets */
 	ARRAY(uint32_t) functions;  /* likewise, of local ones too */
 	bool is_a64, has_symbols;
 

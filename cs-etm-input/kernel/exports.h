@@ -5,21 +5,18 @@
 
 #include "cs-etm-base/map.h"
 
-/* There are tens of thousands, so the key is a name's 64-bit hash and length, not a copy of it. */
-static inline int exports__add(struct map *exports, const char *name, uint64_t value)
+static inline int exports__add(struct key_map *exports, const char *name, uint64_t value)
 {
-	size_t length = strlen(name);
-	struct map_entry *entry = map__insert(exports, hash_bytes(name, length), length);
+	struct key_entry *entry = key_map__insert_string(exports, name);
 
 	if (entry)
 		entry->value = value;
 	return entry ? 0 : -ENOMEM;
 }
 
-static inline bool exports__find(const struct map *exports, const char *name, uint64_t *value)
+static inline bool exports__find(const struct key_map *exports, const char *name, uint64_t *value)
 {
-	size_t length = strlen(name);
-	const struct map_entry *entry = map__find(exports, hash_bytes(name, length), length);
+	const struct key_entry *entry = key_map__find_string(exports, name);
 
 	if (entry)
 		*value = entry->value;

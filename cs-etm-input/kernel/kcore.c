@@ -91,6 +91,7 @@ static bool find_segment(int fd, uint64_t file_size, const struct cs_etm_binary 
 	GElf_Phdr segment;
 	Elf *elf;
 
+	/* Not through the loader: /proc/kcore cannot be mapped, and is terabytes long. */
 	elf_version(EV_CURRENT);
 	elf = elf_begin(fd, ELF_C_READ, NULL);
 	*best = (GElf_Phdr){};

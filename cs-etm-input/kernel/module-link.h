@@ -12,8 +12,8 @@ struct imports {
 	const struct kernel_build *kernel;
 	uint64_t kernel_address;
 	const struct kallsyms
-		*names;		 /* parsed; if they are of the traced boot, they show layouts */
-	struct map from_modules; /* as in exports.h, with addresses */
+		*names;		     /* parsed; if they are of the traced boot, they show layouts */
+	struct key_map from_modules; /* as in exports.h, with addresses */
 };
 
 struct veneer {

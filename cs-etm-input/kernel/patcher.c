@@ -44,13 +44,11 @@ static uint8_t *new_form(struct patcher *patcher, size_t size)
 /* The instruction at @from, made to do the same at @to. A branch to within @size of @start stays. */
 static uint32_t move(uint32_t opcode, uint64_t from, uint64_t to, uint64_t start, size_t size)
 {
-	struct branch_field field = a64__branch_field(opcode);
+	struct a64_class class = a64__classify(opcode, false);
+	uint64_t target = from + class.offset;
 
-	if (field.bits) {
-		uint64_t target = from + a64__distance(opcode, field);
-
-		return target - start <= size ? opcode : a64__aim(opcode, field, target - to);
-	}
+	if (a64__is_direct(class) && target - start > size)
+		return a64__aim(opcode, a64__branch_field(opcode, class), target - to);
 	return a64__is_adrp(opcode) ? a64__set_page(opcode, to, a64__page(opcode, from)) : opcode;
 }
 
@@ -82,7 +80,7 @@ static int add_rewritten(struct patcher *patcher, struct cs_etm_patch *patch, ui
 	if (callback != UNKNOWN_PLACE) {
 		clears_history = patch->size == 2 * A64_BYTES && load_le32(code) == A64_NOP &&
 				 load_le32(code + A64_BYTES) == A64_NOP;
-		if (!clears_history && !a64__branch_field(load_le32(code)).bits)
+		if (!clears_history && !a64__is_direct(a64__classify(load_le32(code), false)))
 			return 0;
 		patch->condition |= (patcher->address + callback) << 16;
 	}

@@ -48,7 +48,7 @@ static int supply_module(struct search *search, const struct file *file, struct 
 	if (!err && !search__is_over(search))
 		search__deliver(search, 0, &module.code, file->path);
 	linked_module__free(&module);
-	map__free(&imports.from_modules);
+	key_map__free(&imports.from_modules, NULL);
 	elf_file__close(&elf);
 	return err;
 }
