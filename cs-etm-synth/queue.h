@@ -124,10 +124,12 @@ void queue__release(struct queue *queue, const struct batch *batch);
 static inline struct cs_etm_sample branch__sample(const struct branch *branch)
 {
 	bool ends = branch->flags & CS_ETM_FLAG_TRACE_END;
+	uint64_t target =
+		branch->taken && branch->to != UNKNOWN_ADDRESS ? branch->to : branch->coded_target;
 
 	return (struct cs_etm_sample){
 		.type = CS_ETM_SAMPLE_BRANCH,
-		.flags = branch->flags,
+		.flags = branch->flags | (ends && target ? CS_ETM_FLAG_HAS_TARGET : 0),
 		.cpumode = branch->cpumode,
 		.isa = branch->isa,
 		.insn_size = branch->size,
@@ -135,8 +137,7 @@ static inline struct cs_etm_sample branch__sample(const struct branch *branch)
 		.addr_space = branch->to_view,
 		.ip = branch->from,
 		.addr = ends ? 0 : branch->to,
-		.target = branch->taken && branch->to != UNKNOWN_ADDRESS ? branch->to :
-									   branch->coded_target,
+		.target = target,
 		.period = 1,
 	};
 }

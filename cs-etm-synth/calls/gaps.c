@@ -9,8 +9,11 @@ void gaps__stop(struct cs_etm_call_stack *stack, const struct cs_etm_sample *sam
 {
 	uint32_t flags = sample->flags;
 
-	stack->stop = (struct stop){ .stopped = true, .flags = flags, .next = sample->target };
-	if (!sample->target && !(flags & MARKS_TAKEN))
+	stack->stop = (struct stop){ .stopped = true, .flags = flags };
+	/* A caller may hand in a copy of a sample, from when they were too short to have it. */
+	if (flags & CS_ETM_FLAG_HAS_TARGET)
+		stack->stop.next = sample->target;
+	else if (!(flags & MARKS_TAKEN))
 		stack->stop.next = sample->ip + sample->insn_size;
 	if (!(flags & CS_ETM_FLAG_RETURN) || (flags & EXCEPTION_FLAGS))
 		return;

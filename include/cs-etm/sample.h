@@ -47,6 +47,7 @@ enum cs_etm_flag {
 	CS_ETM_FLAG_TRACE_BEGIN = 1 << 8,
 	CS_ETM_FLAG_TRACE_END = 1 << 9,
 	CS_ETM_FLAG_IN_TX = 1 << 10,
+	CS_ETM_FLAG_HAS_TARGET = 1 << 23, /* on a BRANCH sample into a gap: @target is known */
 	CS_ETM_FLAG_INDIRECT = 1 << 24,
 	CS_ETM_FLAG_LINK_REGISTER = 1 << 25, /* a jump through it, as longjmp() makes */
 	CS_ETM_FLAG_EXEC = 1 << 26, /* on a BRANCH sample: the first of a thread in a new program */

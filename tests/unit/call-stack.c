@@ -304,6 +304,7 @@ static void a_task_resumes_under_calls_that_were_not_traced(void **state UNUSED)
 
 	branch(0x3010, SYSCALL, KERNEL + 0x400);
 	branch(KERNEL + 0x410, CALL, KERNEL + 0x1000);
+	stop.flags |= CS_ETM_FLAG_HAS_TARGET;
 	stop.target = KERNEL + 0x2000;
 	assert_true(cs_etm_call_stack__follow(stack, &stop) >= 0);
 	resume(KERNEL + 0x3000);
