@@ -152,9 +152,10 @@ static bool collector__was_hoisted(const struct collector *collector,
 	for (size_t i = index + 1; i < nr && statements[i].address <= branch; i++)
 		if (i - index > NEARBY || is_statement_of(&statements[i], test))
 			return false;
-	for (size_t i = index; i-- && index - i < NEARBY;)
-		if (is_statement_of(&statements[i], test))
-			return heat__next_test(collector->heat, statements[i].address) == branch;
+	for (size_t back = 1; back <= index && back < NEARBY; back++)
+		if (is_statement_of(statement - back, test))
+			return heat__next_test(collector->heat, (statement - back)->address) ==
+			       branch;
 	return false;
 }
 

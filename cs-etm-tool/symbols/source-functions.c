@@ -219,7 +219,7 @@ static int reader__read_scope(struct reader *reader, Dwarf_Die *parent,
 
 static void reader__share_symbols(const struct reader *reader)
 {
-	for (size_t i = 0; i < reader->unit->functions.nr; i++) {
+	for (size_t i = 0; i < reader->definitions.nr; i++) {
 		struct source_function *function = reader->unit->functions.items[i];
 		const struct map_entry *symbol =
 			map__find(&reader->symbols, reader->definitions.items[i], 0);

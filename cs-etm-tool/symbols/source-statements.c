@@ -25,13 +25,17 @@ static uint64_t definition_of(const struct source_function *function)
 static bool was_entered(const struct placer *placer, size_t index,
 			const struct source_function *function)
 {
-	const struct source_statement *statements = placer->unit->statements.items;
+	const struct source_statement *statement = &placer->unit->statements.items[index];
 
-	for (size_t i = index + 1; i-- && index - i < MAX_NEIGHBOURS &&
-				   statements[i].address == statements[index].address;)
-		if (statements[i].position.file == function->declared.file &&
-		    statements[i].position.line == function->declared.line)
+	for (size_t back = 0; back <= index && back < MAX_NEIGHBOURS; back++) {
+		const struct source_statement *earlier = statement - back;
+
+		if (earlier->address != statement->address)
+			break;
+		if (earlier->position.file == function->declared.file &&
+		    earlier->position.line == function->declared.line)
 			return true;
+	}
 	return false;
 }
 

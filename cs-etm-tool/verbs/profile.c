@@ -176,7 +176,7 @@ static int write_profile(const struct request *request, struct profile_inputs *i
 		if (err == -ENODATA && job.profile)
 			list_binaries(job.profile);
 	}
-	if (!err && inputs->options->strict && reach__falls_short(&job.reach)) {
+	if (!err && job.binary && inputs->options->strict && reach__falls_short(&job.reach)) {
 		reach__tell(&job.reach, job.binary->id.path);
 		err = fail(-EBADMSG,
 			   "counts would be missing from the profile, and --strict was given");
@@ -186,7 +186,7 @@ static int write_profile(const struct request *request, struct profile_inputs *i
 	err = output__close(&output, err);
 	if (!err && strcmp(request->output, "-") != 0)
 		tell_result(&job, request->output, seconds_now() - start);
-	if (!err && format->source == FORMAT_ONE_BINARY &&
+	if (!err && job.binary && format->source == FORMAT_ONE_BINARY &&
 	    (job.reach.shares[REACH_PROFILE] > 0 || strcmp(request->output, "-") != 0))
 		reach__tell(&job.reach, job.binary->id.path);
 	profile__free(&profile);
