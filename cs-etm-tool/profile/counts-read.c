@@ -241,8 +241,10 @@ int counts__read(struct profile *profile, const uint8_t *bytes, size_t size, con
 			return -EBADMSG;
 		}
 		err = read_stream(profile, &file, le32toh(header.payload_size));
-		if (err == -EFBIG)
+		if (err == -EFBIG) {
 			*why = "the counts file is cut short, or unpacks to more than the limit of 32 times its size";
+			return -EBADMSG;
+		}
 		if (file.at - compacted >= COMPACT_EVERY_BYTES) {
 			profile__compact(profile);
 			compacted = file.at;
