@@ -17,7 +17,7 @@ LINT_C := $(filter %.c %.h,$(LINTED))
 LINT_TIDY := $(filter $(LIB_SOURCES) $(TOOL_SOURCES) $(wildcard examples/*.c \
 	$(addprefix tests/,unit/*.c support/*.c fuzz/*.c tracelab/*.c bench/*.c)),$(LINTED))
 LINT_PYTHON := $(sort $(filter %.py,$(LINTED)) $(call scripts_of,python))
-LINT_TYPED := $(filter-out tests/e2e/% tests/fuzz/% tests/tracelab/tracelab scripts/bench, \
+LINT_TYPED := $(filter-out tests/e2e/% tests/fuzz/% tests/tracelab/tracelab tests/kernellab/kernellab scripts/bench, \
 	$(LINT_PYTHON))
 LINT_SHELL := $(sort $(filter %.sh %.bash,$(LINTED)) $(call scripts_of,[\/ ](ba)?sh))
 endif
