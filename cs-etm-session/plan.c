@@ -207,7 +207,7 @@ int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 	workers__stop(&session->workers);
 	if (err)
 		return err;
-	return gap_sites__blame_binaries(&session->machine.gap_sites, pipeline->totals.trace_bytes,
+	return gap_sites__blame_binaries(&session->machine.gap_sites, &pipeline->totals,
 					 &pipeline->losses[CS_ETM_LOSS_BAD_PACKET],
 					 &pipeline->losses[CS_ETM_LOSS_WRONG_BUILD_ID]);
 }

@@ -167,12 +167,12 @@ static void note_return(const struct queue *queue)
 		note_program(&queue->owner);
 }
 
-/* A thread that comes back into view may have run in trace that was lost meanwhile. */
+/* A thread that comes back into view may have run in trace that was lost, or given to another. */
 static void note_resumption(const struct queue *queue)
 {
 	struct synth_thread *thread = queue->owner.thread;
 
-	if (thread->losses != queue->synth->losses)
+	if (thread->losses != queue->synth->losses || queue->owner.guessed)
 		thread->next_flags |= CS_ETM_FLAG_AFTER_LOSS;
 	thread->losses = queue->synth->losses;
 }

@@ -57,6 +57,7 @@ struct owner {
 	uint32_t program; /* changes at an exec */
 	uint8_t cpumode;
 	bool wanted, in_transaction;
+	bool guessed;  /* it may have been another thread */
 	bool in_doubt; /* other code may have been there */
 };
 

@@ -11,6 +11,10 @@
 #define ENOUGH_CONTRADICTIONS 4
 #define CONTRADICTIONS_PER_MALFORMED 16
 
+/* A probe or a patch gives a few too. Another build's are frequent, or else all over its code. */
+#define INSTRUCTIONS_PER_CONTRADICTION 10000
+#define ENOUGH_SITES 32
+
 static uint64_t key_of(const struct gap_site *site)
 {
 	uint64_t binary = site->binary ? site->binary->info.index + 1 : 0;
@@ -69,16 +73,22 @@ static bool is_suspect(const struct gap_site *site)
 }
 
 struct evidence {
-	uint64_t contradictions, bytes;
+	uint64_t contradictions, sites, bytes;
 };
 
 static bool is_another_build(const struct gap_sites *sites, const struct evidence *evidence,
-			     uint64_t trace_bytes)
+			     const struct cs_etm_totals *totals)
 {
+	bool frequent =
+		evidence->contradictions >= totals->instructions / INSTRUCTIONS_PER_CONTRADICTION;
+
+	/* Trace that was given to the wrong thread contradicts good code anywhere. */
+	if (!frequent && (evidence->sites < ENOUGH_SITES || totals->guessed_threads))
+		return false;
 	if (!sites->nr_malformed && evidence->contradictions >= ENOUGH_CONTRADICTIONS)
 		return true;
 	return evidence->contradictions > 1 + CONTRADICTIONS_PER_MALFORMED * sites->nr_malformed &&
-	       evidence->bytes > trace_bytes / 2;
+	       evidence->bytes > totals->trace_bytes / 2;
 }
 
 static void blame(struct gap_site *site, struct cs_etm_loss *from, struct cs_etm_loss *to)
@@ -92,7 +102,7 @@ static void blame(struct gap_site *site, struct cs_etm_loss *from, struct cs_etm
 	to->bytes += site->info.bytes;
 }
 
-int gap_sites__blame_binaries(struct gap_sites *sites, uint64_t trace_bytes,
+int gap_sites__blame_binaries(struct gap_sites *sites, const struct cs_etm_totals *totals,
 			      struct cs_etm_loss *from, struct cs_etm_loss *to)
 {
 	struct evidence *by_binary;
@@ -110,11 +120,12 @@ int gap_sites__blame_binaries(struct gap_sites *sites, uint64_t trace_bytes,
 		if (!is_suspect(*site))
 			continue;
 		by_binary[(*site)->binary->info.index].contradictions += (*site)->contradictions;
+		by_binary[(*site)->binary->info.index].sites++;
 		by_binary[(*site)->binary->info.index].bytes += (*site)->info.bytes;
 	}
 	array_for_each(site, &sites->all)
 		if (is_suspect(*site) &&
-		    is_another_build(sites, &by_binary[(*site)->binary->info.index], trace_bytes))
+		    is_another_build(sites, &by_binary[(*site)->binary->info.index], totals))
 			blame(*site, from, to);
 	free(by_binary);
 	return 0;

@@ -31,7 +31,7 @@ const struct cs_etm_gap_site *gap_sites__at(struct gap_sites *sites, size_t inde
  * Finds the files that nothing vouched for and that the trace kept contradicting, and takes them for
  * other builds. Their gaps move from @from to @to. Returns 0 or -ENOMEM.
  */
-int gap_sites__blame_binaries(struct gap_sites *sites, uint64_t trace_bytes,
+int gap_sites__blame_binaries(struct gap_sites *sites, const struct cs_etm_totals *totals,
 			      struct cs_etm_loss *from, struct cs_etm_loss *to);
 
 void gap_sites__free(struct gap_sites *sites);

@@ -41,12 +41,12 @@ static int identify(struct queue *queue, uint64_t address, struct owner *owner)
 	struct machine *machine = stream_of(queue)->pipeline->machine;
 	int32_t tid = source__tid(source, context);
 	struct task *task = tasks__find_or_admit(&machine->tasks, tid);
+	bool guessed = source__guesses_thread(source, context);
 	const struct life *life;
 
 	if (!task)
 		return -ENOMEM;
-	stream_of(queue)->pipeline->totals.guessed_threads |=
-		source__guesses_thread(source, context);
+	stream_of(queue)->pipeline->totals.guessed_threads |= guessed;
 	life = task__life(task, source__time(source, queue->ticks));
 	*owner = (struct owner){ .thread = thread_of(source, task, tid),
 				 .comm = tid ? task->comm : source->unit->idle.comm,
@@ -54,6 +54,7 @@ static int identify(struct queue *queue, uint64_t address, struct owner *owner)
 				 .pid = life->pid,
 				 .tid = tid,
 				 .cpu = source->cpu,
+				 .guessed = guessed,
 				 .view = context->view,
 				 .program = spaces__program(&machine->spaces, context->view),
 				 .cpumode = cpumode(machine, context, address) };

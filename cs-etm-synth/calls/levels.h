@@ -19,6 +19,7 @@ struct thread_calls {
 	struct cs_etm_sample sample; /* its latest CALL sample, with its position */
 	struct extent extent;	     /* of the innermost level, in @owner's view; may be empty */
 	size_t nr_told;		     /* levels that the samples have left open */
+	int32_t cpu;		     /* that it was last seen on */
 	uint64_t lost_at;	     /* the address of the latest loss */
 	uint32_t last_flags;	     /* of the latest branch, if nothing has run since */
 };

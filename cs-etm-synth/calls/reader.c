@@ -20,13 +20,22 @@ static struct calls_reader *calls_reader_of(struct reader *reader)
 	return container_of(reader, struct calls_reader, reader);
 }
 
+/* A thread that seems to be on two CPUs at once is two threads, whose calls must not be mixed. */
+static struct thread_calls *claim(struct thread_calls *thread, const struct owner *owner)
+{
+	if (unlikely(owner->guessed) && thread->cpu != owner->cpu && !thread->stack.stop.stopped)
+		call_stack__clear(&thread->stack);
+	thread->cpu = owner->cpu;
+	return thread;
+}
+
 /* NULL if memory ran out. */
 static struct thread_calls *thread_of(struct calls *calls, const struct owner *owner)
 {
 	struct thread_calls *thread;
 
 	if (likely(owner->thread->stack))
-		return container_of(owner->thread->stack, struct thread_calls, stack);
+		return claim(container_of(owner->thread->stack, struct thread_calls, stack), owner);
 	thread = calloc(1, sizeof(*thread));
 	if (!thread || array__push(&calls->threads, thread)) {
 		free(thread);
@@ -35,6 +44,7 @@ static struct thread_calls *thread_of(struct calls *calls, const struct owner *o
 	if (call_stack__init(&thread->stack))
 		return NULL;
 	thread->sample.type = CS_ETM_SAMPLE_CALL;
+	thread->cpu = owner->cpu;
 	owner->thread->stack = &thread->stack;
 	return thread;
 }

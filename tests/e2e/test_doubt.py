@@ -55,6 +55,11 @@ class AnotherBuild(handmade.TestCase):
         self.assertIn("lib", self.counted())
         self.assertNotIn("app", self.counted())
 
+    def test_a_few_contradictions_among_much_that_fits_leave_it_standing(self):
+        report = self.info(self.made(4).run(trace(START, atoms("E" * 50_000))))
+        self.assertEqual([loss["cause"] for loss in report["losses"]], ["bad_packet"])
+        self.assertIn("app", self.counted())
+
     def test_one_contradiction_damage_or_a_build_id_leave_it_standing(self):
         for made in (lambda: self.made(1), lambda: self.made(4, malformed=2),
                      lambda: self.made(4, build_id=ID)):

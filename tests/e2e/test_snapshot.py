@@ -173,7 +173,7 @@ class Images(SnapshotCase):
         self.assertRegex(done.stdout, rf"{LOW + 4:x} .*nop")
 
     def test_an_image_names_a_dump_whose_patches_stay(self):
-        code = bytes(4) + loop(20)[4:]
+        code = bytes.fromhex("2000028b") + loop(20)[4:]
         self.put("app", elf(loop(20), 0x7000, kind=3))
         shot = self.shot(code, f"address={LOW}")
         image = "--image", f"app@{LOW:#x}"
