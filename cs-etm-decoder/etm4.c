@@ -81,7 +81,7 @@ struct etm4_config etm4__config(const struct cs_etm_unit *unit)
 unsigned int etm4__atoms(uint8_t header, uint32_t *atoms)
 {
 	static const uint8_t format4[] = { 0xe, 0x0, 0xa, 0x5 }, format5[] = { 0x00, 0x0a, 0x15 };
-	unsigned int run = (header & 0x1f) + 3;
+	unsigned int taken = (header & 0x1f) + 3;
 
 	switch (header) {
 	case 0xf6 ... 0xf7:
@@ -103,9 +103,9 @@ unsigned int etm4__atoms(uint8_t header, uint32_t *atoms)
 		*atoms = 0x1e;
 		return 5;
 	default:
-		/* A run of E, and one more atom, which bit 5 makes an N. */
-		*atoms = BIT(run + !(header & 0x20)) - 1;
-		return run + 1;
+		/* So many E, and one more atom, which bit 5 makes an N. */
+		*atoms = BIT(taken + !(header & 0x20)) - 1;
+		return taken + 1;
 	}
 }
 

@@ -263,8 +263,8 @@ static int walk_atom(struct step_cache *cache, const struct code_key *key, struc
 	if (block->leaves)
 		return NEEDS_VIEW;
 	walk->instructions += block->ranges[0].count;
-	if (block->loss || walk->instructions > MAX_STEP_INSTRUCTIONS ||
-	    (block->unconditional && !executed))
+	if (block->loss || block->ranges[0].count > MAX_LOGGED_BLOCK ||
+	    walk->instructions > MAX_STEP_INSTRUCTIONS || (block->unconditional && !executed))
 		return NEEDS_CLOSER_LOOK;
 	walk->ranges[walk->nr_ranges++] = &block->ranges[executed];
 	walk->taken += !!block->ranges[executed].flags;

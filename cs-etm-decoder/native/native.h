@@ -2,10 +2,13 @@
 /*
  * The native engine: ETMv4 and ETE, decoded from a cache of the code's steps.
  *
- *   native.c ──▶ trial.c ──▶ packets.c ──▶ speculation.c   what will be committed
- *                which view   sync, context,  └─▶ flow.c ──▶ fast.c
- *                fits         time                follows   └─▶ pass.c   output, gaps, doubt
- *                                                 the code
+ *   native.c
+ *   └─▶ trial.c              which of several views fits
+ *       └─▶ packets.c        sync, context and time
+ *           ├─▶ speculation.c    what will be committed
+ *           └─▶ flow.c           follows the code, atom by atom
+ *               └─▶ fast.c       and step by step
+ *                   └─▶ pass.c   output, gaps and doubt
  *
  * Atoms fit almost any code, so ranges are given out only once an address or an exception has
  * confirmed them. The bytes of those that are still unconfirmed are left for the next call.
