@@ -74,7 +74,7 @@ static bool agree_on_all(struct comparison c, const struct batch *batch)
 	return true;
 }
 
-int trial__narrow_view(const struct native *engine, struct native_state *after,
+int trial__narrow_view(const struct native *native, struct native_state *after,
 		       const struct native_input *rest)
 {
 	struct native_state start = {
@@ -89,7 +89,7 @@ int trial__narrow_view(const struct native *engine, struct native_state *after,
 		.aarch32 = after->aarch32
 	};
 	struct context *context = &after->context;
-	struct code_source *code = engine->code;
+	struct code_source *code = native->code;
 	struct candidate next, best = {};
 	size_t best_score = 0, score;
 	unsigned int age = 0;
@@ -103,7 +103,7 @@ int trial__narrow_view(const struct native *engine, struct native_state *after,
 	for (age++; age-- && !err;) {
 		code->candidate(code, context->view, age, &next);
 		start.context.view = next.view;
-		err = try_view(engine, &start, rest,
+		err = try_view(native, &start, rest,
 			       age || best_score == FITS ? SIZE_MAX : best_score + 1, &batch,
 			       &score);
 		if (err || score < best_score)
