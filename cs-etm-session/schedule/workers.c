@@ -102,6 +102,7 @@ static void *work(void *argument)
 
 void workers__expect(struct workers *workers, uint64_t nr_jobs)
 {
+	static const int faults[] = { SIGBUS, SIGSEGV, SIGFPE, SIGILL };
 	unsigned int wanted = min_u64(workers->nr, nr_jobs / 2);
 	pthread_attr_t attributes;
 	sigset_t all, before;
@@ -112,6 +113,9 @@ void workers__expect(struct workers *workers, uint64_t nr_jobs)
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	/* Signals are the program's, and so are for its own threads. */
 	sigfillset(&all);
+	/* A fault whose signal is blocked would end the process, past any handler. */
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		sigdelset(&all, faults[i]);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	for (; workers->nr_started < wanted; workers->nr_started++) {
 		struct worker *worker = &workers->each[workers->nr_started];
