@@ -43,9 +43,11 @@ uint64_t batch__withdraw(struct batch *batch, struct batch_mark mark)
 /* The stamps past the end of the log now come after @added more packets, before the one at @after. */
 static void delay_stamps(stamp_array *stamps, uint32_t steps, size_t after, size_t added)
 {
-	for (size_t i = stamps->nr; i-- && stamps->items[i].steps > steps;) {
-		stamps->items[i].packets = max_u64(stamps->items[i].packets, after) + added;
-		stamps->items[i].steps = steps;
+	for (size_t nr = stamps->nr; nr && stamps->items[nr - 1].steps > steps; nr--) {
+		struct stamp *stamp = &stamps->items[nr - 1];
+
+		stamp->packets = max_u64(stamp->packets, after) + added;
+		stamp->steps = steps;
 	}
 }
 

@@ -7,6 +7,7 @@
 #define CONDITIONAL (JUMP | CS_ETM_FLAG_CONDITIONAL)
 #define INDIRECT (JUMP | CS_ETM_FLAG_INDIRECT)
 #define CALL (JUMP | CS_ETM_FLAG_CALL)
+#define INDIRECT_CALL (INDIRECT | CS_ETM_FLAG_CALL)
 #define RETURN (INDIRECT | CS_ETM_FLAG_RETURN)
 
 #define A32_ALWAYS 0xe /* the condition; the one above it marks instructions that have none */
@@ -48,7 +49,7 @@ static const struct encoding a64[] = {
 	{ 0xfffff000, 0xd65f0000, RETURN, ATOM },			/* RET, RETAx */
 	{ 0xffffffff, 0xd61f03c0, INDIRECT | CS_ETM_FLAG_LINK_REGISTER, ATOM }, /* BR x30 */
 	{ 0xfefff000, 0xd61f0000, INDIRECT, ATOM },			/* BR, BRAx */
-	{ 0xfefff000, 0xd63f0000, INDIRECT | CALL, ATOM },		/* BLR, BLRAx */
+	{ 0xfefff000, 0xd63f0000, INDIRECT_CALL, ATOM },		/* BLR, BLRAx */
 	{ 0xfffff3e0, 0xd69f03e0, EXCEPTION_RETURN_FLAGS, ATOM },	/* ERET, ERETAx */
 	{ 0xfffffbff, 0xd6ff03e0, EXCEPTION_RETURN_FLAGS, ATOM },	/* TEXIT */
 	{ 0xffc0001f, 0x5500001f, RETURN, ATOM },			/* RETAxSPPC */
@@ -70,7 +71,7 @@ static const struct encoding a32[] = {
 	{ 0x0ff000ff, 0x0120001e, RETURN, ATOM },			/* BX lr */
 	{ 0x0ff000f0, 0x01200010, INDIRECT, ATOM },			/* BX */
 	{ 0x0ff000f0, 0x01200020, INDIRECT, ATOM },			/* BXJ */
-	{ 0x0ff000f0, 0x01200030, INDIRECT | CALL, ATOM },		/* BLX */
+	{ 0x0ff000f0, 0x01200030, INDIRECT_CALL, ATOM },		/* BLX */
 	{ 0x0fffffff, 0x0160006e, EXCEPTION_RETURN_FLAGS, ATOM },	/* ERET */
 	{ 0x0e508000, 0x08508000, EXCEPTION_RETURN_FLAGS, ATOM },	/* LDM {pc}^ */
 	{ 0x0fffa000, 0x08bd8000, RETURN, ATOM },			/* POP {pc} */
@@ -98,7 +99,7 @@ static const struct encoding t32_short[] = {
 	{ 0xff00, 0xbd00, RETURN, ATOM },		/* POP {pc} */
 	{ 0xfff8, 0x4770, RETURN, ATOM },		/* BX lr, BXNS lr */
 	{ 0xff80, 0x4700, INDIRECT, ATOM },		/* BX, BXNS */
-	{ 0xff80, 0x4780, INDIRECT | CALL, ATOM },	/* BLX, BLXNS */
+	{ 0xff80, 0x4780, INDIRECT_CALL, ATOM },	/* BLX, BLXNS */
 	{ 0xffff, 0x46f7, RETURN, ATOM },		/* MOV pc, lr */
 	{ 0xfd87, 0x4487, INDIRECT, ATOM },		/* ADD pc, MOV pc */
 	{ 0xffef, 0xbf20, 0, WAIT },			/* WFE, WFI */

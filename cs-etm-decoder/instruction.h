@@ -42,6 +42,12 @@ static inline bool a64__may_spend_atom(uint32_t opcode)
 	return (opcode & 0x1c000000) == 0x14000000;
 }
 
+/* UDF, as any zeroed memory is. It always takes an exception, so nothing can run past it. */
+static inline bool a64__is_undefined(uint32_t opcode)
+{
+	return !(opcode >> 16);
+}
+
 /* For code that is known to be A64, wherever it lies. */
 struct a64_class a64__classify(uint32_t opcode, bool waits_are_traced);
 

@@ -53,8 +53,12 @@ static void skip_a64(const struct scanner *scanner, uint64_t stop, struct range 
 
 	if (at < scanner->span.start)
 		return;
-	while (at < end && end - at >= 4 && !a64__may_spend_atom(load_le32(bytes_at(scanner, at))))
-		at += 4;
+	for (; at < end && end - at >= 4; at += 4) {
+		uint32_t opcode = load_le32(bytes_at(scanner, at));
+
+		if (a64__may_spend_atom(opcode) || a64__is_undefined(opcode))
+			break;
+	}
 	range->count += (at - range->end) / 4;
 	range->end = at;
 }
@@ -139,6 +143,8 @@ int scanner__scan(struct scanner *scanner, uint64_t location, uint64_t stop, str
 		loss = read_word(scanner, range->end, isa == CS_ETM_T32, &word);
 		if (loss)
 			return loss;
+		if (isa == CS_ETM_A64 && a64__is_undefined(word))
+			break;
 		last = instruction__classify(location__make(range->end, isa), word,
 					     scanner->waits_are_traced);
 		range->end += last.size;

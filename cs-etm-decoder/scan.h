@@ -33,8 +33,8 @@ static inline void scanner__aim(struct scanner *scanner, struct code_source *sou
 
 /*
  * Reads no instruction that starts at the address @stop or later. Returns as code_source.find does,
- * or CS_ETM_LOSS_BAD_PACKET if the code is too long without a branch to be real. In either case
- * @scan has what could be read.
+ * or CS_ETM_LOSS_BAD_PACKET if the code comes to a UDF, or is too long without a branch to be real.
+ * In either case @scan has what could have run.
  */
 int scanner__scan(struct scanner *scanner, uint64_t location, uint64_t stop, struct scan *scan);
 

@@ -27,7 +27,7 @@ class WrongSnapshots(harness.TestCase):
 
     def test_juno_r1_1_comes_with_another_kernel(self):
         snapshot = harness.shared("traces/opencsd/juno_r1_1")
-        self.assert_decodes(snapshot, 10_439, withdrawn=9_478)
+        self.assert_decodes(snapshot, 10_439, withdrawn=7_540)
         skipped_calls = [end for _, end in self.listed_ranges(snapshot)
                          if re.match(r"N i?BR +b\+link", end)]
         self.assertGreater(len(skipped_calls), 100, "a call is always taken")

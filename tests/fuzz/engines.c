@@ -4,6 +4,8 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fuzzed-run.h"
 
+#define KERNEL_HIGH_HALF 0xffff8000
+
 static bool is_damage(const char *line, const struct etm4_config *config)
 {
 	/* The engines place a gap differently if a Q element or a source address leads into it. */
@@ -11,10 +13,16 @@ static bool is_damage(const char *line, const struct etm4_config *config)
 	char *rest;
 	long cause;
 
+	/* Only OpenCSD lets AArch32 code run at an address of more than 32 bits. */
+	if (!strncmp(line, "exception ", strlen("exception "))) {
+		uint64_t high =
+			strtoull(strstr(line, "resume ") + strlen("resume "), NULL, 16) >> 32;
+
+		return high && high != KERNEL_HIGH_HALF && high != UINT32_MAX;
+	}
 	if (strncmp(line, "gap ", strlen("gap ")) != 0)
 		return false;
 	cause = strtol(line + strlen("gap "), &rest, 10);
-	/* Only OpenCSD lets AArch32 code run at an address of more than 32 bits. */
 	if (cause == CS_ETM_LOSS_UNMAPPED)
 		return skips_code || strtoull(rest + strlen(" at "), NULL, 16) >> 32;
 	if (cause == CS_ETM_LOSS_UNTRACED_PATH)

@@ -7,6 +7,7 @@
 #define CONDITIONAL (JUMP | CS_ETM_FLAG_CONDITIONAL)
 #define INDIRECT (JUMP | CS_ETM_FLAG_INDIRECT)
 #define CALL (JUMP | CS_ETM_FLAG_CALL)
+#define INDIRECT_CALL (INDIRECT | CS_ETM_FLAG_CALL)
 #define RETURN (INDIRECT | CS_ETM_FLAG_RETURN)
 #define PAGE 0x1000
 #define TWINS_FILE 1
@@ -34,8 +35,8 @@ static const struct kind a64[] = {
 	{ 0xb5000003, CONDITIONAL, ATOM, 4, 5, 19 },		       /* cbnz */
 	{ 0x36180002, CONDITIONAL, ATOM, 4, 5, 14 },		       /* tbz */
 	{ 0xd61f0200, INDIRECT, ATOM, 2, 0, 0 },		       /* br */
-	{ 0xd63f0020, INDIRECT | CALL, ATOM, 2, 0, 0 },		       /* blr */
-	{ 0xd73f0822, INDIRECT | CALL, ATOM, 1, 0, 0 },		       /* blraa */
+	{ 0xd63f0020, INDIRECT_CALL, ATOM, 2, 0, 0 },		       /* blr */
+	{ 0xd73f0822, INDIRECT_CALL, ATOM, 1, 0, 0 },		       /* blraa */
 	{ 0xd65f03c0, RETURN, ATOM, 5, 0, 0 },			       /* ret */
 	{ 0xd65f0bff, RETURN, ATOM, 1, 0, 0 },			       /* retaa */
 	{ 0xd69f03e0, RETURN | CS_ETM_FLAG_INTERRUPT, ATOM, 1, 0, 0 }, /* eret */
@@ -53,7 +54,7 @@ static const struct kind a32[] = {
 	{ 0x1a000000, CONDITIONAL, ATOM, 15, 0, 24 },	       /* bne */
 	{ 0x979ff101, INDIRECT | CONDITIONAL, ATOM, 1, 0, 0 }, /* ldrls pc, [pc, r1, lsl #2] */
 	{ 0xe12fff13, INDIRECT, ATOM, 1, 0, 0 },	       /* bx r3 */
-	{ 0xe12fff33, INDIRECT | CALL, ATOM, 2, 0, 0 },	       /* blx r3 */
+	{ 0xe12fff33, INDIRECT_CALL, ATOM, 2, 0, 0 },	       /* blx r3 */
 	{ 0xe8bd8010, RETURN, ATOM, 4, 0, 0 },		       /* pop {r4, pc} */
 	{ 0x012fff1e, RETURN, ATOM_OR_NOT_TAKEN, 3, 0, 0 },    /* bxeq lr */
 	{ 0xf57ff06f, 0, ATOM, 1, 0, 0 },		       /* isb */
@@ -63,20 +64,20 @@ static const struct kind a32[] = {
 };
 
 static const struct kind t32[] = {
-	{ 0xf000b800, JUMP, ATOM, 2, 0, 24 },		/* b.w */
-	{ 0xe0000000, JUMP, ATOM, 2, 16, 11 },		/* b */
-	{ 0xf000f800, CALL, ATOM, 6, 0, 24 },		/* bl */
-	{ 0xf0408000, CONDITIONAL, ATOM, 14, 0, 20 },	/* bne.w */
-	{ 0xe8dff001, INDIRECT, ATOM, 1, 0, 0 },	/* tbb [pc, r1] */
-	{ 0x47180000, INDIRECT, ATOM, 1, 0, 0 },	/* bx r3 */
-	{ 0x47980000, INDIRECT | CALL, ATOM, 2, 0, 0 }, /* blx r3 */
-	{ 0x47700000, RETURN, ATOM, 3, 0, 0 },		/* bx lr */
-	{ 0xe8bd8110, RETURN, ATOM, 3, 0, 0 },		/* pop.w {r4, r8, pc} */
-	{ 0xbf080000, 0, IT, 3, 0, 0 },			/* it eq */
-	{ 0xf3bf8f6f, 0, ATOM, 1, 0, 0 },		/* isb */
-	{ 0xbf300000, 0, WAIT, 1, 0, 0 },		/* wfi */
-	{ 0xf8d14770, 0, NO_ATOM, 21, 0, 0 }, /* ldr.w, whose second half reads as bx lr */
-	{ 0x18880000, 0, NO_ATOM, 40, 0, 0 }, /* adds */
+	{ 0xf000b800, JUMP, ATOM, 2, 0, 24 },	      /* b.w */
+	{ 0xe0000000, JUMP, ATOM, 2, 16, 11 },	      /* b */
+	{ 0xf000f800, CALL, ATOM, 6, 0, 24 },	      /* bl */
+	{ 0xf0408000, CONDITIONAL, ATOM, 14, 0, 20 }, /* bne.w */
+	{ 0xe8dff001, INDIRECT, ATOM, 1, 0, 0 },      /* tbb [pc, r1] */
+	{ 0x47180000, INDIRECT, ATOM, 1, 0, 0 },      /* bx r3 */
+	{ 0x47980000, INDIRECT_CALL, ATOM, 2, 0, 0 }, /* blx r3 */
+	{ 0x47700000, RETURN, ATOM, 3, 0, 0 },	      /* bx lr */
+	{ 0xe8bd8110, RETURN, ATOM, 3, 0, 0 },	      /* pop.w {r4, r8, pc} */
+	{ 0xbf080000, 0, IT, 3, 0, 0 },		      /* it eq */
+	{ 0xf3bf8f6f, 0, ATOM, 1, 0, 0 },	      /* isb */
+	{ 0xbf300000, 0, WAIT, 1, 0, 0 },	      /* wfi */
+	{ 0xf8d14770, 0, NO_ATOM, 21, 0, 0 },	      /* ldr.w, whose second half reads as bx lr */
+	{ 0x18880000, 0, NO_ATOM, 40, 0, 0 },	      /* adds */
 };
 
 static const struct kind t32_in_it = { 0xbd100000, RETURN, ATOM_OR_NOT_TAKEN, 0, 0, 0 }; /* pop */

@@ -13,6 +13,7 @@ static const struct mnemonic {
 	{ CS_ETM_A64, "cmp", 0x6b02003f, 0, 0 },
 	{ CS_ETM_A64, "ldr", 0xf9400020, 0, 0 },
 	{ CS_ETM_A64, "svc", 0xd4000001, 0, 0 },
+	{ CS_ETM_A64, "udf", 0x00000000, 0, 0 },
 	{ CS_ETM_A64, "hvc", 0xd4000002, 0, 0 },
 	{ CS_ETM_A64, "smc", 0xd4000003, 0, 0 },
 	{ CS_ETM_A64, "isb", 0xd5033fdf, 0, 0 },
