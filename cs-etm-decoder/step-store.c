@@ -220,11 +220,13 @@ int step_store__insert(struct step_store *store, enum table_kind kind, const str
 int step_store__home(struct step_store *store, const struct code_segment *segment, uint32_t view,
 		     struct segment_home *home)
 {
-	const uint64_t key[] = { (uintptr_t)segment->file, segment->offset,
-				 segment->end - segment->start };
+	const uint64_t numbers[] = { (uintptr_t)segment->file, segment->offset,
+				     segment->end - segment->start };
+	char key[sizeof(numbers)];
 	struct key_entry *entry;
 	int err = -ENOMEM;
 
+	memcpy(key, numbers, sizeof(key));
 	*home = (struct segment_home){ segment->start, view, 0 };
 	pthread_mutex_lock(&store->lock);
 	entry = key_map__insert(&store->homes, key, sizeof(key));

@@ -48,19 +48,20 @@ static const struct kind a64[] = {
 };
 
 static const struct kind a32[] = {
-	{ 0xea000000, JUMP, ATOM, 4, 0, 24 },		       /* b */
-	{ 0xeb000000, CALL, ATOM, 5, 0, 24 },		       /* bl */
-	{ 0x0b000000, CALL, ATOM_OR_NOT_TAKEN, 2, 0, 24 },     /* bleq */
-	{ 0x1a000000, CONDITIONAL, ATOM, 15, 0, 24 },	       /* bne */
-	{ 0x979ff101, INDIRECT | CONDITIONAL, ATOM, 1, 0, 0 }, /* ldrls pc, [pc, r1, lsl #2] */
-	{ 0xe12fff13, INDIRECT, ATOM, 1, 0, 0 },	       /* bx r3 */
-	{ 0xe12fff33, INDIRECT_CALL, ATOM, 2, 0, 0 },	       /* blx r3 */
-	{ 0xe8bd8010, RETURN, ATOM, 4, 0, 0 },		       /* pop {r4, pc} */
-	{ 0x012fff1e, RETURN, ATOM_OR_NOT_TAKEN, 3, 0, 0 },    /* bxeq lr */
-	{ 0xf57ff06f, 0, ATOM, 1, 0, 0 },		       /* isb */
-	{ 0xe320f003, 0, WAIT, 1, 0, 0 },		       /* wfi */
-	{ 0xf5d0f000, 0, NO_ATOM, 3, 0, 0 },		       /* pld [r0] */
-	{ 0xe0810002, 0, NO_ATOM, 58, 0, 0 },		       /* add */
+	{ 0xea000000, JUMP, ATOM, 4, 0, 24 },		   /* b */
+	{ 0xeb000000, CALL, ATOM, 5, 0, 24 },		   /* bl */
+	{ 0x0b000000, CALL, ATOM_OR_NOT_TAKEN, 2, 0, 24 }, /* bleq */
+	{ 0x1a000000, CONDITIONAL, ATOM, 15, 0, 24 },	   /* bne */
+	{ 0x979ff101, INDIRECT | CS_ETM_FLAG_CONDITIONAL, ATOM, 1, 0,
+	  0 },						    /* ldrls pc, [pc, r1, lsl #2] */
+	{ 0xe12fff13, INDIRECT, ATOM, 1, 0, 0 },	    /* bx r3 */
+	{ 0xe12fff33, INDIRECT_CALL, ATOM, 2, 0, 0 },	    /* blx r3 */
+	{ 0xe8bd8010, RETURN, ATOM, 4, 0, 0 },		    /* pop {r4, pc} */
+	{ 0x012fff1e, RETURN, ATOM_OR_NOT_TAKEN, 3, 0, 0 }, /* bxeq lr */
+	{ 0xf57ff06f, 0, ATOM, 1, 0, 0 },		    /* isb */
+	{ 0xe320f003, 0, WAIT, 1, 0, 0 },		    /* wfi */
+	{ 0xf5d0f000, 0, NO_ATOM, 3, 0, 0 },		    /* pld [r0] */
+	{ 0xe0810002, 0, NO_ATOM, 58, 0, 0 },		    /* add */
 };
 
 static const struct kind t32[] = {

@@ -11,6 +11,7 @@
 #define JUMP CS_ETM_FLAG_BRANCH
 #define CALL (JUMP | CS_ETM_FLAG_CALL)
 #define INDIRECT (JUMP | CS_ETM_FLAG_INDIRECT)
+#define INDIRECT_CALL (INDIRECT | CS_ETM_FLAG_CALL)
 #define RETURN (INDIRECT | CS_ETM_FLAG_RETURN)
 #define IF CS_ETM_FLAG_CONDITIONAL
 #define BARRIER BIT(30)
@@ -31,7 +32,7 @@ static const struct example a32[] = {
 	{ 0xfb00001f, CALL, 0x86 },		   /* blx */
 	{ 0xe12fff1e, RETURN, 0 },		   /* bx lr */
 	{ 0x012fff13, INDIRECT | IF, 0 },	   /* bxeq r3 */
-	{ 0xe12fff33, INDIRECT | CALL, 0 },	   /* blx r3 */
+	{ 0xe12fff33, INDIRECT_CALL, 0 },	   /* blx r3 */
 	{ 0xe12fff23, INDIRECT, 0 },		   /* bxj r3 */
 	{ 0xe160006e, EXCEPTION_RETURN_FLAGS, 0 }, /* eret */
 	{ 0xf8bd0a00, EXCEPTION_RETURN_FLAGS, 0 }, /* rfeia sp! */
@@ -74,7 +75,7 @@ static const struct example t32[] = {
 	{ 0xf7ffefae, CALL, -0xa2 },		   /* blx */
 	{ 0x4770, RETURN, 0 },			   /* bx lr */
 	{ 0x4718, INDIRECT, 0 },		   /* bx r3 */
-	{ 0x4798, INDIRECT | CALL, 0 },		   /* blx r3 */
+	{ 0x4798, INDIRECT_CALL, 0 },		   /* blx r3 */
 	{ 0xbd10, RETURN, 0 },			   /* pop {r4, pc} */
 	{ 0xe8bd8110, RETURN, 0 },		   /* ldmia.w sp!, {r4, r8, pc} */
 	{ 0xf85dfb04, RETURN, 0 },		   /* ldr.w pc, [sp], #4 */
@@ -104,7 +105,7 @@ static const struct example t32[] = {
 	{ 0xf00fe001, 0, 0 },			   /* lctp */
 	{ 0xe89f8001, 0, 0 },			   /* clrm {r0, APSR} */
 	{ 0x4774, RETURN, 0 },			   /* bxns lr */
-	{ 0x4784, INDIRECT | CALL, 0 },		   /* blxns r0 */
+	{ 0x4784, INDIRECT_CALL, 0 },		   /* blxns r0 */
 	{ 0xe97fe97f, 0, 0 },			   /* sg */
 	{ 0xf0dfe7eb, 0, 0 },			   /* bf 2 */
 };
