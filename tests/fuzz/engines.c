@@ -4,30 +4,19 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fuzzed-run.h"
 
-#define KERNEL_HIGH_HALF 0xffff8000
-
 static bool is_damage(const char *line, const struct etm4_config *config)
 {
-	/* The engines place a gap differently if a Q element or a source address leads into it. */
-	bool skips_code = config->ete || config->q_elements;
-	char *rest;
 	long cause;
 
-	/* Only OpenCSD lets AArch32 code run at an address of more than 32 bits. */
-	if (!strncmp(line, "exception ", strlen("exception "))) {
-		uint64_t high =
-			strtoull(strstr(line, "resume ") + strlen("resume "), NULL, 16) >> 32;
-
-		return high && high != KERNEL_HIGH_HALF && high != UINT32_MAX;
-	}
 	if (strncmp(line, "gap ", strlen("gap ")) != 0)
 		return false;
-	cause = strtol(line + strlen("gap "), &rest, 10);
-	if (cause == CS_ETM_LOSS_UNMAPPED)
-		return skips_code || strtoull(rest + strlen(" at "), NULL, 16) >> 32;
+	cause = strtol(line + strlen("gap "), NULL, 10);
+	/* The engines differ on how much of a Q element or of speculation they can follow. */
 	if (cause == CS_ETM_LOSS_UNTRACED_PATH)
-		return skips_code || config->max_speculation;
-	return cause == CS_ETM_LOSS_BAD_PACKET || cause == CS_ETM_LOSS_UNSUPPORTED;
+		return config->q_elements || config->max_speculation;
+	/* A random run never leaves its code. */
+	return cause == CS_ETM_LOSS_BAD_PACKET || cause == CS_ETM_LOSS_UNMAPPED ||
+	       cause == CS_ETM_LOSS_UNSUPPORTED;
 }
 
 /* How much of @text to compare. Damage may have withdrawn what came after the last range before it. */
@@ -82,6 +71,31 @@ static void keep_execution(char *text)
 	*kept = '\0';
 }
 
+/* Only OpenCSD lets an AArch32 return address have over 32 bits, so the low halves are compared. */
+static void shorten_return_addresses(char *text)
+{
+	while ((text = strstr(text, "resume "))) {
+		char *digits = text + strlen("resume "), *end = strchrnul(digits, '\n');
+		char *low = end - digits > 8 ? end - 8 : digits;
+
+		low += strspn(low, "0");
+		memmove(digits, low, strlen(low) + 1);
+		text = digits;
+	}
+}
+
+/* Leaves what the engines must agree on. Returns whether damage cut that short. */
+static bool prepare(char *text, const struct etm4_config *config)
+{
+	size_t size = undamaged_size(text, config);
+
+	cut_at(text, size);
+	shorten_return_addresses(text);
+	if (config->max_speculation)
+		keep_execution(text);
+	return size != SIZE_MAX;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct random_run run;
@@ -95,13 +109,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	native = machine__decode(&run.machine, ENGINE_NATIVE, &run.trace, 0, WHOLE_TRACE);
 	reference = machine__decode(&run.machine, ENGINE_OPENCSD, &run.trace, 0, piece);
 	config = etm4__config(&run.machine.unit);
-	damage = min_u64(undamaged_size(native, &config), undamaged_size(reference, &config));
+	damage = prepare(native, &config) ? strlen(native) : SIZE_MAX;
+	if (prepare(reference, &config))
+		damage = min_u64(damage, strlen(reference));
 	cut_at(native, damage);
 	cut_at(reference, damage);
-	if (config.max_speculation) {
-		keep_execution(native);
-		keep_execution(reference);
-	}
 	drop_last_contexts(native);
 	drop_last_contexts(reference);
 	if (!texts_agree("native", native, "OpenCSD", reference)) {
