@@ -28,6 +28,9 @@ lint: $(LINT_C:%=$(O)/lint/%.format) $(LINT_TIDY:%=$(O)/lint/%.tidy) \
 	$(if $(LINT_TYPED),$(Q)MYPYPATH=tests mypy --strict --scripts-are-modules \
 		--no-error-summary --cache-dir $(O)/lint/mypy $(LINT_TYPED))
 
+# The analyser would spend five times as long on each function that has too many paths to finish.
+TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=45000
+
 passed = @mkdir -p $(@D) && touch $@
 
 $(O)/lint/%.format: % .clang-format
@@ -38,7 +41,7 @@ $(O)/lint/%.tidy: % .clang-tidy tests/.clang-tidy
 	$(call say,TIDY)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
-	$(Q)$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+	$(Q)$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(TIDY_FLAGS)
 	$(passed)
 
 $(O)/lint/%.flake8: % .flake8

@@ -6,12 +6,11 @@ tracelab=$CS_ETM_SHARED/tracelab/tracelab
 
 # true_samples DOOR ENGINE RECORDING ITRACE PERIOD DEPTH
 true_samples() {
-	local inject=(build/cs-etm inject --engine "$2") out=$scratch/out.data recording verdict
+	local inject=(build/cs-etm inject --engine "$2") out=$work/out.data recording verdict
 	[ "$1" = cs-etm ] || inject=(build/perf inject)
-	printf '[cs-etm]\nengine = %s\n' "$2" >"$scratch/perfconfig"
-	rm -f "$out"
+	printf '[cs-etm]\nengine = %s\n' "$2" >"$work/perfconfig"
 	recording=$("$tracelab" make "$3") &&
-		PERF_CONFIG=$scratch/perfconfig "${inject[@]}" -i "$recording" -o "$out" \
+		PERF_CONFIG=$work/perfconfig "${inject[@]}" -i "$recording" -o "$out" \
 			--itrace="$4" --strip || return
 	# The same bytes need not be checked again.
 	verdict=$scratch/true-$3-$4-$(sha1sum <"$out" | cut -c-40)
@@ -22,30 +21,31 @@ true_samples() {
 # true_counts RECORDING BINARY
 true_counts() {
 	local recording binary
-	rm -f "$scratch/counts"
 	recording=$("$tracelab" make "$1") &&
 		binary=$(find "$(dirname "$recording")/root" -type f -name "$2*" \
 			\( -path '*/bin/*' -o -name '*.so*' \)) &&
 		build/cs-etm profile -i "$recording" --binary "$binary" --format bolt \
-			-o "$scratch/counts" &&
-		"$tracelab" counts "$1" "$2" "$scratch/counts"
+			-o "$work/counts" &&
+		"$tracelab" counts "$1" "$2" "$work/counts"
 }
 
 check "make perf" make all perf WERROR=1
 recordings=$("$tracelab" list | grep -v '^bench-')
-check "the list of recordings" test -n "$recordings"
+# First, since two checks must not make the same one at once.
+# shellcheck disable=SC2086 # a list of words
+check "make the recordings" "$tracelab" make $recordings
 for door in cs-etm perf; do
 	for engine in native opencsd; do
 		for name in $recordings; do
-			check "$door, $engine: $name" true_samples $door $engine "$name" i1000il64 1000 64
+			check_aside "$door, $engine: $name" true_samples $door $engine "$name" i1000il64 1000 64
 		done
-		check "$door, $engine: sort-v0 at i7il16" true_samples $door $engine sort-v0 i7il16 7 16
-		check "$door, $engine: sort-v0 at il64" true_samples $door $engine sort-v0 il64 100000 64
+		check_aside "$door, $engine: sort-v0 at i7il16" true_samples $door $engine sort-v0 i7il16 7 16
+		check_aside "$door, $engine: sort-v0 at il64" true_samples $door $engine sort-v0 il64 100000 64
 	done
 done
 
 for pair in sort:sort-demo sqlite:libsqlite3 lua-retstack:lua5.4 \
 	{etr,trbe}-cpus:{sort-demo,libsqlite3,lua5.4} etr-family:{sort-demo,lua5.4} \
 	exec:{libsqlite3,lua5.4}; do
-	check "counts: $pair" true_counts "${pair%:*}" "${pair#*:}"
+	check_aside "counts: $pair" true_counts "${pair%:*}" "${pair#*:}"
 done

@@ -17,12 +17,11 @@ record_labs() {
 
 # true_kernel DOOR LAB RECORDING KERNEL ITRACE [OPTION...], where KERNEL is vmlinux, vmlinuz or -.
 true_kernel() {
-	local door=$1 lab=$labs/$2 recording=$3 kernel=$4 itrace=$5 out=$scratch/out.data
+	local door=$1 lab=$labs/$2 recording=$3 kernel=$4 itrace=$5 out=$work/out.data
 	local inject=(build/cs-etm inject)
 	shift 5
 	[ "$door" = cs-etm ] || inject=(build/perf inject)
 	[ "$kernel" = - ] || inject+=(--vmlinux "$("$kernellab" "$kernel" "$lab")")
-	rm -f "$out"
 	"${inject[@]}" -i "$lab/$recording" --symfs "$lab/root" --itrace="$itrace" --strip -o "$out" &&
 		"$kernellab" check "$lab" "$out" --scope "${recording%.*}" "$@"
 }
@@ -33,9 +32,9 @@ same_at_any_jobs() {
 	vmlinux=$("$kernellab" vmlinux "$labs/$1") || return
 	for jobs in 1 5; do
 		build/cs-etm inject -j$jobs -i "$labs/$1/wide.data" --symfs "$labs/$1/root" \
-			-k "$vmlinux" --itrace=i97il --strip -o - >"$scratch/j$jobs.data" || return
+			-k "$vmlinux" --itrace=i97il --strip -o - >"$work/j$jobs.data" || return
 	done
-	cmp "$scratch/j1.data" "$scratch/j5.data"
+	cmp "$work/j1.data" "$work/j5.data"
 }
 
 # true_entries LAB
@@ -43,17 +42,18 @@ true_entries() {
 	local vmlinux
 	vmlinux=$("$kernellab" vmlinux "$labs/$1") &&
 		build/cs-etm profile -i "$labs/$1/wide.data" --symfs "$labs/$1/root" -k "$vmlinux" \
-			--binary vmlinux --format llvm -o "$scratch/kernel.prof" &&
-		llvm-profdata-19 merge --sample --extbinary "$scratch/kernel.prof" \
-			-o "$scratch/kernel.afdo" &&
-		"$kernellab" entries "$labs/$1" "$scratch/kernel.prof"
+			--binary vmlinux --format llvm -o "$work/kernel.prof" &&
+		llvm-profdata-19 merge --sample --extbinary "$work/kernel.prof" \
+			-o "$work/kernel.afdo" &&
+		"$kernellab" entries "$labs/$1" "$work/kernel.prof"
 }
 
 check "make perf" make all perf WERROR=1
-if check "boot the kernels" record_labs; then
+if check "boot the kernels" record_labs &&
+	check "fetch the vmlinux" "$kernellab" vmlinux "$labs/ete"; then
 	while read -ra row; do
 		for door in cs-etm perf; do
-			check "$door: ${row[*]}" true_kernel $door "${row[@]}" </dev/null
+			check_aside "$door: ${row[*]}" true_kernel $door "${row[@]}"
 		done
 	done <<-END
 		ete wide.kcore - i1i
@@ -70,8 +70,7 @@ if check "boot the kernels" record_labs; then
 		kpti wide.kcore - i97ig64 --lost 0.5 --wrong 0.05
 		ete task.kcore - i97ig64 --lost 10 --wrong 0.5
 	END
-	check "the same on any number of threads" same_at_any_jobs patch
-	check "entry counts" true_entries ete
-	check "signals, vectors and sleep" "$kernellab" views "$labs/ete" build/cs-etm
+	check_aside "the same on any number of threads" same_at_any_jobs patch
+	check_aside "entry counts" true_entries ete
+	check_aside "signals, vectors and sleep" "$kernellab" views "$labs/ete" build/cs-etm
 fi
-rm -rf "$labs" "$scratch/out.data"
