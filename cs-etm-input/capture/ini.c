@@ -2,18 +2,41 @@
 #include "cs-etm-input/capture/ini.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <iconv.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\"'"
 
-uint64_t ini_hash(const char *name)
+/* The caller frees it. NULL if memory ran out. */
+static char *lower_case_key(const char *section, const char *name)
 {
-	uint64_t hash = 1;
+	char *key;
 
-	for (; *name; name++)
-		hash = hash_pair(hash ^ hash >> 29, tolower((uint8_t)*name));
-	return hash;
+	if (asprintf(&key, "%s\n%s", section, name) < 0)
+		return NULL;
+	for (char *letter = key; *letter; letter++)
+		*letter = tolower((uint8_t)*letter);
+	return key;
+}
+
+struct key_entry *ini_names__insert(struct key_map *names, const char *section, const char *name)
+{
+	char *key = lower_case_key(section, name);
+	struct key_entry *entry = key ? key_map__insert_string(names, key) : NULL;
+
+	free(key);
+	return entry;
+}
+
+struct key_entry *ini_names__find(const struct key_map *names, const char *section,
+				  const char *name)
+{
+	char *key = lower_case_key(section, name);
+	struct key_entry *entry = key ? key_map__find_string(names, key) : NULL;
+
+	free(key);
+	return entry;
 }
 
 static char *trim(char *text)
@@ -74,7 +97,7 @@ static int ini__add(struct ini *ini, const char *section, char *line)
 {
 	char *value = strchr(line, '=');
 	struct ini_entry entry = { .section = section };
-	struct map_entry *slot;
+	struct key_entry *slot;
 
 	if (!value)
 		return -EINVAL;
@@ -83,7 +106,7 @@ static int ini__add(struct ini *ini, const char *section, char *line)
 	if (!*entry.value)
 		return 0;
 	entry.key = trim(strsep(&line, "("));
-	slot = map__insert(&ini->index, ini_hash(section), ini_hash(entry.key));
+	slot = ini_names__insert(&ini->index, section, entry.key);
 	if (!slot)
 		return -ENOMEM;
 	if (!slot->pointer)
@@ -136,7 +159,7 @@ int ini__parse(struct ini *ini, const uint8_t *bytes, size_t size, size_t *bad_l
 
 const char *ini__get(const struct ini *ini, const char *section, const char *key)
 {
-	const struct map_entry *slot = map__find(&ini->index, ini_hash(section), ini_hash(key));
+	const struct key_entry *slot = ini_names__find(&ini->index, section, key);
 
 	return slot ? slot->pointer : NULL;
 }
@@ -146,5 +169,5 @@ void ini__free(struct ini *ini)
 	free(ini->text);
 	ini->text = NULL;
 	array__free(&ini->entries);
-	map__free(&ini->index);
+	key_map__free(&ini->index, NULL);
 }

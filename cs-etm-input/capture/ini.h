@@ -20,7 +20,7 @@ struct ini_entry {
 struct ini {
 	char *text;
 	ARRAY(struct ini_entry) entries; /* in file order */
-	struct map index;
+	struct key_map index;
 };
 
 /* Returns 0, -ENOMEM, or -EINVAL and the number of the @bad_line. Free @ini either way. */
@@ -36,7 +36,9 @@ bool ini_number(const char *text, uint64_t *number);
 /* Cuts the first item off a list with commas, and trims it. NULL once @list is used up. */
 char *ini_next_item(char **list);
 
-/* A hash of @name that is blind to letter case. */
-uint64_t ini_hash(const char *name);
+/* As key_map__insert() and key_map__find(), by two names in any letter case. */
+struct key_entry *ini_names__insert(struct key_map *names, const char *section, const char *name);
+struct key_entry *ini_names__find(const struct key_map *names, const char *section,
+				  const char *name);
 
 #endif

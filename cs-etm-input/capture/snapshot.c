@@ -36,8 +36,8 @@ struct snapshot {
 	size_t ini_bytes;
 	int32_t nr_cpus;
 	ARRAY(struct snapshot_device) devices;
-	struct map device_names; /* to 1 + the index of the first, by ini_hash() */
-	struct map cores;	 /* the same for the core of a source, by the source's name */
+	struct key_map device_names; /* to 1 + the index of the first */
+	struct key_map cores;	     /* the same for the core of a source, by the source's name */
 	ARRAY(struct snapshot_buffer) buffers;
 };
 
@@ -87,7 +87,7 @@ static bool device__is(const struct snapshot_device *device, const char *class)
 static int snapshot__read_device(struct snapshot *snapshot, const char *file)
 {
 	struct snapshot_device *device;
-	struct map_entry *entry;
+	struct key_entry *entry;
 	int err;
 
 	if (snapshot->devices.nr == MAX_DEVICES)
@@ -104,7 +104,7 @@ static int snapshot__read_device(struct snapshot *snapshot, const char *file)
 		return snapshot__lacks(snapshot, file, "device", "name");
 	if (device__is(device, "core"))
 		device->cpu = snapshot->nr_cpus++;
-	entry = map__insert(&snapshot->device_names, ini_hash(device->name), 0);
+	entry = ini_names__insert(&snapshot->device_names, "", device->name);
 	if (entry && !entry->value)
 		entry->value = snapshot->devices.nr;
 	return entry ? 0 : -ENOMEM;
@@ -194,14 +194,14 @@ static enum cs_etm_profile core_type__profile(const char *type)
 static int snapshot__pair_cores(struct snapshot *snapshot)
 {
 	array_for_each(line, &snapshot->trace.entries) {
-		const struct map_entry *core =
-			map__find(&snapshot->device_names, ini_hash(line->key), 0);
-		struct map_entry *entry;
+		const struct key_entry *core =
+			ini_names__find(&snapshot->device_names, "", line->key);
+		struct key_entry *entry;
 
 		if (!core || snapshot->devices.items[core->value - 1].cpu < 0 ||
 		    strcasecmp(line->section, "core_trace_sources") != 0)
 			continue;
-		entry = map__insert(&snapshot->cores, ini_hash(line->value), 0);
+		entry = ini_names__insert(&snapshot->cores, "", line->value);
 		if (!entry)
 			return -ENOMEM;
 		entry->value = entry->value ?: core->value;
@@ -213,7 +213,7 @@ static int snapshot__pair_cores(struct snapshot *snapshot)
 static void snapshot__claim_core(struct snapshot *snapshot, const struct snapshot_device *source,
 				 struct cs_etm_unit_opts *unit)
 {
-	const struct map_entry *entry = map__find(&snapshot->cores, ini_hash(source->name), 0);
+	const struct key_entry *entry = ini_names__find(&snapshot->cores, "", source->name);
 	struct snapshot_device *core = entry ? &snapshot->devices.items[entry->value - 1] : NULL;
 
 	unit->cpu = core && !core->traced ? core->cpu : snapshot->nr_cpus++;
@@ -354,7 +354,7 @@ static int snapshot__read_sources(struct snapshot *snapshot)
 		if (strcasecmp(entry->section, "source_buffers") != 0)
 			continue;
 		all_share_one = false;
-		if (!map__find(&snapshot->device_names, ini_hash(entry->key), 0))
+		if (!ini_names__find(&snapshot->device_names, "", entry->key))
 			recording__warn(snapshot->recording, false,
 					"skipped the source %s: no device has that name",
 					entry->key);
@@ -440,8 +440,8 @@ static void snapshot__free(struct snapshot *snapshot)
 		ini__free(&device->ini);
 	array__free(&snapshot->devices);
 	array__free(&snapshot->buffers);
-	map__free(&snapshot->cores);
-	map__free(&snapshot->device_names);
+	key_map__free(&snapshot->cores, NULL);
+	key_map__free(&snapshot->device_names, NULL);
 	ini__free(&snapshot->root);
 	ini__free(&snapshot->trace);
 	free(snapshot->buffer_list);

@@ -87,11 +87,13 @@ static int run(int argc, char **argv)
 	options__parse(&options, &syntax, &listing, argc, argv);
 	error = decoding__open(&decoding, &options, options.input);
 	decoding.streams = true;
-	error = error								     ?:
-			decoding__start(&decoding, &(struct cs_etm_session_opts){})  ?:
-			decoding__need_trace(&decoding)				     ?:
-			output__open(&listing.output, "-", &options, 0) ?:
-			list(&listing, &decoding);
+	if (!error)
+		error = decoding__start(&decoding, &(struct cs_etm_session_opts){});
+	if (!error)
+		error = decoding__need_trace(&decoding);
+	if (!error)
+		error = output__open(&listing.output, "-", &options, 0) ?:
+									  list(&listing, &decoding);
 	error = output__close(&listing.output, error);
 	decoding__close(&decoding);
 	options__free(&options);
