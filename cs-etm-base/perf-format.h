@@ -136,4 +136,21 @@ static inline bool is_data_mapping(const void *record)
 	       (protection && !(protection & PROT_EXEC));
 }
 
+/* What comes before the addresses of one mode in a call chain. */
+static inline uint64_t context_mark(uint8_t cpumode)
+{
+	switch (cpumode) {
+	case PERF_RECORD_MISC_KERNEL:
+		return PERF_CONTEXT_KERNEL;
+	case PERF_RECORD_MISC_HYPERVISOR:
+		return PERF_CONTEXT_HV;
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+		return PERF_CONTEXT_GUEST_KERNEL;
+	case PERF_RECORD_MISC_GUEST_USER:
+		return PERF_CONTEXT_GUEST_USER;
+	default:
+		return PERF_CONTEXT_USER;
+	}
+}
+
 #endif

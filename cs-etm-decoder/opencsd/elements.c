@@ -24,7 +24,7 @@ static bool starts_in_place(struct opencsd *opencsd, uint64_t start, const struc
 	/* Where the way to a source address is not known, the branch itself still is. */
 	if (is_mark(mark, MARK_SOURCE) && now->position == POSITION_LOST) {
 		if (without_t32_bit(start) == without_t32_bit(mark->value))
-			return now->has_context;
+			return now->has_context && now->watch.has_context;
 		if (!now->gap.cause)
 			give_up(opencsd);
 	}

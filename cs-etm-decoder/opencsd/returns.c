@@ -64,7 +64,11 @@ static bool starts_walk(const struct opencsd *opencsd, uint64_t offset)
 	if (opencsd->now.watch.end != offset || bytes[0] != HEADER_EXCEPTION)
 		return false;
 	/* Unless the end cuts the exception short, or its address is the branch's target too. */
-	return etm4__parse(&opencsd->config, bytes, size, &packet) && !packet.at_target;
+	if (!etm4__parse(&opencsd->config, bytes, size, &packet) || packet.at_target)
+		return false;
+	/* Nothing runs before a chained one. */
+	return !opencsd->now.aarch32 ||
+	       (etm4_update__apply(packet.value, 0) | 3) != (ETM4_TAIL_CHAIN_ADDRESS | 3);
 }
 
 size_t opencsd__feed_with_returns(struct opencsd *opencsd, uint64_t from, size_t size)

@@ -4,6 +4,7 @@
 #include <cs-etm/events.h>
 
 #include "cs-etm-base/number-text.h"
+#include "cs-etm-base/perf-format.h"
 #include "cs-etm-session/history/places.h"
 #include "cs-etm-session/session.h"
 
@@ -371,22 +372,6 @@ static int history_finder__find(struct history_finder *finder, const struct orig
 	finder->result_stacks = sample->stacks;
 	sample->stacks = NULL;
 	return err;
-}
-
-static uint64_t context_mark(uint8_t cpumode)
-{
-	switch (cpumode) {
-	case PERF_RECORD_MISC_KERNEL:
-		return PERF_CONTEXT_KERNEL;
-	case PERF_RECORD_MISC_HYPERVISOR:
-		return PERF_CONTEXT_HV;
-	case PERF_RECORD_MISC_GUEST_KERNEL:
-		return PERF_CONTEXT_GUEST_KERNEL;
-	case PERF_RECORD_MISC_GUEST_USER:
-		return PERF_CONTEXT_GUEST_USER;
-	default:
-		return PERF_CONTEXT_USER;
-	}
 }
 
 static enum cs_etm_history history_finder__describe(struct history_finder *finder,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-synth/calls/stack.h"
 
-#include <linux/perf_event.h>
+#include "cs-etm-base/perf-format.h"
 
 #define MAX_OWN_SITES 4096 /* of one activation; past that the older half goes */
 #define MAX_SITES 65536	   /* that are searched, and that are kept of abandoned activations */
@@ -152,22 +152,6 @@ size_t call_stack__find_return(const struct cs_etm_call_stack *stack, uint64_t a
 		if (frame__returns_to(&stack->activations.items[i].frame, address))
 			return i - 1;
 	return NOT_FOUND;
-}
-
-static uint64_t context_mark(uint8_t cpumode)
-{
-	switch (cpumode) {
-	case PERF_RECORD_MISC_KERNEL:
-		return PERF_CONTEXT_KERNEL;
-	case PERF_RECORD_MISC_HYPERVISOR:
-		return PERF_CONTEXT_HV;
-	case PERF_RECORD_MISC_GUEST_KERNEL:
-		return PERF_CONTEXT_GUEST_KERNEL;
-	case PERF_RECORD_MISC_GUEST_USER:
-		return PERF_CONTEXT_GUEST_USER;
-	default:
-		return PERF_CONTEXT_USER;
-	}
 }
 
 size_t call_stack__chain(const struct cs_etm_call_stack *stack, const struct cs_etm_sample *sample,
