@@ -120,7 +120,7 @@ const struct cs_etm_doubt *cs_etm_session__doubt(struct cs_etm_session *session,
 	if (session->pipeline.totals.guessed_threads)
 		*next++ = (struct cs_etm_doubt){
 			"guessed_threads",
-			"with no IDs in the trace, samples may name the wrong thread",
+			"with no IDs in the trace, samples may name the wrong thread and its callers",
 			remedy(TROUBLE_GUESSED_THREADS, circumstances),
 			machine->changed_code ? 0 : decoded, false
 		};

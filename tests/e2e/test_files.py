@@ -93,6 +93,21 @@ class Meanwhile(handmade.TestCase):
         self.assert_named(self.cut)
         self.assert_named(self.rewrite)
 
+    def test_cut_under_a_worker(self):
+        """The code that the end of the trace runs is first read once the file has been cut."""
+        path = self.put("app", elf(loop(2).ljust(0x8000, b"\0") + loop(2) * 64, build_id=ID))
+        made = Recording().map(path, START, ID, size=0x9000)
+        for n in range(64):
+            made.run(trace(START + (0x8000 + 8 * n) * (n >= 32), atoms("E" * 50_000)))
+        with subprocess.Popen([harness.COMMAND, "inject", "-j2", "--itrace=i50il", "-o", "-", "-i",
+                               made.save(self.tmp / "perf.data")], stdout=subprocess.PIPE,
+                              stderr=subprocess.PIPE) as running:
+            running.stdout.read(1 << 20)
+            os.truncate(path, 0)
+            said = running.communicate()[1].decode()
+        self.assertIn(f"{path} was changed while it was being read", said)
+        self.assertEqual(running.returncode, 1)
+
     def test_cut_or_rewritten_under_perf(self):
         for change in self.cut, self.rewrite:
             self.assert_named(change, harness.our_perf(), "script", "-i", "perf.data",

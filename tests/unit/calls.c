@@ -15,6 +15,7 @@
 #define TRACE_ON 0x04
 #define OVERFLOW "\x00\x05"
 #define SVC_EXCEPTION 2
+#define NO_ID 0xff
 
 /* outer: bl inner; bl inner; inner: svc 0; b . */
 #define OUTER 0x1000
@@ -52,12 +53,12 @@ static void story__free(struct story *story)
 /* Thread 0 is the idle task, and runs in the kernel. */
 static void start(struct story *story, uint8_t tid, uint64_t address, const char *atoms)
 {
-	const uint8_t context[] = { 0x81, 0xb0 | !tid, tid, 0, 0, 0 };
+	const uint8_t context[] = { 0x81, tid == NO_ID ? 0x30 : 0xb0 | !tid, tid, 0, 0, 0 };
 
 	encoder__async(&story->encoder);
 	encoder__info(&story->encoder, 0);
 	encoder__byte(&story->encoder, TRACE_ON);
-	bytes__append(&story->encoder.bytes, context, sizeof(context));
+	bytes__append(&story->encoder.bytes, context, tid == NO_ID ? 2 : sizeof(context));
 	encoder__address(&story->encoder, address, FORM_LONG64, NULL);
 	encoder__atoms(&story->encoder, atoms);
 }
@@ -142,6 +143,22 @@ static void a_loss_elsewhere_reaches_the_public_stack(void **state)
 	assert_int_equal(depth_after_a_loss(INNER + 4, "E"), 1);
 	/* Only the call that it makes there is left. */
 	assert_int_equal(depth_after_a_loss(OUTER, "EE"), 1);
+}
+
+static void a_guessed_thread_that_resumes_elsewhere_may_be_another(void **state)
+{
+	struct story story;
+
+	(void)state;
+	story__init(&story);
+	start(&story, NO_ID, OUTER, "E");
+	call_the_kernel(&story);
+	drain(&story, 0);
+	start(&story, NO_ID, OUTER, "EE");
+	drain(&story, 0);
+	tell(&story);
+	assert_int_equal(story.last_depth[0], 1);
+	story__free(&story);
 }
 
 /* What a decoding gave, boiled down. */
@@ -320,6 +337,7 @@ int main(void)
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_cpu_has_its_own_idle_task),
 		cmocka_unit_test(a_loss_elsewhere_reaches_the_public_stack),
+		cmocka_unit_test(a_guessed_thread_that_resumes_elsewhere_may_be_another),
 		cmocka_unit_test(digests_give_the_same_chains),
 		cmocka_unit_test(digests_give_the_same_calls),
 		cmocka_unit_test(the_tree_has_the_stack_of_every_instruction),
