@@ -4,9 +4,11 @@ import gzip
 import io
 import os
 import re
+import signal
 import struct
 import subprocess
 import zipfile
+from pathlib import Path
 
 from support import handmade, harness
 from support.handmade import MMAP2, PID, TURNS, Recording, atoms, elf, loop, trace
@@ -94,7 +96,7 @@ class Meanwhile(handmade.TestCase):
         self.assert_named(self.rewrite)
 
     def test_cut_under_a_worker(self):
-        """The code that the end of the trace runs is first read once the file has been cut."""
+        """A thread that blocked SIGBUS would die without the handler's message."""
         path = self.put("app", elf(loop(2).ljust(0x8000, b"\0") + loop(2) * 64, build_id=ID))
         made = Recording().map(path, START, ID, size=0x9000)
         for n in range(64):
@@ -103,8 +105,11 @@ class Meanwhile(handmade.TestCase):
                                made.save(self.tmp / "perf.data")], stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE) as running:
             running.stdout.read(1 << 20)
+            blocked = [int(re.search(r"SigBlk:\s*(\w+)", status.read_text())[1], 16)
+                       for status in Path(f"/proc/{running.pid}/task").glob("*/status")]
             os.truncate(path, 0)
             said = running.communicate()[1].decode()
+        self.assertEqual({mask >> signal.SIGBUS - 1 & 1 for mask in blocked}, {0})
         self.assertIn(f"{path} was changed while it was being read", said)
         self.assertEqual(running.returncode, 1)
 
