@@ -201,7 +201,8 @@ int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 	struct pipeline *pipeline = &session->pipeline;
 	int err = last && session->in_rounds ? cs_etm_session__end_round(session, true) : 0;
 
-	err = err ?: plan(session, last) ?: decode_until(session, UINT64_MAX);
+	if (!err)
+		err = plan(session, last) ?: decode_until(session, UINT64_MAX);
 	if (!last)
 		return err;
 	workers__stop(&session->workers);

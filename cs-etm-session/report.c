@@ -241,7 +241,8 @@ int cs_etm_session__counts(struct cs_etm_session *session, cs_etm_count_fn visit
 
 	for (unsigned int i = 0; i < session->workers.nr && !err; i++)
 		err = counts__merge(counts, &session->workers.each[i].tools.counts);
-	return err									     ?:
-		       visit_table(session, &counts->runs, CS_ETM_COUNT_RUN, visit, context) ?:
+	if (err)
+		return err;
+	return visit_table(session, &counts->runs, CS_ETM_COUNT_RUN, visit, context) ?:
 		       visit_table(session, &counts->branches, CS_ETM_COUNT_BRANCH, visit, context);
 }

@@ -121,8 +121,11 @@ int cs_etm_session__add_build_id(struct cs_etm_session *session, const char *pat
 
 int cs_etm_session__add_record(struct cs_etm_session *session, const void *record)
 {
-	return session__prepare_to_add(session)					   ?:
-		       history_finder__add_record(session->history_finder, record) ?:
+	int err = session__prepare_to_add(session);
+
+	if (err)
+		return err;
+	return history_finder__add_record(session->history_finder, record) ?:
 		       records__add(&session->records, record, &session->pipeline.why);
 }
 

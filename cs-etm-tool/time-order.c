@@ -127,10 +127,11 @@ static int replay__take(void *context, const struct cs_etm_record *record)
 
 	if (record->type == PERF_RECORD_SAMPLE && !replay->with_samples)
 		return 0;
-	if (record->type == PERF_RECORD_FINISHED_ROUND)
-		return replay__catch_up(replay)		 ?:
-			       replay__end_round(replay) ?:
-							   replay__deliver(replay, record);
+	if (record->type == PERF_RECORD_FINISHED_ROUND) {
+		int error = replay__catch_up(replay) ?: replay__end_round(replay);
+
+		return error ?: replay__deliver(replay, record);
+	}
 	time = cs_etm_session__record_time(replay->session, record->bytes);
 	return time ? replay__hold(replay, record, time) : replay__deliver(replay, record);
 }

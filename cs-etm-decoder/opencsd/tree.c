@@ -122,7 +122,9 @@ static ocsd_err_t populate(struct tree *tree, const struct cs_etm_unit *unit)
 		err = ocsd_dt_attach_packet_callback(tree->handle, ANY_TRACE_ID,
 						     OCSD_C_API_CB_PKT_MON, (void *)with->on_packet,
 						     with->context);
-	return err ?: add_element_sink(tree) ?: add_code_reader(tree);
+	if (err)
+		return err;
+	return add_element_sink(tree) ?: add_code_reader(tree);
 }
 
 static int errno_of(ocsd_err_t err)

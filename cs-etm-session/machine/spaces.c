@@ -116,8 +116,9 @@ int spaces__start(struct spaces *spaces, struct history *history, uint64_t time,
 int spaces__init(struct spaces *spaces)
 {
 	spaces->guest.guest = true;
-	return array__push(&spaces->views, (struct view){})	       ?:
-		       spaces__start(spaces, &spaces->kernel, 0, NULL) ?:
+	if (array__push(&spaces->views, (struct view){}))
+		return -ENOMEM;
+	return spaces__start(spaces, &spaces->kernel, 0, NULL) ?:
 		       spaces__start(spaces, &spaces->guest, 0, NULL);
 }
 

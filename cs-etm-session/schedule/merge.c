@@ -245,7 +245,8 @@ static int refill(struct merge *merge, struct feed *feed)
 			return 0;
 		if (!feed->first_job && feed__can_submit(feed))
 			err = feed__submit(feed, &merge->dispatch);
-		err = err ?: submit_ahead(merge) ?: feed__deal(feed, &merge->dispatch);
+		if (!err)
+			err = submit_ahead(merge) ?: feed__deal(feed, &merge->dispatch);
 		if (err)
 			return err;
 	}

@@ -50,10 +50,9 @@ static unsigned int quality_of(struct decoding *decoding)
 static int count_trace(struct profile_inputs *inputs, struct profile *profile)
 {
 	struct decoding *decoding = &inputs->last;
+	int err = decoding__flush(decoding) ?: judge_trace(inputs);
 
-	return decoding__flush(decoding)   ?:
-		       judge_trace(inputs) ?:
-		       import_counts(profile, decoding->session, quality_of(decoding));
+	return err ?: import_counts(profile, decoding->session, quality_of(decoding));
 }
 
 static int count_stacks(struct profile_inputs *inputs, struct profile *profile)

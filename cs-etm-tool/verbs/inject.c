@@ -207,7 +207,9 @@ static int inject__run(struct inject *inject)
 	if (!error)
 		error = writer__init(&inject->writer, &inject->output) ?:
 									 inject__log_packets(inject);
-	return error ?: inject__write(inject) ?: inject__finish(inject);
+	if (error)
+		return error;
+	return inject__write(inject) ?: inject__finish(inject);
 }
 
 static int run(int argc, char **argv)

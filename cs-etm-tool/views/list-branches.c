@@ -42,9 +42,9 @@ static int print_branch(struct listing *listing, const struct cs_etm_sample *sam
 		return error;
 	}
 	fputs(" => ", file);
-	error = error									  ?:
-			listing__place(listing, file, sample->addr_space, sample->target) ?:
-			listing__source(listing, file, sample->addr_space, sample->target);
+	if (!error)
+		error = listing__place(listing, file, sample->addr_space, sample->target) ?:
+				listing__source(listing, file, sample->addr_space, sample->target);
 	fputc('\n', file);
 	return error;
 }
