@@ -37,7 +37,11 @@ check "make the recordings" "$tracelab" make $recordings
 for door in cs-etm perf; do
 	for engine in native opencsd; do
 		for name in $recordings; do
-			check_aside "$door, $engine: $name" true_samples $door $engine "$name" i1000il64 1000 64
+			# The check knows a last sample by its thread and period alone. At 1000 two of
+			# the 128 CPUs end alike in those, and it wants a last sample from both.
+			[ "$name" = trbe-128-cpus ] && period=1001 || period=1000
+			check_aside "$door, $engine: $name" \
+				true_samples $door $engine "$name" "i${period}il64" $period 64
 		done
 		check_aside "$door, $engine: sort-v0 at i7il16" true_samples $door $engine sort-v0 i7il16 7 16
 		check_aside "$door, $engine: sort-v0 at il64" true_samples $door $engine sort-v0 il64 100000 64

@@ -103,6 +103,7 @@ def contained(runs: list[Flow], blocks: int = 1500, hosts: int = 0, handovers: f
 
     `handovers` is the share of switches that go straight to another task, with the unit left on.
     """
-    made = new_recording(**{"cpus": (0, 1)} | options)
+    options.setdefault("cpus", (0, 1))
+    made = new_recording(**options)
     Machine(made, runs, blocks, hosts, handovers).run()
     return made
