@@ -41,7 +41,7 @@ for door in cs-etm perf; do
 			# the 128 CPUs end alike in those, and it wants a last sample from both.
 			[ "$name" = trbe-128-cpus ] && period=1001 || period=1000
 			check_aside "$door, $engine: $name" \
-				true_samples $door $engine "$name" "i${period}il64" $period 64
+				true_samples $door $engine "$name" "i${period}il64" "$period" 64
 		done
 		check_aside "$door, $engine: sort-v0 at i7il16" true_samples $door $engine sort-v0 i7il16 7 16
 		check_aside "$door, $engine: sort-v0 at il64" true_samples $door $engine sort-v0 il64 100000 64
