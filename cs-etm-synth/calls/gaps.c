@@ -2,9 +2,6 @@
 #include "cs-etm-synth/calls/policies.h"
 #include "cs-etm-synth/loss.h"
 
-#define MARKS_TAKEN \
-	(CS_ETM_FLAG_CALL | CS_ETM_FLAG_RETURN | CS_ETM_FLAG_CONDITIONAL | CS_ETM_FLAG_INDIRECT)
-
 void gaps__stop(struct cs_etm_call_stack *stack, const struct cs_etm_sample *sample)
 {
 	uint32_t flags = sample->flags;
@@ -13,7 +10,7 @@ void gaps__stop(struct cs_etm_call_stack *stack, const struct cs_etm_sample *sam
 	/* A caller may hand in a copy of a sample, from when they were too short to have it. */
 	if (flags & CS_ETM_FLAG_HAS_TARGET)
 		stack->stop.next = sample->target;
-	else if (!(flags & MARKS_TAKEN))
+	else if (!(flags & TAKEN_FLAGS))
 		stack->stop.next = sample->ip + sample->insn_size;
 	if (!(flags & CS_ETM_FLAG_RETURN) || (flags & EXCEPTION_FLAGS))
 		return;

@@ -6,16 +6,10 @@
 #ifndef CS_ETM_SYNTH_CALLS_POLICIES_H
 #define CS_ETM_SYNTH_CALLS_POLICIES_H
 
-#include <linux/perf_event.h>
-
+#include "cs-etm-base/sample-kinds.h"
 #include "cs-etm-synth/calls/stack.h"
 
 #define EXCEPTION_FLAGS (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)
-
-static inline bool cpumode__is_user(uint8_t cpumode)
-{
-	return cpumode == PERF_RECORD_MISC_USER || cpumode == PERF_RECORD_MISC_GUEST_USER;
-}
 
 static inline bool top_is(const struct cs_etm_call_stack *stack, enum cs_etm_frame_type type)
 {

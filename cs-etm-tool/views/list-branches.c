@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* cs-etm trace --branches */
+#include "cs-etm-base/sample-kinds.h"
 #include "cs-etm-tool/views/gaps.h"
 #include "cs-etm-tool/views/listing.h"
-
-/* Where trace stops, these tell a taken branch from any other last instruction. */
-#define TAKEN_FLAGS \
-	(CS_ETM_FLAG_CALL | CS_ETM_FLAG_RETURN | CS_ETM_FLAG_CONDITIONAL | CS_ETM_FLAG_INDIRECT)
 
 /* In the words of `perf script -F +flags`. */
 static const char *branch_kind(uint32_t flags)

@@ -3,8 +3,7 @@
 #ifndef CS_ETM_TOOL_VIEWS_SELECTION_H
 #define CS_ETM_TOOL_VIEWS_SELECTION_H
 
-#include <linux/perf_event.h>
-
+#include "cs-etm-base/sample-kinds.h"
 #include "cs-etm-tool/decoding.h"
 
 #define NS_PER_SECOND 1000000000ull
@@ -94,8 +93,7 @@ static inline bool selection__has_mode(const struct selection *selection,
 				       const struct cs_etm_sample *sample)
 {
 	return selection->kernel == selection->user ||
-	       selection->user == (sample->cpumode == PERF_RECORD_MISC_USER ||
-				   sample->cpumode == PERF_RECORD_MISC_GUEST_USER);
+	       selection->user == cpumode__is_user(sample->cpumode);
 }
 
 static inline bool selection__has_sample(const struct selection *selection,
