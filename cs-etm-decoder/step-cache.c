@@ -4,10 +4,11 @@
 #include "cs-etm-decoder/etm4.h"
 
 #define MAX_STEP_RANGES (STEP_PACKETS * 24)
+#define MAX_DISTANCE BIT(30) /* from the start of a step to where it leads */
 #define PLAIN_RETURN (CS_ETM_FLAG_BRANCH | CS_ETM_FLAG_INDIRECT | CS_ETM_FLAG_RETURN)
 
 /* In a block's tag, so that it is not 0. */
-#define NO_PACKETS 1
+#define NO_PACKETS BIT(TAG_PACKETS_SHIFT)
 
 /* Why a walk cannot take an atom, besides an error. */
 #define NEEDS_CLOSER_LOOK 1
@@ -90,7 +91,7 @@ static int new_placement(struct step_cache *cache, struct code_source *source, u
 		if (step_store__home(cache->store, &segment, view, &home))
 			return -ENOMEM;
 		placement->bias = segment.start - home.start;
-		placement->tag = (uint64_t)home.id << 32 | TAG_SEGMENT;
+		placement->tag = home.id | TAG_SEGMENT;
 		placement->home_view = home.view;
 	}
 	placement->start = segment.start;
@@ -236,7 +237,8 @@ int step_cache__single_step(struct step_cache *cache, const struct code_key *key
 /* Where a walk through a slot's atoms has got to. */
 struct walk {
 	const struct range *ranges[MAX_STEP_RANGES];
-	uint32_t nr_ranges, instructions, taken;
+	uint32_t nr_ranges;
+	struct log_entry totals;
 	uint64_t location;
 	const struct block *last;
 	struct block *_Atomic *link; /* where the next block is, or will be, noted; or NULL */
@@ -262,12 +264,13 @@ static int walk_atom(struct step_cache *cache, const struct code_key *key, struc
 	}
 	if (block->leaves)
 		return NEEDS_VIEW;
-	walk->instructions += block->ranges[0].count;
+	walk->totals.instructions += block->ranges[0].count;
 	if (block->loss || block->ranges[0].count > MAX_LOGGED_BLOCK ||
-	    walk->instructions > MAX_STEP_INSTRUCTIONS || (block->unconditional && !executed))
+	    walk->totals.instructions > MAX_STEP_INSTRUCTIONS ||
+	    (block->unconditional && !executed))
 		return NEEDS_CLOSER_LOOK;
 	walk->ranges[walk->nr_ranges++] = &block->ranges[executed];
-	walk->taken += !!block->ranges[executed].flags;
+	walk->totals.taken += !!block->ranges[executed].flags;
 	walk->location = block->after[executed];
 	walk->last = block;
 	walk->link = &block->next[executed];
@@ -294,8 +297,8 @@ static bool walk_return_stack(struct walk *walk, bool more_atoms)
 static int walk_slot(struct step_cache *cache, const struct code_key *key, struct walk *walk,
 		     struct slot *slot, uint64_t tag)
 {
-	uint32_t packets = tag & (BIT(SKIPPED_ATOMS_SHIFT) - 1), atoms;
-	unsigned int atom = (tag >> SKIPPED_ATOMS_SHIFT) & 0x1f;
+	uint32_t packets = (tag >> TAG_PACKETS_SHIFT) % BIT(8 * STEP_PACKETS), atoms;
+	unsigned int atom = (tag >> TAG_SPENT_SHIFT) & 0x1f;
 	unsigned int nr_atoms = etm4__atoms(packets, &atoms);
 
 	do {
@@ -321,15 +324,21 @@ static int fill_slot(struct step_cache *cache, const struct code_key *key, struc
 	struct walk walk;
 	int err;
 
-	walk.nr_ranges = walk.instructions = walk.taken = 0;
+	walk.nr_ranges = 0;
+	walk.totals = (struct log_entry){};
 	walk.calls = (struct step_calls){};
 	walk.location = slot->location;
 	walk.link = NULL;
 	err = walk_slot(cache, key, &walk, slot, tag);
-	if (err) {
-		slot->object = err == NEEDS_VIEW ? LEAVES_SEGMENT : 0;
+	slot->distance = err == NEEDS_VIEW ? SLOT_LEAVES_SEGMENT : SLOT_NO_STEP;
+	if (err)
 		return err < 0 ? err : 0;
-	}
+	if (walk.location == UNKNOWN_LOCATION)
+		slot->distance = SLOT_INDIRECT;
+	else if (walk.location - slot->location + MAX_DISTANCE < 2 * MAX_DISTANCE)
+		slot->distance = walk.location - slot->location;
+	else
+		return 0;
 	slot->calls = !!walk.calls.peak;
 	step = new_step(cache, key, slot->calls ? sizeof(walk.calls) : 0, walk.ranges,
 			walk.nr_ranges);
@@ -337,9 +346,7 @@ static int fill_slot(struct step_cache *cache, const struct code_key *key, struc
 		return -ENOSPC;
 	if (slot->calls)
 		((struct step_calls *)step)[-1] = walk.calls;
-	slot->next = walk.location;
-	slot->instructions = walk.instructions;
-	slot->taken = walk.taken;
+	slot->totals = walk.totals.totals;
 	slot->object = units_to(cache, step);
 	return 0;
 }

@@ -20,23 +20,21 @@
 #define STEP_PACKETS 3
 
 /*
- * A slot's tag holds, from the low end: atom packets, how many atoms of the first are spent
- * already, these flags, and in its upper half the segment or else the view.
+ * A slot's tag holds, from the low end: the segment or else the view, atom packets, how many atoms
+ * of the first are spent already, and these flags.
  */
-#define SKIPPED_ATOMS_SHIFT 24
-#define TAG_WAITS BIT(29)
-#define TAG_SEGMENT BIT(30)
+#define TAG_PACKETS_SHIFT 32
+#define TAG_SPENT_SHIFT 56
+#define TAG_WAITS BIT(61)
+#define TAG_SEGMENT BIT(62)
 /* A return needs no address. A step follows those of its own calls, and ends at any other. */
-#define TAG_RETURN_STACK BIT(31)
+#define TAG_RETURN_STACK BIT(63)
 
 #define MAX_STEP_CALLS 3
 
 /* These keep a batch's instruction total within 32 bits. Longer blocks stay out of the log. */
 #define MAX_LOGGED_BLOCK 1024
 #define MAX_STEP_INSTRUCTIONS (24 * MAX_LOGGED_BLOCK)
-
-/* In place of the step of a slot with no instructions: it is to be looked up in the view. */
-#define LEAVES_SEGMENT 1
 
 #define NR_PLACEMENTS 256
 #define PAGE_HINT_BITS 10
@@ -114,7 +112,7 @@ static inline void step_cache__retire(struct step_cache *cache)
 /* The view's own blocks and steps. They are right for any address, but are shared with no one. */
 static inline struct placement placement__of_view(uint32_t view)
 {
-	return (struct placement){ .tag = (uint64_t)view << 32, .view = view, .home_view = view };
+	return (struct placement){ .tag = view, .view = view, .home_view = view };
 }
 
 static inline bool placement__holds(const struct placement *placement, uint32_t view,

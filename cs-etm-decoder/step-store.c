@@ -78,7 +78,7 @@ static bool table__add(struct slot_table *table, const struct slot *new)
 	if (slot == table->slots + table__room(table) + TAIL_SLOTS - 1)
 		return false;
 	slot->location = new->location;
-	memcpy(&slot->next, &new->next, sizeof(*slot) - offsetof(struct slot, next));
+	memcpy(&slot->totals, &new->totals, sizeof(*slot) - offsetof(struct slot, totals));
 	atomic_store_explicit(&slot->tag, tag, memory_order_release);
 	table->nr++;
 	return true;

@@ -15,17 +15,21 @@
 
 #define STORE_CHUNK_SIZE (32u << 10)
 
+enum slot_end {
+	SLOT_NO_STEP = INT32_MIN, /* its atoms need a closer look */
+	SLOT_LEAVES_SEGMENT,	  /* no step either: it is to be looked up in the view */
+	SLOT_INDIRECT,		  /* only an address can tell where the step leads */
+};
+
 /* A line of a table. Any thread may read it, once it has seen its tag. */
 struct slot {
 	uint64_t location;
 	_Atomic uint64_t tag; /* 0 in a free slot */
-	uint64_t next; /* the location afterwards, or UNKNOWN_LOCATION after an indirect branch */
-	/* The step's instructions and taken branches; no instructions if it cannot be taken whole. */
-	uint16_t instructions;
-	uint8_t taken;
+	uint64_t totals;      /* the step's, as in a log entry */
+	int32_t distance;     /* to the location afterwards, or an enum slot_end */
+	uint32_t object : 24; /* the step or block, in the arena's units */
 	/* With the return stack: the packets that it uses up, the atoms of the next, and if it calls. */
-	uint8_t packets : 2, atoms : 5, calls : 1;
-	uint32_t object; /* the step or block, in the arena's units */
+	uint32_t packets : 2, atoms : 5, calls : 1;
 };
 
 /* It grows by being copied, so a thread that holds one may lack the latest slots. */
@@ -92,7 +96,7 @@ int step_store__home(struct step_store *store, const struct code_segment *segmen
 /* Where the search for a key starts. */
 static inline size_t slot__index(uint64_t location, uint64_t tag, unsigned int shift)
 {
-	return (((location << 30 | location >> 34) ^ tag) * 0x9e3779b97f4a7c15ull) >> shift;
+	return ((location + tag) * 0x9e3779b97f4a7c15ull) >> shift;
 }
 
 /* The key's slot, or NULL. */

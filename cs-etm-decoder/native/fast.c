@@ -11,6 +11,11 @@
 
 #define MAX_ATOMS 24 /* in a packet */
 
+/* Cycle counts have two bytes from the first header on, a number after the long one, or one byte. */
+#define FIRST_CYCLE_COUNT_HEADER 0x0c
+#define LONG_CYCLE_COUNT_HEADER 0x0e
+#define SHORT_CYCLE_COUNT_HEADER 0x10
+
 static const uint64_t kept_ticks[] = { 0, -BIT(7), -BIT(14), -BIT(21), -BIT(28) };
 
 /* What the loop works on. It is all in one place, so that one register reaches it. */
@@ -19,12 +24,14 @@ struct hot {
 	size_t at;
 	unsigned int spent; /* atoms of the packet there */
 	uint64_t location;  /* less the bias */
-	struct placement placement;
-	uint64_t nr_words;	/* in the placement */
+	const struct placement *placement;
+	size_t stop;
 	uint64_t flags;		/* of a slot's tag */
 	uint64_t tag, where;	/* what the placement adds to a slot's tag, and to a log entry */
 	uint64_t ticks, cycles; /* the latest timestamp, and the batch's total */
-	uint32_t cycle_threshold;
+	uint32_t cycle_threshold, view;
+	int timestamp_header; /* or a value that no byte has, if there are to be none */
+	struct etm4_config config;
 	struct return_stack returns;
 	const struct step_cache *cache;
 	const char *arena;
@@ -50,43 +57,35 @@ enum outcome {
 	NO_PLACEMENT, /* for the location, which has no bias */
 };
 
-INLINE void set_placement(struct hot *hot, const struct placement *placement)
+INLINE const struct placement *use_placement(struct hot *hot, const struct placement *placement)
 {
-	hot->placement = *placement;
-	hot->nr_words = placement->size / 4;
 	hot->tag = placement->tag | hot->flags;
 	hot->where = log_entry__where(0, placement->bias);
+	return placement;
 }
 
-/* Turns the view's @location into the placement's. False if that needs a call. */
-INLINE bool place(struct hot *hot, uint64_t *location, struct kind kind)
+/* Turns the view's @location into that of a placement. False if finding one needs a call. */
+INLINE bool place(struct hot *hot, const struct placement **placement, uint64_t *location)
 {
-	uint64_t offset = *location - hot->placement.start;
-
-	/* In A64 the same comparison checks the alignment. */
-	if (unlikely(kind.aarch32 ? offset >= hot->placement.size :
-				    (offset >> 2 | offset << 62) >= hot->nr_words)) {
-		uint32_t view = hot->placement.view;
+	if (unlikely(*location - (*placement)->start >= (*placement)->size)) {
+		const struct step_cache *cache = hot->cache;
 		const struct placement *hinted =
-			&hot->cache
-				 ->placements[hot->cache->hints[page_hint__index(view, *location)]];
+			&cache->placements[cache->hints[page_hint__index(hot->view, *location)]];
 
-		if (!placement__holds(hinted, view, *location) ||
-		    location__is_aarch32(*location) != kind.aarch32)
+		if (unlikely(!placement__holds(hinted, hot->view, *location)))
 			return false;
-		set_placement(hot, hinted);
+		*placement = use_placement(hot, hinted);
 	}
-	*location -= hot->placement.bias;
+	*location -= (*placement)->bias;
 	return true;
 }
 
-INLINE uint64_t tag_at(const struct hot *hot, size_t at, unsigned int spent)
+INLINE uint64_t tag_at(const struct hot *hot, size_t at, size_t shape, uint64_t spent)
 {
-	return hot->tag | (load_le32(hot->window.bytes + at) & low_bytes[hot->window.atoms[at]]) |
-	       spent << SKIPPED_ATOMS_SHIFT;
+	return hot->tag | window__packets(&hot->window, at, shape) | spent << TAG_SPENT_SHIFT;
 }
 
-INLINE void push_calls(struct hot *hot, const struct slot *slot)
+INLINE void push_calls(struct hot *hot, const struct slot *slot, uint64_t bias)
 {
 	const char *step = hot->arena + (size_t)slot->object * STEP_UNIT;
 	const struct step_calls *calls = (const struct step_calls *)step - 1;
@@ -95,8 +94,7 @@ INLINE void push_calls(struct hot *hot, const struct slot *slot)
 	/* Even a call that has returned has dropped the oldest entry of a full stack. */
 	stack->nr = min_u64(stack->nr, RETURN_STACK_DEPTH - calls->peak) + calls->open;
 	for (uint32_t i = 0; i < calls->open; i++)
-		stack->locations[++stack->top % RETURN_STACK_DEPTH] =
-			calls->returns[i] + hot->placement.bias;
+		stack->locations[++stack->top % RETURN_STACK_DEPTH] = calls->returns[i] + bias;
 }
 
 INLINE void copy_returns(struct return_stack *to, struct return_stack *from)
@@ -108,33 +106,59 @@ INLINE void copy_returns(struct return_stack *to, struct return_stack *from)
 	to->nr = from->nr;
 }
 
-/* Takes the timestamp or cycle count at @at, if there is one. Returns its size, or 0. */
-INLINE size_t take_time(struct hot *hot, size_t at, const struct log_entry *log)
+/* Each gives the size of the packet at @at, or 0 if it is another, or too long for the fast path. */
+INLINE size_t read_timestamp(const struct hot *hot, size_t at, uint64_t *ticks, bool bmi2)
 {
-	const uint8_t *packet = hot->window.bytes + at;
-	struct stamp stamp = { 0, hot->nr_packets, log - hot->log };
-	size_t size = hot->window.times[at];
+	struct number number = window__number(&hot->window, at + 1, bmi2), cycles = {};
 
-	if (!size)
+	if (unlikely(number.size > 4))
 		return 0;
-	if (packet[0] >= FIRST_CYCLE_COUNT_HEADER) {
-		hot->cycles += hot->cycle_threshold;
-		if (packet[0] == LONG_CYCLE_COUNT_HEADER)
-			hot->cycles += read_number(packet + 1, size - 1);
-		else
-			hot->cycles += packet[size - 1] & (size == 1 ? 0x3 : 0xf);
-		stamp.ticks = hot->cycles;
-		*hot->count++ = stamp;
-		return size;
-	}
-	stamp.ticks = (hot->ticks & kept_ticks[size - 1]) | read_number(packet + 1, size - 1);
-	if (unlikely(packet[0] != ETM4_HEADER_TIMESTAMP)) {
-		size = time_size(&hot->window, at);
-		if (!size)
+	if (unlikely(hot->window.bytes[at] != hot->timestamp_header)) {
+		cycles = window__number(&hot->window, at + 1 + number.size, bmi2);
+		if (hot->window.bytes[at] != hot->timestamp_header + 1 || cycles.size > 3)
 			return 0;
 	}
-	hot->ticks = stamp.ticks;
-	*hot->stamp++ = stamp;
+	*ticks = (*ticks & kept_ticks[number.size]) | number.value;
+	return 1 + number.size + cycles.size;
+}
+
+INLINE size_t read_cycle_count(const struct hot *hot, size_t at, uint64_t *cycles, bool bmi2)
+{
+	uint8_t header = hot->window.bytes[at];
+	struct number number = { header & 0x3, 0 };
+
+	if (!hot->config.cycle_counts)
+		return 0;
+	if ((header & ~1) == FIRST_CYCLE_COUNT_HEADER)
+		number = (struct number){ hot->window.bytes[at + 1] & 0xf, 1 };
+	else if (header == LONG_CYCLE_COUNT_HEADER && !hot->config.commits_in_cycle_counts)
+		number = window__number(&hot->window, at + 1, bmi2);
+	else if ((header & ~0xf) != SHORT_CYCLE_COUNT_HEADER)
+		return 0;
+	if (number.size > 3)
+		return 0;
+	*cycles += (uint64_t)hot->cycle_threshold + number.value;
+	return 1 + number.size;
+}
+
+/* Takes the timestamp or cycle count at @at, if there is one. Returns its size, or 0. */
+INLINE size_t take_time(struct hot *hot, size_t at, const struct log_entry *log, bool bmi2)
+{
+	size_t size;
+
+	if (at >= hot->stop)
+		return 0;
+	if (likely(hot->window.bytes[at] < FIRST_CYCLE_COUNT_HEADER)) {
+		size = read_timestamp(hot, at, &hot->ticks, bmi2);
+		if (likely(size))
+			*hot->stamp++ =
+				(struct stamp){ hot->ticks, hot->nr_packets, log - hot->log };
+	} else {
+		size = read_cycle_count(hot, at, &hot->cycles, bmi2);
+		if (likely(size))
+			*hot->count++ =
+				(struct stamp){ hot->cycles, hot->nr_packets, log - hot->log };
+	}
 	return size;
 }
 
@@ -145,67 +169,72 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 	const struct slot *slots = hot->cache->tables[STEP_TABLE]->slots;
 	const unsigned int shift = hot->cache->tables[STEP_TABLE]->shift;
 	struct log_entry *log = hot->out->log.items + hot->out->log.nr;
-	struct log_entry entry = log__before(hot->out, hot->out->log.nr);
+	uint64_t totals = log__before(hot->out, hot->out->log.nr).totals;
 	unsigned int spent = kind.return_stack ? hot->spent : 0;
 	uint64_t location = hot->location, *newest = hot->newest;
+	const struct placement *placement = hot->placement;
 	enum outcome outcome = OTHER_PACKET;
-	size_t at = hot->at, size;
+	size_t at = hot->at;
 
 	for (;;) {
+		size_t shape = window->shapes[at];
 		const struct slot *slot;
 
-		size = window->atoms[at];
-		if (unlikely(!size)) {
-			size = kind.times ? take_time(hot, at, log) : 0;
-			if (!size)
+		if (unlikely(!(shape & ATOMS_IN_SHAPE))) {
+			if (shape && location == UNKNOWN_LOCATION)
+				goto address;
+			shape = take_time(hot, at, log, kind.bmi2);
+			if (!shape)
 				break;
-			at += size;
-			goto address;
+			at += shape;
+			continue;
 		}
 		if (kind.return_stack && location == UNKNOWN_LOCATION) {
 			if (unlikely(!hot->returns.nr))
 				break;
 			location = return_stack__pop(&hot->returns);
 			if (unlikely(location__is_aarch32(location) != kind.aarch32) ||
-			    !place(hot, &location, kind)) {
+			    !place(hot, &placement, &location)) {
 				outcome = NO_PLACEMENT;
 				break;
 			}
 		}
-		slot = slots__find(slots, shift, location, tag_at(hot, at, spent));
+		slot = slots__find(slots, shift, location, tag_at(hot, at, shape, spent));
 		if (unlikely(!slot)) {
 			outcome = NO_SLOT;
 			break;
 		}
-		if (unlikely(!slot->instructions)) {
-			outcome = slot->object == LEAVES_SEGMENT ? NEEDS_VIEW : NO_STEP;
-			break;
-		}
-		entry.where = hot->where | slot->object;
-		entry.instructions += slot->instructions;
-		entry.taken += slot->taken;
-		*log++ = entry;
-		location = slot->next;
-		at += kind.return_stack ? slot->packets : size;
-		if (kind.return_stack) {
-			spent = slot->atoms;
-			if (slot->calls)
-				push_calls(hot, slot);
-		}
-address:
-		size = window->addresses[at];
-		if (!size)
+		if (kind.return_stack ||
+		    unlikely(!shape__has_address(shape) || slot->distance != SLOT_INDIRECT)) {
+			if (likely(slot->distance > SLOT_INDIRECT)) {
+				location += slot->distance;
+			} else if (slot->distance == SLOT_INDIRECT) {
+				location = UNKNOWN_LOCATION;
+			} else {
+				outcome = slot->distance == SLOT_NO_STEP ? NO_STEP : NEEDS_VIEW;
+				break;
+			}
+			totals += slot->totals;
+			*log++ = (struct log_entry){ hot->where | slot->object, .totals = totals };
+			at += kind.return_stack ? slot->packets : shape__atoms(shape);
+			if (kind.return_stack) {
+				spent = slot->atoms;
+				if (slot->calls)
+					push_calls(hot, slot, placement->bias);
+			}
 			continue;
-		if (unlikely(location != UNKNOWN_LOCATION))
-			break;
-		newest[1] = expand_address(window->bytes + at, size, newest, kind.aarch32);
+		}
+		totals += slot->totals;
+		*log++ = (struct log_entry){ hot->where | slot->object, .totals = totals };
+address:
+		at += shape__size(shape);
+		newest[1] = window__address(window, at, shape, newest, kind);
 		location = location__from_trace(*++newest, kind.aarch32);
-		at += size;
 		hot->confirmed.log = log;
 		hot->confirmed.at = at;
 		if (kind.return_stack)
 			copy_returns(&hot->confirmed.returns, &hot->returns);
-		if (!place(hot, &location, kind)) {
+		if (!place(hot, &placement, &location)) {
 			outcome = NO_PLACEMENT;
 			break;
 		}
@@ -214,6 +243,7 @@ address:
 	hot->at = at;
 	hot->spent = spent;
 	hot->location = location;
+	hot->placement = placement;
 	hot->newest = newest;
 	hot->out->log.nr = log - hot->out->log.items;
 	return outcome;
@@ -222,34 +252,37 @@ address:
 static uint64_t location_in_view(const struct hot *hot)
 {
 	return hot->location == UNKNOWN_LOCATION ? UNKNOWN_LOCATION :
-						   hot->location + hot->placement.bias;
+						   hot->location + hot->placement->bias;
 }
 
 /* Supplies what the loop has stopped for. Returns 1 if it can go on, 0, or a negative errno. */
 static int supply(struct pass *pass, struct hot *hot, enum outcome outcome)
 {
 	struct step_cache *cache = pass->native->cache;
-	uint32_t view = hot->placement.view;
+	struct code_key *key = &pass->key;
 	int err = 0;
 
-	pass->key.placement = hot->placement;
-	if (outcome == NO_SLOT)
-		return step_cache__load_slot(cache, &pass->key, hot->location, tag_at(hot, hot->at, hot->spent)) ?:
-			       1;
+	key->placement = *hot->placement;
+	hot->placement = &key->placement;
+	if (outcome == NO_SLOT) {
+		uint64_t tag = tag_at(hot, hot->at, hot->window.shapes[hot->at], hot->spent);
+
+		return step_cache__load_slot(cache, key, hot->location, tag) ?: 1;
+	}
 	if (outcome != NEEDS_VIEW && outcome != NO_PLACEMENT)
 		return 0;
 	if (outcome == NEEDS_VIEW)
 		hot->location = location_in_view(hot);
-	pass->key.placement = placement__of_view(view);
-	set_placement(hot, &pass->key.placement);
+	key->placement = placement__of_view(hot->view);
+	use_placement(hot, &key->placement);
 	if (outcome == NEEDS_VIEW)
 		return 1;
 	if (hot->location == UNKNOWN_LOCATION ||
 	    location__is_aarch32(hot->location) != pass->state->aarch32)
 		return 0;
-	err = step_cache__place(cache, &pass->key, view, hot->location);
-	set_placement(hot, &pass->key.placement);
-	hot->location -= hot->placement.bias;
+	err = step_cache__place(cache, key, hot->view, hot->location);
+	use_placement(hot, &key->placement);
+	hot->location -= key->placement.bias;
 	return err ?: 1;
 }
 
@@ -302,8 +335,9 @@ static void move_checkpoint(struct pass *pass, const struct hot *hot, struct bat
 		return;
 	mark->stamps = stamps_up_to(out->stamps.items, mark->stamps, mark->steps);
 	mark->cycles = stamps_up_to(out->cycles.items, mark->cycles, mark->steps);
-	while (!hot->window.atoms[at])
-		at += time_size(&hot->window, at);
+	for (uint64_t unused = 0; !shape__atoms(hot->window.shapes[at]);)
+		at += read_timestamp(hot, at, &unused, false) ?:
+			      read_cycle_count(hot, at, &unused, false);
 	checkpoint->done = pass->input->done + at;
 	checkpoint->sequence_start = pass->sequence_start;
 	*then = *pass->state;
@@ -344,44 +378,54 @@ static void close_window(struct pass *pass, const struct hot *hot, struct batch_
 	pass->input->done += hot->at;
 }
 
-INLINE int decode_window(struct pass *pass, struct hot *hot, size_t stop, struct kind kind)
+INLINE int decode_window(struct pass *pass, struct hot *hot, struct kind kind)
 {
+	const struct native_input *input = pass->input;
 	int result;
 
-	measure(&hot->window, pass->input->bytes + pass->input->done, stop, &pass->native->config,
-		kind);
+	window__fill(&hot->window, input->bytes + input->done, input->size - input->done, hot->stop,
+		     kind.aarch32);
 	do
 		result = supply(pass, hot, run_window(hot, kind));
 	while (result > 0);
 	return result;
 }
 
-INLINE int decode_window_in(struct pass *pass, struct hot *hot, size_t stop, bool aarch32)
+INLINE int decode_window_in(struct pass *pass, struct hot *hot, bool aarch32, bool bmi2)
 {
-	const struct etm4_config *config = &pass->native->config;
-	bool times = config->timestamps || config->cycle_counts;
-
-	if (config->return_stack && times)
-		return decode_window(pass, hot, stop, (struct kind){ aarch32, true, true });
-	if (config->return_stack)
-		return decode_window(pass, hot, stop, (struct kind){ aarch32, true, false });
-	if (times)
-		return decode_window(pass, hot, stop, (struct kind){ aarch32, false, true });
-	return decode_window(pass, hot, stop, (struct kind){ aarch32, false, false });
+	if (hot->config.return_stack)
+		return decode_window(pass, hot, (struct kind){ aarch32, true, bmi2 });
+	return decode_window(pass, hot, (struct kind){ aarch32, false, bmi2 });
 }
 
-INLINE int decode(struct pass *pass)
+/* Whether the window's end was all that stopped the loop. */
+static bool goes_on(const struct pass *pass, const struct hot *hot)
+{
+	const struct native_state *state = pass->state;
+
+	if (hot->at < hot->stop || state->where == WHERE_UNKNOWN)
+		return false;
+	if (state->where == WHERE_AWAITED && pass->unconfirmed)
+		return true;
+	return pass->input->bytes[pass->input->done] >= ETM4_FIRST_ATOM_HEADER &&
+	       (state->where == WHERE_AWAITED ||
+		location__is_aarch32(state->location) == state->aarch32);
+}
+
+INLINE int decode(struct pass *pass, bool bmi2)
 {
 	const struct etm4_config *config = &pass->native->config;
 	const struct native_state *state = pass->state;
 	struct native_input *input = pass->input;
 	struct hot hot;
-	size_t stop;
 
+	hot.config = *config;
+	hot.timestamp_header = config->timestamps ? ETM4_HEADER_TIMESTAMP : UINT8_MAX + 1;
 	hot.flags = (config->return_stack ? TAG_RETURN_STACK : 0) |
 		    (config->waits_are_traced ? TAG_WAITS : 0);
-	set_placement(&hot, &pass->key.placement);
-	hot.location = state->location - hot.placement.bias;
+	hot.placement = use_placement(&hot, &pass->key.placement);
+	hot.view = hot.placement->view;
+	hot.location = state->location - hot.placement->bias;
 	hot.spent = 0;
 	hot.ticks = state->ticks;
 	hot.cycles = batch__cycles_before(pass->out, pass->out->cycles.nr);
@@ -398,31 +442,30 @@ INLINE int decode(struct pass *pass)
 
 		if (err || input->done + NATIVE_FAST_MARGIN >= end)
 			return err ?: (int)hot.spent;
-		stop = min_u64(end - NATIVE_FAST_MARGIN - input->done, WINDOW);
-		err = state->aarch32 ? decode_window_in(pass, &hot, stop, true) :
-				       decode_window_in(pass, &hot, stop, false);
+		hot.stop = min_u64(end - NATIVE_FAST_MARGIN - input->done, WINDOW);
+		err = state->aarch32 ? decode_window_in(pass, &hot, true, bmi2) :
+				       decode_window_in(pass, &hot, false, bmi2);
 		if (err)
 			return err;
 		close_window(pass, &hot, start);
-	} while (hot.at >= stop && input->bytes[input->done] >= ETM4_FIRST_ATOM_HEADER &&
-		 state->where != WHERE_UNKNOWN &&
-		 (state->where == WHERE_AWAITED ||
-		  location__is_aarch32(state->location) == state->aarch32));
+	} while (goes_on(pass, &hot));
 	return hot.spent;
 }
 
 #ifdef __x86_64__
 __attribute__((target("avx2,bmi,bmi2"))) static int decode_avx2(struct pass *pass)
 {
-	return decode(pass);
+	return decode(pass, true);
 }
 #endif
 
 int pass__decode_fast(struct pass *pass)
 {
 #ifdef __x86_64__
-	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+	/* AMD's pext took hundreds of cycles until Zen 3. */
+	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+	    !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h"))
 		return decode_avx2(pass);
 #endif
-	return decode(pass);
+	return decode(pass, false);
 }

@@ -5,8 +5,8 @@
 
 #include "cs-etm-decoder/native/pass.h"
 
-/* The fast path starts no packet this close to its end, so that it can read and skip freely. */
-#define NATIVE_FAST_MARGIN 64
+/* The most bytes that the fast path takes at once. It starts on none so close to its end. */
+#define NATIVE_FAST_MARGIN (STEP_PACKETS + 9)
 
 /*
  * Decodes for as long as nothing unusual happens, adding only to the log and the stamps, and moves

@@ -380,6 +380,12 @@ int pass__take_exception_return(struct pass *pass)
 	return err;
 }
 
+/* In A64 the fast path takes every address to be aligned, and an exact match might not be. */
+static bool has_t32_history(const struct native_state *state)
+{
+	return location__is_aarch32(state->history[0] | state->history[1] | state->history[2]);
+}
+
 bool pass__may_go_fast(const struct pass *pass)
 {
 	const struct native_state *state = pass->state;
@@ -389,6 +395,7 @@ bool pass__may_go_fast(const struct pass *pass)
 	       (state->where == WHERE_GIVEN || state->where == WHERE_WALKED) &&
 	       state->has_context && !state->loss && !state->after_info &&
 	       location__is_aarch32(state->location) == state->aarch32 &&
+	       (state->aarch32 || !has_t32_history(state)) &&
 	       input->stop - input->done > NATIVE_FAST_MARGIN && input->until != UNTIL_RANGE &&
 	       !pass->native->config.max_speculation && !pass->native->plain;
 }

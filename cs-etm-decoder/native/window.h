@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How the fast path parses. The start of each packet would have to wait for the size of the last,
- * so sizes are worked out beforehand, for every byte as if a packet started there, a vector at a
- * time. etm4.c says the same things slowly.
+ * How the fast path parses. It goes by turns: up to three atom packets, and then any address. The
+ * start of each would have to wait for the size of the last, so the shape of a turn is worked out
+ * beforehand, for every byte as if one started there, a vector at a time. etm4.c says the same
+ * things slowly.
  */
 #ifndef CS_ETM_DECODER_NATIVE_WINDOW_H
 #define CS_ETM_DECODER_NATIVE_WINDOW_H
@@ -12,143 +13,194 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-#define MAX_TURN_SIZE (STEP_PACKETS + 9 + 9)
 #define WINDOW 1024 /* bytes measured at once; an exception throws the rest away */
 #define LANES 32
 #define MEASURED (WINDOW + 2 * LANES)
 
-/* Cycle counts have two bytes from the first header on, a number after the long one, or one byte. */
-#define FIRST_CYCLE_COUNT_HEADER 0x0c
-#define LONG_CYCLE_COUNT_HEADER 0x0e
-#define SHORT_CYCLE_COUNT_HEADER 0x10
+/*
+ * A shape is one byte: the turn's size, its number of atom packets, and the base of its address.
+ * That is the newest address unless it is an exact match, whose size is 1: there each base is one
+ * older than the last. The second base also marks an address in T32.
+ */
+#define SHAPE(atoms, base, address_size) \
+	((atoms) * ATOM_SHAPE + (base) * BASE_SHAPE + (address_size))
+#define ATOM_SHAPE 0x11
+#define BASE_SHAPE 0x40
+#define ATOMS_IN_SHAPE 0x30
 
 typedef int8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
+typedef uint8_t unsigned_lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
 
 #define LANES_AT(bytes) (*(lanes *)(bytes))
 #define IS_ATOM(bytes) ((LANES_AT(bytes) & -0x40) == -0x40)
-#define IS_CONTINUED(bytes) (LANES_AT(bytes) < 0)
 #define IS(header, bytes) (LANES_AT(bytes) == (int8_t)(header))
+/* A comparison gives -1 for true. */
+#define IF(condition, value) ((unsigned_lanes)(condition) & (uint8_t)(value))
 
 /* The loop is compiled for each kind. */
 struct kind {
 	bool aarch32, return_stack;
-	bool times; /* there are timestamps or cycle counts */
+	bool bmi2; /* this CPU has a quick pext instruction */
 };
 
-/* A copy of some bytes, and for each the size of what would start there, or 0. */
 struct window {
-	uint8_t bytes[MEASURED];
-	uint8_t atoms[MEASURED]; /* up to three packets of them */
+	uint8_t before[LANES]; /* words are read by where they end */
+	uint8_t bytes[MEASURED + LANES];
+	uint8_t shapes[MEASURED];
+};
+
+static inline size_t shape__size(size_t shape)
+{
+	return shape & 0xf;
+}
+
+static inline size_t shape__atoms(size_t shape)
+{
+	return (shape & ATOMS_IN_SHAPE) >> 4;
+}
+
+static inline bool shape__has_address(size_t shape)
+{
+	return shape >= BASE_SHAPE;
+}
+
+/* The shapes of turns that have no atoms. */
+INLINE void measure_addresses(const uint8_t *at, uint8_t *out, bool aarch32)
+{
+	unsigned_lanes longer = (unsigned_lanes)(LANES_AT(at + 1) < 0);
+	unsigned_lanes shapes =
+		IF(IS(0x90, at), SHAPE(0, 1, 1)) | IF(IS(0x91, at), SHAPE(0, 2, 1)) |
+		IF(IS(0x92, at), SHAPE(0, 3, 1)) | IF(IS(0x9a, at), SHAPE(0, 1, 5)) |
+		IF(IS(0x9d, at), SHAPE(0, 1, 9)) |
+		((unsigned_lanes)IS(0x95, at) & (SHAPE(0, 1, 2) - longer));
+
+	if (aarch32)
+		shapes |= IF(IS(0x9b, at), SHAPE(0, 2, 5)) | IF(IS(0x9e, at), SHAPE(0, 2, 9)) |
+			  ((unsigned_lanes)IS(0x96, at) & (SHAPE(0, 2, 2) - longer));
+	LANES_AT(out) = (lanes)shapes;
+}
+
+/* Copies @size bytes, of which no turn is to start at @stop or later. */
+INLINE void window__fill(struct window *window, const uint8_t *bytes, size_t size, size_t stop,
+			 bool aarch32)
+{
 	uint8_t addresses[MEASURED];
-	uint8_t times[MEASURED]; /* but for a timestamp's cycle count */
+
+	if (size <= stop + 2 * LANES) {
+		memset(window->bytes + size, 0, stop + 2 * LANES + 1 - size);
+		bytes = memcpy(window->bytes, bytes, size);
+	}
+	for (size_t i = 0; i < stop + LANES; i += LANES) {
+		measure_addresses(bytes + i, addresses + i, aarch32);
+		LANES_AT(window->bytes + i) = LANES_AT(bytes + i);
+	}
+	for (size_t i = 0; i < stop; i += LANES) {
+		unsigned_lanes shapes = {};
+
+		/* From the last packet to the first. No atom has the shape of an address. */
+#pragma GCC unroll 4
+		for (size_t at = i + STEP_PACKETS; at > i; at--) {
+			shapes |= (unsigned_lanes)LANES_AT(addresses + at);
+			shapes = (shapes + ATOM_SHAPE) &
+				 (unsigned_lanes)IS_ATOM(window->bytes + at - 1);
+		}
+		LANES_AT(window->shapes + i) = (lanes)shapes | LANES_AT(addresses + i);
+	}
+	LANES_AT(window->shapes + stop) = (lanes){};
+}
+
+/* What to make of each shape. Its arrays are apart so that a shape indexes them unscaled. */
+struct forms {
+	uint64_t packets[256]; /* where a slot's tag has the atoms */
+	ptrdiff_t base[256];   /* its index from the newest address */
+	uint64_t kept[256];    /* the bits of that */
+	/* Those of the payload, once it is shifted left by 0, 1 and 2. */
+	uint64_t shifted[3][256];
+	uint64_t payload[256]; /* all three, as they lie in the turn's last word */
+	uint8_t unused[256];   /* the bits of that word before the payload */
+	uint8_t t32[256];
 };
 
-/* A comparison gives -1 for true. */
-INLINE void measure_addresses(const uint8_t *at, uint8_t *sizes, bool aarch32)
-{
-	lanes is_short = IS(0x95, at), is_long32 = IS(0x9a, at), is_long64 = IS(0x9d, at);
+#define UNUSED_BITS(size) ((size) < 2 ? 0 : 8 * (9 - (size)))
+#define FORM_WITH(atoms, shape, size, base_, kept_, by_0, by_1, by_2, t32_)                    \
+	.packets[shape] = (BIT(8 * (atoms)) - 1) << TAG_PACKETS_SHIFT, .base[shape] = (base_), \
+	.kept[shape] = (kept_), .shifted[0][shape] = (by_0), .shifted[1][shape] = (by_1),      \
+	.shifted[2][shape] = (by_2), .unused[shape] = UNUSED_BITS(size), .t32[shape] = (t32_), \
+	.payload[shape] = ((uint64_t)(by_0) | (by_1) >> 1 | (by_2) >> 2) << UNUSED_BITS(size)
+#define FORM(base, size, ...)                                          \
+	FORM_WITH(0, SHAPE(0, base, size), size, __VA_ARGS__),         \
+		FORM_WITH(1, SHAPE(1, base, size), size, __VA_ARGS__), \
+		FORM_WITH(2, SHAPE(2, base, size), size, __VA_ARGS__), \
+		FORM_WITH(3, SHAPE(3, base, size), size, __VA_ARGS__)
 
-	if (aarch32) {
-		is_short |= IS(0x96, at);
-		is_long32 |= IS(0x9b, at);
-		is_long64 |= IS(0x9e, at);
-	}
-	LANES_AT(sizes) = ((LANES_AT(at) < (int8_t)0x93) & (LANES_AT(at) > (int8_t)0x8f) & 1) |
-			  (is_short & (2 - IS_CONTINUED(at + 1))) | (is_long32 & 5) |
-			  (is_long64 & 9);
-}
-
-/* Long timestamps are left to the slow path. */
-INLINE void measure_times(const uint8_t *at, uint8_t *sizes, const struct etm4_config *config)
-{
-	lanes more = IS_CONTINUED(at + 1), more2 = more & IS_CONTINUED(at + 2);
-	lanes more3 = more2 & IS_CONTINUED(at + 3), more4 = more3 & IS_CONTINUED(at + 4);
-	lanes number = 2 - more - more2 - more3, header = LANES_AT(at), found = {};
-
-	if (config->timestamps)
-		found = ((header & ~1) == ETM4_HEADER_TIMESTAMP) & ~more4 & number;
-	if (config->cycle_counts)
-		found |= (((header & ~0xf) == SHORT_CYCLE_COUNT_HEADER) & 1) |
-			 (((header & ~1) == FIRST_CYCLE_COUNT_HEADER) & 2);
-	if (config->cycle_counts && !config->commits_in_cycle_counts)
-		found |= (header == LONG_CYCLE_COUNT_HEADER) & ~more3 & number;
-	LANES_AT(sizes) = found;
-}
-
-/* Only an address may start at @stop or later. */
-INLINE void measure(struct window *window, const uint8_t *bytes, size_t stop,
-		    const struct etm4_config *config, struct kind kind)
-{
-	for (size_t i = 0; i < stop + MAX_TURN_SIZE; i += LANES) {
-		const uint8_t *at = bytes + i;
-		lanes one = IS_ATOM(at), two = one & IS_ATOM(at + 1);
-
-		LANES_AT(window->bytes + i) = LANES_AT(at);
-		LANES_AT(window->atoms + i) = -(one + two + (two & IS_ATOM(at + 2)));
-		measure_addresses(at, window->addresses + i, kind.aarch32);
-		if (kind.times)
-			measure_times(at, window->times + i, config);
-	}
-	LANES_AT(window->atoms + stop) = LANES_AT(window->times + stop) = (lanes){};
-}
-
-/* How an address comes from the history and a packet's payload. */
-struct address_form {
-	uint64_t kept;		   /* the bits of the earlier address */
-	uint64_t by_0, by_1, by_2; /* those of the payload, once it is shifted left by so many */
-	uint64_t t32;
-	ptrdiff_t earlier; /* its index from the newest */
-} __attribute__((aligned(64)));
-
-#define FORM(header, size) (((header) & 0xf) + 2 * (size))
-
-static const struct address_form address_forms[] = {
-	[FORM(0x90, 1)] = { UINT64_MAX, .earlier = 0 },
-	[FORM(0x91, 1)] = { UINT64_MAX, .earlier = -1 },
-	[FORM(0x92, 1)] = { UINT64_MAX, .earlier = -2 },
-	[FORM(0x95, 2)] = { ~0x1ffull, 0, 0, 0x1fc, 0, 0 },
-	[FORM(0x95, 3)] = { ~0x1ffffull, 0, 0x1fe00, 0x1fc, 0, 0 },
-	[FORM(0x9a, 5)] = { ~0xffffffffull, 0xffff0000, 0xfe00, 0x1fc, 0, 0 },
-	[FORM(0x9d, 9)] = { 0, ~0xffffull, 0xfe00, 0x1fc, 0, 0 },
-	[FORM(0x96, 2)] = { ~0xffull, 0, 0xfe, 0, LOCATION_T32, 0 },
-	[FORM(0x96, 3)] = { ~0xffffull, 0xff00, 0xfe, 0, LOCATION_T32, 0 },
-	[FORM(0x9b, 5)] = { ~0xffffffffull, 0xffffff00, 0xfe, 0, LOCATION_T32, 0 },
-	[FORM(0x9e, 9)] = { 0, ~0xffull, 0xfe, 0, LOCATION_T32, 0 },
+static const struct forms forms = {
+	FORM(0, 0, 0, 0, 0, 0, 0, 0),
+	FORM(1, 1, 0, UINT64_MAX, 0, 0, 0, 0),
+	FORM(2, 1, -1, UINT64_MAX, 0, 0, 0, 0),
+	FORM(3, 1, -2, UINT64_MAX, 0, 0, 0, 0),
+	FORM(1, 2, 0, ~0x1ffull, 0, 0, 0x1fc, 0),
+	FORM(1, 3, 0, ~0x1ffffull, 0, 0x1fe00, 0x1fc, 0),
+	FORM(1, 5, 0, ~0xffffffffull, 0xffff0000, 0xfe00, 0x1fc, 0),
+	FORM(1, 9, 0, 0, ~0xffffull, 0xfe00, 0x1fc, 0),
+	FORM(2, 2, 0, ~0xffull, 0, 0xfe, 0, LOCATION_T32),
+	FORM(2, 3, 0, ~0xffffull, 0xff00, 0xfe, 0, LOCATION_T32),
+	FORM(2, 5, 0, ~0xffffffffull, 0xffffff00, 0xfe, 0, LOCATION_T32),
+	FORM(2, 9, 0, 0, ~0xffull, 0xfe, 0, LOCATION_T32),
 };
 
-INLINE uint64_t expand_address(const uint8_t *packet, size_t size, const uint64_t *newest,
-			       bool aarch32)
+INLINE uint64_t window__packets(const struct window *window, size_t at, size_t shape)
 {
-	const struct address_form *form = &address_forms[packet[0] - 0x90ul + 2 * size];
-	uint64_t payload = load_le64(packet + 1);
-
-	return (newest[form->earlier] & form->kept) | (payload & form->by_0) |
-	       (payload << 1 & form->by_1) | (payload << 2 & form->by_2) |
-	       (aarch32 ? form->t32 : 0);
+	return load_le64(window->before + LANES + at - TAG_PACKETS_SHIFT / 8) &
+	       forms.packets[shape];
 }
 
-static const uint32_t low_bytes[] = { 0, 0xff, 0xffff, 0xffffff, 0xffffffff };
-
-/* Of up to four bytes, with seven bits in each. */
-INLINE uint32_t read_number(const uint8_t *payload, size_t size)
+/* The bits of @word that @mask has, side by side. Only for kinds with @bmi2. */
+INLINE uint64_t pext(uint64_t word, uint64_t mask)
 {
-	uint32_t word = load_le32(payload) & low_bytes[size];
-
-	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
-	return (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+#ifdef __x86_64__
+	asm("pext %2, %1, %0" : "=r"(word) : "r"(word), "rm"(mask));
+#else
+	(void)mask;
+#endif
+	return word;
 }
 
-/* The size of the timestamp or cycle count at @at, or 0. */
-INLINE size_t time_size(const struct window *window, size_t at)
+/* The address of the turn that ends at @end. */
+INLINE uint64_t window__address(const struct window *window, size_t end, size_t shape,
+				const uint64_t *newest, struct kind kind)
 {
-	size_t size = window->times[at];
+	uint64_t payload = load_le64(window->before + LANES + end - 8);
+	uint64_t address = newest[forms.base[shape]] & forms.kept[shape];
 
-	if (likely(window->bytes[at] != ETM4_HEADER_TIMESTAMP + 1) || !size)
-		return size;
-	for (size_t more = 0; more < 3; more++)
-		if (window->bytes[at + size + more] < 0x80)
-			return size + more + 1;
-	return 0;
+	if (kind.bmi2 && !kind.aarch32)
+		return address + 4 * pext(payload, forms.payload[shape]);
+	payload >>= forms.unused[shape];
+	return address | (payload & forms.shifted[0][shape]) |
+	       (payload << 1 & forms.shifted[1][shape]) | (payload << 2 & forms.shifted[2][shape]) |
+	       (kind.aarch32 ? forms.t32[shape] : 0);
+}
+
+/* A number with seven bits in each byte, and an eighth that says if another byte follows. */
+struct number {
+	uint32_t value;
+	size_t size; /* over 4 if it is too long for @value */
+};
+
+INLINE struct number window__number(const struct window *window, size_t at, bool bmi2)
+{
+	uint32_t word = load_le32(window->bytes + at), ends = ~word & 0x80808080;
+	uint32_t bits = (ends ^ (ends - 1)) & 0x7f7f7f7f;
+
+	if (unlikely(!ends))
+		return (struct number){ .size = 5 };
+	if (bmi2) {
+		word = pext(word, bits);
+	} else {
+		word &= bits;
+		word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+		word = (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+	}
+	return (struct number){ word, (unsigned int)__builtin_ctz(ends) / 8 + 1 };
 }
 
 #endif

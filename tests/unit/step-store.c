@@ -20,13 +20,13 @@ static void *learn(void *store)
 	step_store__update_table(store, BLOCK_TABLE, &table);
 	for (uint32_t key = 0; key < NR_KEYS; key++) {
 		struct slot new = {
-			.location = 4ull * key, .tag = TAG, .next = ~key, .object = key
+			.location = 4ull * key, .tag = TAG, .totals = ~key, .object = key
 		};
 		const struct slot *slot;
 
 		while (!(slot = slots__find(table->slots, table->shift, new.location, TAG)))
 			REQUIRE(!step_store__insert(store, BLOCK_TABLE, &new, &table));
-		REQUIRE(slot->next == new.next && slot->object == key);
+		REQUIRE(slot->totals == new.totals && slot->object == key);
 	}
 	step_store__drop_table(store, table);
 	return NULL;
