@@ -70,6 +70,12 @@ static inline bool context__same_ids(const struct context *a, const struct conte
 	       a->has_context_id == b->has_context_id && a->has_vmid == b->has_vmid;
 }
 
+/* The previous level is left out: a fresh start cannot know it, and it acts only through the view. */
+static inline bool context__equal(const struct context *a, const struct context *b)
+{
+	return context__same_ids(a, b) && a->level == b->level && a->view == b->view;
+}
+
 /*
  * Trace stops here. Trace On gives CS_ETM_LOSS_NONE. The end of the bytes and a periodic sync
  * give no gap, and the bytes before the first sync give CS_ETM_LOSS_NO_SYNC. While code cannot be

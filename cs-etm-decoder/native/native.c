@@ -22,12 +22,6 @@ void native__init(struct native *native, const struct cs_etm_unit *unit, struct 
 	};
 }
 
-/* The previous level is left out: a fresh start cannot know it, and it acts only through the view. */
-static bool context__equal(const struct context *a, const struct context *b)
-{
-	return context__same_ids(a, b) && a->level == b->level && a->view == b->view;
-}
-
 static bool return_stack__equal(struct return_stack a, struct return_stack b)
 {
 	while (a.nr && b.nr)

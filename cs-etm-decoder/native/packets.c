@@ -79,12 +79,21 @@ static int select_view(struct loop *loop, const struct parsed *parsed, struct co
 	return err;
 }
 
+/* Every sync point repeats the context. Readers go fastest if that does not cut the sequence. */
+static bool is_repeated(const struct batch *out, const struct context *context)
+{
+	const struct packet *last = out->packets.nr ? array__last(&out->packets) : NULL;
+
+	return last && last->type == PACKET_CONTEXT && context__equal(&last->context, context);
+}
+
 /* Returns as select_view() does. */
 static int take_context(struct loop *loop, const struct parsed *parsed)
 {
 	const struct etm4_packet *packet = &parsed->packet;
 	struct pass *pass = &loop->pass;
 	struct context context = pass->state->context;
+	bool repeated;
 	int err;
 
 	if (packet->has_context_id)
@@ -96,13 +105,18 @@ static int take_context(struct loop *loop, const struct parsed *parsed)
 	if (context.level != packet->level)
 		context.previous_level = context.level;
 	context.level = packet->level;
-	err = select_view(loop, parsed, &context) ?: pass__close_sequence(pass);
+	err = select_view(loop, parsed, &context);
+	repeated = is_repeated(pass->out, &context);
+	if (!err && !repeated)
+		err = pass__close_sequence(pass);
 	if (err)
 		return err;
 	pass->state->context = context;
 	pass->state->has_context = true;
 	set_execution_state(pass->state, packet->aarch32);
 	pass->link = NULL;
+	if (repeated)
+		return 0;
 	return pass__emit(pass, &(struct packet){ .type = PACKET_CONTEXT, .context = context });
 }
 
