@@ -17,6 +17,16 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
+#define CACHE_LINE 64
+
+/* Zeroed cache lines; @size is a multiple of one. NULL if memory ran out. */
+static inline void *zalloc_lines(size_t size)
+{
+	void *lines = aligned_alloc(CACHE_LINE, size);
+
+	return lines ? memset(lines, 0, size) : NULL;
+}
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;

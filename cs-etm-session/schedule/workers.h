@@ -14,7 +14,7 @@ struct worker {
 	struct worker_tools tools;
 	struct workers *all;
 	pthread_t thread;
-} __attribute__((aligned(64)));
+} __attribute__((aligned(CACHE_LINE)));
 
 struct workers {
 	struct worker *each; /* the first is the session's thread */

@@ -8,7 +8,7 @@
 
 #define IRREGULAR 1
 #define RECENT_SITE_BITS 8
-#define SHORTCUT_BITS 10
+#define SHORTCUT_BITS 11
 #define PREFETCH_DISTANCE 8 /* entries */
 
 /* The walk is compiled once for each. */
@@ -24,12 +24,12 @@ struct shortcut {
 	struct extent extent;
 	struct cs_etm_function *function;
 	uint32_t node;
-};
+} __attribute__((aligned(CACHE_LINE)));
 
 struct shortcuts {
-	uint64_t nodes_before; /* of earlier digests, so that @from never comes twice */
 	struct shortcut by_address[BIT(SHORTCUT_BITS)];
 	uint32_t by_function[BIT(SHORTCUT_BITS)];
+	uint64_t nodes_before; /* of earlier digests, so that @from never comes twice */
 };
 
 /* How far the section has got. */
@@ -405,7 +405,7 @@ int digester__digest(struct digester *digester, struct batch *batch)
 	digest->sections.nr = digest->calls.nr = digest->lasting.nr = 0;
 	digest->changes.nr = digest->nodes.nr = 0;
 	if (digester->counts && !digester->shortcuts) {
-		digester->shortcuts = calloc(1, sizeof(*digester->shortcuts));
+		digester->shortcuts = zalloc_lines(sizeof(*digester->shortcuts));
 		if (!digester->shortcuts)
 			return -ENOMEM;
 	}

@@ -145,7 +145,7 @@ int function_finder__look_up(struct function_finder *finder, uint32_t view, uint
 	bool inside;
 
 	if (!finder->cache)
-		finder->cache = calloc(BIT(FINDER_CACHE_BITS), sizeof(*finder->cache));
+		finder->cache = zalloc_lines(BIT(FINDER_CACHE_BITS) * sizeof(*finder->cache));
 	if (!finder->cache)
 		return -ENOMEM;
 	if (view != finder->last_view || address < mapped->start || address >= mapped->end) {

@@ -52,7 +52,7 @@ struct found_function {
 	uint32_t view;
 	uint8_t kind; /* of the extent's function */
 	bool inside;  /* a named function, and past the start of its part */
-};
+} __attribute__((aligned(CACHE_LINE)));
 
 /* One thread's way to the lists. Set @locate, and zero the rest. */
 struct function_finder {

@@ -11,7 +11,7 @@ uint32_t call_tree__root(struct call_tree *tree, const char *comm)
 {
 	struct key_entry *entry = key_map__insert_string(&tree->roots, comm);
 	uint32_t index = tree->nodes.nr;
-	struct call_node node = { .info.outer = index, .root = index, .last_callee = index };
+	struct call_node node = { .info.outer = index, .root = index };
 
 	if (entry && !entry->value) {
 		node.info.comm = entry->key;
@@ -33,21 +33,17 @@ static uint32_t intern(struct call_tree *tree, uint32_t outer, struct cs_etm_fun
 			.info = { .function = function, .outer = outer },
 			.root = tree->nodes.items[outer].root,
 			.depth = function ? tree->nodes.items[outer].depth + 1 : LEFT_OUT_DEPTH,
-			.last_callee = tree->nodes.nr,
 		};
 		entry->value = array__push(&tree->nodes, node) ? 0 : tree->nodes.nr;
 	}
 	return entry ? entry->value - 1 : NO_NODE;
 }
 
-uint32_t call_tree__callee(struct call_tree *tree, uint32_t outer, struct cs_etm_function *function)
+uint32_t call_tree__find(struct call_tree *tree, uint32_t outer, struct cs_etm_function *function)
 {
 	struct call_node node = tree->nodes.items[outer];
-	uint32_t parent = outer, found;
+	uint32_t parent = outer;
 
-	if (node.last_callee != outer &&
-	    tree->nodes.items[node.last_callee].info.function == function)
-		return node.last_callee;
 	if (node.depth == CS_ETM_MAX_TREE_DEPTH)
 		parent = intern(tree, outer, NULL);
 	else if (node.depth > LEFT_OUT_DEPTH)
@@ -55,10 +51,7 @@ uint32_t call_tree__callee(struct call_tree *tree, uint32_t outer, struct cs_etm
 	if (unlikely(tree->nodes.nr >= CS_ETM_MAX_TREE_NODES) && node.depth &&
 	    !map__find(&tree->callees, parent, (uintptr_t)function))
 		parent = intern(tree, node.root, NULL);
-	found = intern(tree, parent, function);
-	if (found != NO_NODE)
-		tree->nodes.items[outer].last_callee = found;
-	return found;
+	return intern(tree, parent, function);
 }
 
 void call_tree__free(struct call_tree *tree)

@@ -13,8 +13,9 @@
 struct call_node {
 	struct cs_etm_call_node info;
 	uint32_t root;
-	uint32_t depth;	      /* past CS_ETM_MAX_TREE_DEPTH if callers are left out */
-	uint32_t last_callee; /* a node that is likely to be asked for again, or its own */
+	uint32_t depth; /* past CS_ETM_MAX_TREE_DEPTH if callers are left out */
+	uint32_t
+		successor; /* the node that was asked for next, the last time; at first the first */
 };
 
 /* A zeroed one is empty. */
@@ -22,12 +23,29 @@ struct call_tree {
 	ARRAY(struct call_node) nodes;
 	struct key_map roots; /* comm -> 1 + index */
 	struct map callees;   /* (outer, function) -> 1 + index */
+	uint32_t latest;      /* that was asked for */
 };
 
 /* Both return the index of a node, which they make if need be; NO_NODE if memory ran out. */
 uint32_t call_tree__root(struct call_tree *tree, const char *comm);
-uint32_t call_tree__callee(struct call_tree *tree, uint32_t outer,
-			   struct cs_etm_function *function);
+uint32_t call_tree__find(struct call_tree *tree, uint32_t outer, struct cs_etm_function *function);
+
+/* The same, but quicker if calls come in the order in which they did before. */
+static inline uint32_t call_tree__callee(struct call_tree *tree, uint32_t outer,
+					 struct cs_etm_function *function)
+{
+	uint32_t found = tree->nodes.items[tree->latest].successor;
+	const struct cs_etm_call_node *guess = &tree->nodes.items[found].info;
+
+	if (guess->function != function || guess->outer != outer) {
+		found = call_tree__find(tree, outer, function);
+		if (found == NO_NODE)
+			return NO_NODE;
+		tree->nodes.items[tree->latest].successor = found;
+	}
+	tree->latest = found;
+	return found;
+}
 
 void call_tree__free(struct call_tree *tree);
 
