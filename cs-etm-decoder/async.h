@@ -11,20 +11,12 @@
 /* Where the first A-sync of @async_size bytes starts, or else @size. */
 static inline size_t async__find(const uint8_t *bytes, size_t size, size_t async_size)
 {
-	static const uint8_t zeros[ETM4_ASYNC_SIZE - 1];
-	size_t nr_zeros = async_size - 1;
+	static const uint8_t longest[ETM4_ASYNC_SIZE] = { [ETM4_ASYNC_SIZE - 1] = 0x80 };
+	const uint8_t *found =
+		size ? memmem(bytes, size, longest + ETM4_ASYNC_SIZE - async_size, async_size) :
+		       NULL;
 
-	/* The last byte is rare in trace, and libc searches for it a vector at a time. */
-	for (size_t at = nr_zeros; at < size; at++) {
-		const uint8_t *last = memchr(bytes + at, 0x80, size - at);
-
-		if (!last)
-			break;
-		at = last - bytes;
-		if (!memcmp(last - nr_zeros, zeros, nr_zeros))
-			return at - nr_zeros;
-	}
-	return size;
+	return found ? (size_t)(found - bytes) : size;
 }
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-decoder/engine.h"
 
+#include "cs-etm-decoder/async.h"
 #include "cs-etm-decoder/opencsd/opencsd.h"
 #include "cs-etm-decoder/step-cache.h"
 
@@ -11,28 +12,77 @@ bool engine_setup__is_native(const struct engine_setup *setup)
 	return setup->choice == CS_ETM_ENGINE_NATIVE && native__applies(setup->unit);
 }
 
+int piece__add_ahead(struct piece *piece, const uint8_t *bytes, size_t size)
+{
+	if (!size)
+		return 0;
+	if (array__reserve(&piece->bytes, piece->ahead + size))
+		return -ENOMEM;
+	memcpy(piece->bytes.items + piece->bytes.nr + piece->ahead, bytes, size);
+	piece->ahead += size;
+	return 0;
+}
+
+/* Where the next piece's first A-sync starts, or else where the bytes end. */
+static size_t next_async(const struct piece *piece)
+{
+	size_t next = piece->bytes.nr + piece->next;
+
+	return next + etm4__find_async(piece->bytes.items + next, piece->ahead - piece->next);
+}
+
+bool piece__sees_next_draft(const struct piece *piece)
+{
+	return next_async(piece) + FEW_BYTES <= piece->bytes.nr + piece->ahead;
+}
+
+/* Goes from a fresh start to where a draft can begin. Returns as native__decode() does. */
+static int seek_start(struct native *native, struct native_input *input, struct batch *scratch)
+{
+	int result;
+
+	input->until = UNTIL_RANGE;
+	result = native__decode(native, input, scratch);
+	input->until = UNTIL_STOP;
+	batch__clear(scratch);
+	return result;
+}
+
+/* Moves the stop of @input to where the next draft starts, or to a place that is sure to precede it. */
+static int seek_end(const struct piece *piece, struct native native, struct native_input *input)
+{
+	size_t async = next_async(piece), size = piece->bytes.nr + piece->ahead;
+	struct native_input rest = {
+		.bytes = input->bytes, .size = size, .stop = size, .done = async
+	};
+	int result = seek_start(&native, &rest, piece->draft.batch);
+
+	input->size = size;
+	input->stop = result == NATIVE_STOPPED ? rest.done : async - ETM4_ASYNC_SIZE;
+	return result < 0 ? result : 0;
+}
+
 int piece__draft(struct piece *piece, const struct engine_setup *setup, struct step_cache *cache)
 {
 	struct native_input input = { .bytes = piece->bytes.items,
 				      .size = piece->bytes.nr,
-				      .stop = piece->bytes.nr,
-				      .until = UNTIL_RANGE };
+				      .stop = piece->bytes.nr };
 	struct draft *draft = &piece->draft;
-	struct native native;
+	struct native fresh, native;
 	int result;
 
 	draft->exists = false;
 	if (!engine_setup__is_native(setup))
 		return 0;
-	native__init(&native, setup->unit, setup->code, cache);
+	native__init(&fresh, setup->unit, setup->code, cache);
+	native = fresh;
 	setup->code->spoils_draft = false;
 	batch__clear(draft->batch);
 	/* Room for any usual trace at once: growing by halves would leave the heap full of holes. */
 	if (array__reserve(&draft->batch->log, piece->bytes.nr / 2))
 		return -ENOMEM;
 	if (!piece->first) {
-		result = native__decode(&native, &input, draft->batch);
-		batch__clear(draft->batch);
+		result = seek_start(&native, &input, draft->batch);
 		if (result != NATIVE_STOPPED)
 			return result < 0 ? result : 0;
 		/* The bytes before the draft are not its to account for. */
@@ -41,8 +91,9 @@ int piece__draft(struct piece *piece, const struct engine_setup *setup, struct s
 	}
 	draft->start = input.done;
 	draft->at_start = native.state;
-	input.until = UNTIL_STOP;
-	result = native__decode(&native, &input, draft->batch);
+	result = piece->ahead ? seek_end(piece, fresh, &input) : 0;
+	if (!result)
+		result = native__decode(&native, &input, draft->batch);
 	draft->exists = result == NATIVE_DONE && !setup->code->spoils_draft;
 	draft->end = input.done;
 	draft->at_end = native.state;
@@ -116,6 +167,15 @@ static int decode_carry(struct engine *engine, size_t spared, bool last, struct 
 	return result;
 }
 
+/* Takes the bytes of @piece from @first on, but for those that a draft has covered. */
+static int take_bytes(struct engine *engine, const struct piece *piece, size_t first, size_t end)
+{
+	size_t covered = min_u64(engine->ahead, end - first);
+
+	engine->ahead -= covered;
+	return carry(engine, piece->bytes.items + first + covered, end - first - covered);
+}
+
 static int adopt(struct engine *engine, const struct piece *piece)
 {
 	const struct draft *draft = &piece->draft;
@@ -123,30 +183,30 @@ static int adopt(struct engine *engine, const struct piece *piece)
 	engine->native.state = draft->at_end;
 	engine->position += draft->end - draft->start;
 	engine->carry.nr = 0;
-	if (carry(engine, piece->bytes.items + draft->end, piece->bytes.nr - draft->end))
-		return -ENOMEM;
-	return ENGINE_ADOPTED;
+	engine->ahead = draft->end;
+	return take_bytes(engine, piece, 0, piece->bytes.nr) ?: ENGINE_ADOPTED;
 }
 
 static int decode_natively(struct engine *engine, const struct piece *piece, struct batch *out)
 {
 	const struct draft *draft = &piece->draft;
-	size_t head = 0;
+	size_t taken = 0;
 
-	if (draft->exists) {
-		size_t ahead = min_u64(piece->bytes.nr - draft->start, ETM4_LOOKAHEAD);
+	if (draft->exists && engine->ahead <= draft->start) {
+		bool meets = engine->ahead == draft->start && !engine->carry.nr;
+		size_t spared = meets ? 0 : min_u64(piece->bytes.nr - draft->start, ETM4_LOOKAHEAD);
 		int err;
 
-		head = draft->start + ahead;
-		err = carry(engine, piece->bytes.items, head) ?:
-			      decode_carry(engine, ahead, false, out);
+		taken = draft->start + spared;
+		err = take_bytes(engine, piece, 0, taken) ?:
+							    decode_carry(engine, spared, false, out);
 		if (err)
 			return err;
-		if (engine->carry.nr == ahead &&
+		if (engine->carry.nr == spared &&
 		    native_state__continues_as(&engine->native.state, &draft->at_start))
 			return adopt(engine, piece);
 	}
-	return carry(engine, piece->bytes.items + head, piece->bytes.nr - head) ?:
+	return take_bytes(engine, piece, taken, piece->bytes.nr) ?:
 		       decode_carry(engine, 0, false, out);
 }
 
@@ -168,7 +228,7 @@ bool engine__defer(struct engine *engine, const struct piece *piece)
 {
 	return engine_setup__is_native(&engine->setup) && !piece->draft.exists &&
 	       piece->bytes.nr < FEW_BYTES && engine->carry.nr < MAX_PIECE_SIZE / 2 &&
-	       !carry(engine, piece->bytes.items, piece->bytes.nr);
+	       !take_bytes(engine, piece, 0, piece->bytes.nr);
 }
 
 int engine__finish(struct engine *engine, struct step_cache *cache, struct batch *out)

@@ -5,9 +5,9 @@
  *   engine.c ──▶ native/    ETMv4 and ETE, from a cache of the code's steps
  *            └─▶ opencsd/   ETMv3 and PTM, and any protocol on request
  *
- * Bytes come in pieces, cut anywhere. Another thread may decode a piece ahead, from its first sync
- * point on, as a draft. The engine then decodes only the few bytes up to there, and adopts the
- * draft if both arrive at the same state.
+ * Bytes come in pieces, cut anywhere. Any thread may decode a piece beforehand, as a draft: from its
+ * first sync point, to the first of the next piece if it is shown enough of that. The engine decodes
+ * what lies between two drafts, most often nothing, and adopts a draft that starts in its own state.
  */
 #ifndef CS_ETM_DECODER_ENGINE_H
 #define CS_ETM_DECODER_ENGINE_H
@@ -16,18 +16,21 @@
 #include "cs-etm-decoder/native/native.h"
 
 #define MAX_PIECE_SIZE (64u << 10)
+#define MAX_AHEAD (48u << 10)
 
 struct opencsd;
 
 struct draft {
 	struct batch *batch; /* the caller's to provide */
 	bool exists;	     /* otherwise what follows is not set */
-	size_t start, end;   /* the bytes of the piece that it covers */
+	size_t start, end;   /* the bytes that it covers, which may go on past the piece */
 	struct native_state at_start, at_end;
 };
 
 struct piece {
 	byte_array bytes; /* at most MAX_PIECE_SIZE */
+	size_t ahead;	  /* later bytes of its unit, which lie after those; at most MAX_AHEAD */
+	size_t next;	  /* how many of them come before the next piece that can have a draft */
 	bool first;	  /* no bytes of its unit come before it */
 	struct draft draft;
 };
@@ -47,10 +50,17 @@ struct engine {
 	struct opencsd *opencsd;
 	byte_array carry;  /* the bytes that native has not decoded yet */
 	uint64_t position; /* of those, among all that it was given */
+	size_t ahead;	   /* bytes yet to be given that a draft has covered */
 };
 
 /* Whether the native engine gets the bytes. Only then are there drafts. */
 bool engine_setup__is_native(const struct engine_setup *setup);
+
+/* Returns 0 or -ENOMEM. */
+int piece__add_ahead(struct piece *piece, const uint8_t *bytes, size_t size);
+
+/* Whether it has enough bytes ahead for its draft to end where the next will start. */
+bool piece__sees_next_draft(const struct piece *piece);
 
 /* Drafts @piece if it can; on any thread. Returns 0, -ENOMEM, or the code source's error. */
 int piece__draft(struct piece *piece, const struct engine_setup *setup, struct step_cache *cache);

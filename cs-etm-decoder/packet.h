@@ -54,7 +54,7 @@ struct exception {
 
 #define UNKNOWN_LEVEL 0xff
 
-/* The whole context: an ID that a trace packet leaves out keeps its value. */
+/* The whole context: an ID that a trace packet leaves out keeps its value. A repeat may be left out. */
 struct context {
 	uint32_t context_id, vmid;
 	bool has_context_id, has_vmid; /* since the last trace info */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/schedule/feed.h"
 
+#include "cs-etm-session/schedule/parts.h"
+
 struct feed *feed__new(const struct fragment *fragment)
 {
 	struct feed *feed = calloc(1, sizeof(*feed));

@@ -38,16 +38,6 @@ void pipeline__free_batches(struct pipeline *pipeline)
 		digested_batch__delete(spare_batch(pipeline, false));
 }
 
-/* An empty batch that the cursor already has, or NULL. */
-static struct batch *next_batch(struct stream *stream)
-{
-	struct batch *batch = spare_batch(stream->pipeline, false);
-
-	if (batch)
-		cursor__add(&stream->cursor, batch);
-	return batch;
-}
-
 static int find_home(struct queue *queue, uint32_t *view, uint64_t *address)
 {
 	struct stream *stream = container_of(queue, struct stream, queue);
@@ -122,15 +112,20 @@ static int decode(struct stream *stream, const struct piece *piece)
 {
 	struct worker_tools *tools = stream->pipeline->tools;
 	struct step_cache *cache = worker_tools__cache(tools);
-	struct batch *batch = next_batch(stream);
+	struct batch *batch = cache ? spare_batch(stream->pipeline, false) : NULL;
 	int result;
 
-	if (!cache || !batch)
+	if (!batch)
 		return -ENOMEM;
 	result = piece ? engine__decode(&stream->engine, piece, cache, batch) :
 			 engine__finish(&stream->engine, cache, batch);
 	if (result == -EOPNOTSUPP)
 		stream->pipeline->why = "a trace unit was set up in a way that cannot be decoded";
+	if (!batch->packets.nr && !batch->stamps.nr && !batch->cycles.nr) {
+		pipeline__recycle(stream->pipeline, batch);
+		return result;
+	}
+	cursor__add(&stream->cursor, batch);
 	return result < 0 ? result : worker_tools__prepare_batch(tools, batch) ?: result;
 }
 
@@ -178,9 +173,12 @@ int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t b
 		.type = PACKET_GAP,
 		.gap = { .address = UNKNOWN_ADDRESS, .bytes = bytes, .cause = cause }
 	};
-	struct batch *batch = next_batch(stream);
+	struct batch *batch = spare_batch(stream->pipeline, false);
 
-	return batch ? batch__add(batch, &packet) : -ENOMEM;
+	if (!batch)
+		return -ENOMEM;
+	cursor__add(&stream->cursor, batch);
+	return batch__add(batch, &packet);
 }
 
 int stream__end(struct stream *stream, enum cs_etm_loss_cause loss)

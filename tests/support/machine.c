@@ -156,7 +156,7 @@ static void print_stamps(const struct batch *batch, struct batch_mark *next, siz
 	}
 }
 
-void put_timestamps_first(char *text)
+static void put_timestamps_first(char *text)
 {
 	char *counts = NULL; /* the first in a row of both */
 
@@ -176,6 +176,31 @@ void put_timestamps_first(char *text)
 			counts = NULL;
 		}
 	}
+}
+
+static void drop_repeated_contexts(char *text)
+{
+	const char *context = NULL;
+	char *kept = text;
+
+	for (char *line = text, *next; *line; line = next) {
+		size_t size;
+
+		next = strchr(line, '\n') + 1;
+		size = next - line;
+		if (context && !strncmp(line, context, size))
+			continue;
+		if (!strncmp(line, "context", strlen("context")))
+			context = kept;
+		kept = (char *)memmove(kept, line, size) + size;
+	}
+	*kept = '\0';
+}
+
+void normalize_packets(char *text)
+{
+	drop_repeated_contexts(text);
+	put_timestamps_first(text);
 }
 
 /* Also checks the totals in the log. */
@@ -298,7 +323,7 @@ char *machine__decode(struct machine *machine, enum engine engine, const byte_ar
 		feed_native(machine, engine == ENGINE_NATIVE_PLAIN, &feed);
 	REQUIRE(!fclose(feed.file) && feed.lost <= trace->nr);
 	batch__free(&feed.batch);
-	put_timestamps_first(text);
+	normalize_packets(text);
 	return text;
 }
 

@@ -68,8 +68,8 @@ void packet__print(const struct packet *packet, FILE *file);
 void stamp__print(uint64_t ticks, FILE *file);
 void cycles__print(uint64_t cycles, FILE *file);
 
-/* A batch does not keep the order between timestamps and cycle counts, so texts have this one. */
-void put_timestamps_first(char *text);
+/* A batch may leave out a repeated context, and loses the order of timestamps and cycle counts. */
+void normalize_packets(char *text);
 
 /* If the texts differ, shows where on stderr. */
 bool texts_agree(const char *name_a, const char *a, const char *name_b, const char *b);

@@ -485,7 +485,7 @@ void random_run__init(struct random_run *run, uint64_t seed, unsigned int option
 	commit(&walk, true);
 	run->trace = walk.encoder.bytes;
 	REQUIRE(!fclose(walk.truth));
-	put_timestamps_first(run->truth);
+	normalize_packets(run->truth);
 }
 
 void random_run__free(struct random_run *run)
