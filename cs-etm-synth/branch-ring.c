@@ -65,15 +65,19 @@ static inline struct cs_etm_branch entry(uint64_t from, uint64_t to, uint32_t fl
 				       (uint64_t)branch_type(flags) << CS_ETM_BRANCH_TYPE_SHIFT };
 }
 
-static inline void push(struct branch_ring *ring, struct cs_etm_branch branch)
+/* Adds @nr entries, at most the depth, for the caller to fill. */
+static inline struct cs_etm_branch *add_entries(struct branch_ring *ring, uint32_t nr)
 {
-	if (unlikely(!ring->newest)) {
-		memcpy(ring->entries + ring->depth, ring->entries,
-		       ring->depth * sizeof(*ring->entries));
-		ring->newest = ring->depth;
+	ring->nr = min_u64(ring->nr + nr, ring->depth);
+	if (unlikely(ring->newest < nr)) {
+		uint32_t kept = ring->nr - nr;
+
+		memmove(ring->entries + 2 * ring->depth - kept, ring->entries + ring->newest,
+			kept * sizeof(*ring->entries));
+		ring->newest = 2 * ring->depth - kept;
 	}
-	ring->entries[--ring->newest] = branch;
-	ring->nr += ring->nr < ring->depth;
+	ring->newest -= nr;
+	return ring->entries + ring->newest;
 }
 
 void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uint32_t flags)
@@ -85,7 +89,7 @@ void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uin
 		return;
 	}
 	branch_ring__settle(ring);
-	push(ring, entry(from, to, flags));
+	*add_entries(ring, 1) = entry(from, to, flags);
 }
 
 void branch_ring__push_sequence(struct branch_ring *ring, const struct batch *batch,
@@ -116,12 +120,38 @@ static void prefetch(const struct batch *batch, struct sequence sequence)
 	}
 }
 
+/*
+ * Fills @out up to @end with the newest branches of @sequence. Whether a range ends in one cannot be
+ * predicted, so each is written, and the next overwrites it if it is none.
+ */
+static void spell_out(const struct batch *batch, struct sequence sequence,
+		      struct cs_etm_branch *out, const struct cs_etm_branch *end)
+{
+	uint32_t index = sequence.end - 1, left = batch__step(batch, index)->nr_ranges - 1;
+	const struct step *step = batch__step(batch, index);
+	uint64_t bias = batch__bias(batch, index), to = step->last.start + bias;
+
+	while (out < end) {
+		const struct range *range;
+
+		if (!left) {
+			step = batch__step(batch, --index);
+			bias = batch__bias(batch, index);
+			left = step->nr_ranges;
+		}
+		range = step->ranges[--left];
+		*out = entry(range->end - range->last_size + bias, to, range->flags);
+		out += !!range->flags;
+		to = range->start + bias;
+	}
+}
+
 uint32_t branch_ring__settle(struct branch_ring *ring)
 {
 	const struct batch *batch = ring->batch;
 	struct sequence sequence = ring->deferred;
-	uint32_t flags = 0;
-	uint64_t from = 0;
+	struct cs_etm_branch *entries;
+	uint32_t nr;
 
 	if (!batch)
 		return ring->nr;
@@ -131,21 +161,12 @@ uint32_t branch_ring__settle(struct branch_ring *ring)
 	       sequence__taken(batch, sequence) <= ring->depth)
 		sequence.first--;
 	prefetch(batch, sequence);
-	for (uint32_t i = sequence.first; i < sequence.end; i++) {
-		const struct step *step = batch__step(batch, i);
-		uint64_t bias = batch__bias(batch, i);
-
-		for (uint32_t j = 0; j < step->nr_ranges; j++) {
-			const struct range *range = step->ranges[j];
-
-			if (flags)
-				push(ring, entry(from, range->start + bias, flags));
-			from = range->end - range->last_size + bias;
-			flags = range->flags;
-		}
-	}
+	nr = sequence__taken(batch, sequence) - !!batch__step(batch, sequence.end - 1)->last.flags;
+	nr = min_u64(nr, ring->depth);
+	entries = add_entries(ring, nr);
+	spell_out(batch, sequence, entries, entries + nr);
 	for (unsigned int i = 0; i < ring->nr_later; i++)
-		push(ring, ring->later[i]);
+		*add_entries(ring, 1) = ring->later[i];
 	ring->nr_later = 0;
 	return ring->nr;
 }

@@ -16,8 +16,9 @@ struct decoding {
 	const char *name; /* of the input, for messages */
 	struct cs_etm_recording *recording;
 	struct cs_etm_session *session;
-	size_t nr_warnings; /* printed so far */
-	double start_time;  /* see seconds_now() */
+	size_t nr_warnings;  /* printed so far */
+	uint64_t write_time; /* nanoseconds of CPU time in writes that another thread could take */
+	double start_time;   /* see seconds_now() */
 	/* Set it, once open, if standard output is written while decoding: no progress line then. */
 	bool streams;
 };

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cs-etm-base/cpu-time.h"
 #include "cs-etm-tool/files.h"
 #include "cs-etm-tool/message.h"
 
@@ -200,7 +201,9 @@ int output__open(struct output *output, const char *path, const struct options *
 	int error = (standard ? fstat(STDOUT_FILENO, &old) : stat(path, &old)) ? -errno : 0;
 	bool exists = !error;
 
-	*output = (struct output){ .name = standard ? "standard output" : path, .flags = flags };
+	*output = (struct output){ .name = standard ? "standard output" : path,
+				   .flags = flags,
+				   .one_thread = options->jobs == 1 };
 	if (error && error != -ENOENT)
 		return output__fail(output, error);
 	if (exists && S_ISREG(old.st_mode) && is_input(&old, path, options))
@@ -238,19 +241,59 @@ int output__fail(struct output *output, int error)
 	return error;
 }
 
-int output__write(struct output *output, const void *bytes, size_t size)
+static int write_all(int fd, const char *bytes, size_t size)
 {
-	while (size && !output->error) {
-		ssize_t written = write(output->fd, bytes, size);
+	while (size) {
+		ssize_t written = write(fd, bytes, size);
 
 		if (written < 0 && errno == EINTR)
 			continue;
 		if (written <= 0)
-			return output__fail(output, written ? -errno : -EIO);
-		bytes = (const char *)bytes + written;
+			return written ? -errno : -EIO;
+		bytes += written;
 		size -= written;
 	}
-	return output->error;
+	return 0;
+}
+
+static void *write_pending(void *context)
+{
+	struct output *output = context;
+	uint64_t began = thread_cpu_time();
+
+	output->pending.error = write_all(output->fd, output->pending.bytes, output->pending.size);
+	output->pending_time += thread_cpu_time() - began;
+	return NULL;
+}
+
+int output__wait(struct output *output)
+{
+	if (output->pending.has_thread)
+		pthread_join(output->pending.thread, NULL);
+	output->pending.has_thread = false;
+	return output->pending.error ? output__fail(output, output->pending.error) : output->error;
+}
+
+int output__start_write(struct output *output, const void *bytes, size_t size)
+{
+	struct pending_write *pending = &output->pending;
+
+	if (output__wait(output))
+		return output->error;
+	*pending = (struct pending_write){ .bytes = bytes, .size = size };
+	pending->has_thread = !output->one_thread &&
+			      !pthread_create(&pending->thread, NULL, write_pending, output);
+	if (pending->has_thread)
+		return 0;
+	write_pending(output);
+	return output__wait(output);
+}
+
+int output__write(struct output *output, const void *bytes, size_t size)
+{
+	int error = output__wait(output) ?: write_all(output->fd, bytes, size);
+
+	return error ? output__fail(output, error) : 0;
 }
 
 int output__check(const struct output *output)
@@ -270,6 +313,7 @@ static int check_binaries(const struct output *output)
 
 int output__close(struct output *output, int error)
 {
+	output__wait(output);
 	if (!error)
 		error = check_binaries(output);
 	if (output->file) {

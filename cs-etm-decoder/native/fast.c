@@ -349,6 +349,13 @@ static void move_checkpoint(struct pass *pass, const struct hot *hot, struct bat
 		then->returns = hot->confirmed.returns;
 }
 
+/* Whether the return stack has said where the last step leads. That step is cold, so it comes last. */
+static bool ends_in_return(const struct hot *hot)
+{
+	return hot->config.return_stack &&
+	       (batch__step(hot->out, hot->out->log.nr - 1)->last.flags & CS_ETM_FLAG_INDIRECT);
+}
+
 /* Brings the pass up to date. @start marks the batch as it was when the window was opened. */
 static void close_window(struct pass *pass, const struct hot *hot, struct batch_mark start)
 {
@@ -370,8 +377,7 @@ static void close_window(struct pass *pass, const struct hot *hot, struct batch_
 	if (state->location == UNKNOWN_LOCATION)
 		state->where =
 			hot->confirmed.log && !pass->unconfirmed ? WHERE_UNKNOWN : WHERE_AWAITED;
-	else if (out->log.nr > start.steps &&
-		 !(batch__step(out, out->log.nr - 1)->last.flags & CS_ETM_FLAG_INDIRECT))
+	else if (out->log.nr > start.steps && pass->unconfirmed && !ends_in_return(hot))
 		state->where = WHERE_WALKED;
 	else if (out->log.nr > start.steps || state->where == WHERE_AWAITED)
 		state->where = WHERE_GIVEN;

@@ -8,7 +8,7 @@
 #include "cs-etm-input/perf-data/unpacker.h"
 
 /* Reads start small, as the next payload may be near, and double while there is none. */
-#define FIRST_READ 4096
+#define FIRST_READ 1024
 #define WINDOW_SIZE (256 << 10)
 
 #define HEADER_SIZE sizeof(struct perf_event_header)

@@ -110,10 +110,13 @@ static int end_streams(struct feed *feed)
 {
 	int err = 0;
 
-	for (size_t id = 0; id < NR_TRACE_IDS && !err; id++)
-		if (feed->by_id[id])
-			err = stream__end(feed->by_id[id], untold_loss(feed));
-	memset((void *)feed->by_id, 0, sizeof(feed->by_id));
+	for (size_t id = 0; feed->nr_ids && !err; id++) {
+		if (!feed->by_id[id])
+			continue;
+		err = stream__end(feed->by_id[id], untold_loss(feed));
+		feed->by_id[id] = NULL;
+		feed->nr_ids--;
+	}
 	return err;
 }
 
@@ -171,6 +174,7 @@ static int deal_part(struct feed *feed, struct dispatch *dispatch, struct part *
 			return 0;
 		}
 		err = add_stream(feed, dispatch, &source, &feed->by_id[id]);
+		feed->nr_ids += !err;
 		/* An ETR that fills loses its oldest bytes, and a TRBE those that would follow. */
 		if (!err && framed)
 			err = tell_loss(feed, feed->by_id[id]);

@@ -29,6 +29,7 @@ struct feed {
 
 	struct stream *streams;
 	struct stream *by_id[NR_TRACE_IDS]; /* those that have not ended */
+	unsigned int nr_ids;
 	uint8_t id;   /* in force after the jobs dealt so far; at first INHERITED_ID */
 	uint8_t loss; /* what the next stream's start follows */
 	bool loss_told;

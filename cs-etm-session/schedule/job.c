@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/schedule/job.h"
 
-#include <time.h>
-
+#include "cs-etm-base/cpu-time.h"
 #include "cs-etm-session/schedule/parts.h"
 
 static int draft_part(struct job *job, struct part *part, struct worker_tools *tools)
@@ -40,21 +39,13 @@ static int run(struct job *job, struct worker_tools *tools)
 	return err;
 }
 
-static uint64_t thread_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1000000000ull + now.tv_nsec;
-}
-
 void job__run(struct job *job, struct worker_tools *tools)
 {
-	uint64_t began = tools->opts->times_jobs ? thread_time() : 0;
+	uint64_t began = tools->opts->times_jobs ? thread_cpu_time() : 0;
 
 	job->lacking = NULL;
 	job->result = run(job, tools);
-	job->time = tools->opts->times_jobs ? thread_time() - began : 0;
+	job->time = tools->opts->times_jobs ? thread_cpu_time() - began : 0;
 }
 
 void job__delete(struct job *job)

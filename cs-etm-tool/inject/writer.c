@@ -8,19 +8,27 @@ int writer__init(struct writer *writer, struct output *output)
 	*writer = (struct writer){
 		.output = output,
 		.buffer = malloc(WRITER_BATCH + CS_ETM_MAX_RECORD_SIZE),
+		.spare = malloc(WRITER_BATCH + CS_ETM_MAX_RECORD_SIZE),
 	};
-	return writer->buffer ? 0 : output__fail(output, -ENOMEM);
+	return writer->buffer && writer->spare ? 0 : output__fail(output, -ENOMEM);
 }
 
 void writer__exit(struct writer *writer)
 {
+	if (writer->output)
+		output__wait(writer->output);
 	free(writer->buffer);
-	writer->buffer = NULL;
+	free(writer->spare);
+	writer->buffer = writer->spare = NULL;
 }
 
 void writer__flush(struct writer *writer)
 {
-	output__write(writer->output, writer->buffer, writer->used);
+	uint8_t *full = writer->buffer;
+
+	output__start_write(writer->output, full, writer->used);
+	writer->buffer = writer->spare;
+	writer->spare = full;
 	writer->flushed += writer->used;
 	writer->used = 0;
 }
@@ -57,6 +65,8 @@ void writer__patch(struct writer *writer, uint64_t offset, const void *bytes, si
 	ssize_t written;
 
 	writer__flush(writer);
+	if (output__wait(writer->output))
+		return;
 	written = pwrite(writer->output->fd, bytes, size, (off_t)offset);
 	if (written != (ssize_t)size)
 		output__fail(writer->output, written < 0 ? -errno : -EIO);

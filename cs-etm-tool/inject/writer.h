@@ -17,12 +17,15 @@
 struct writer {
 	struct output *output;
 	uint8_t *buffer; /* of WRITER_BATCH, and one record more */
+	uint8_t *spare;	 /* the same, and perhaps still being written */
 	size_t used;
 	uint64_t flushed;
 };
 
 int writer__init(struct writer *writer, struct output *output);
 void writer__exit(struct writer *writer);
+
+/* Starts to write what has been put. */
 void writer__flush(struct writer *writer);
 
 void writer__put(struct writer *writer, const void *bytes, size_t size);

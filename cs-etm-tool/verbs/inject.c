@@ -160,7 +160,9 @@ static int inject__write(struct inject *inject)
 	if (error)
 		return error;
 	header__end(&inject->header, &inject->writer);
-	return writer__error(&inject->writer);
+	error = output__wait(&inject->output);
+	decoding->write_time = inject->output.pending_time;
+	return error;
 }
 
 static int inject__finish(struct inject *inject)

@@ -28,10 +28,15 @@ static void deflate_to_output(struct event_file *file, const char *bytes, size_t
 static void flush(struct event_file *file)
 {
 	file->size += file->text.nr;
-	if (file->compressed)
+	if (file->compressed) {
 		deflate_to_output(file, file->text.items, file->text.nr, Z_NO_FLUSH);
-	else
-		output__write(file->output, file->text.items, file->text.nr);
+	} else {
+		__auto_type full = file->text;
+
+		output__start_write(file->output, full.items, full.nr);
+		file->text = file->spare;
+		file->spare = full;
+	}
 	file->text.nr = 0;
 }
 
@@ -203,6 +208,8 @@ void event_file__close(struct event_file *file, const char *axis)
 			deflate_to_output(file, NULL, 0, Z_FINISH);
 	}
 	deflateEnd(&file->gzip);
+	output__wait(file->output);
 	array__free(&file->text);
+	array__free(&file->spare);
 	key_map__free(&file->phrases, NULL);
 }

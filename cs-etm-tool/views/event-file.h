@@ -13,8 +13,8 @@ struct event_file {
 	struct output *output;
 	z_stream gzip;
 	bool compressed;
-	ARRAY(char) text; /* not yet written */
-	uint64_t size;	  /* of the text that has been */
+	ARRAY(char) text, spare; /* the second may still be being written */ /* not yet written */
+	uint64_t size; /* of the text that has been */
 	uint64_t nr_events;
 	struct key_map phrases;
 };
