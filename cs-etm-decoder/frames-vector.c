@@ -8,13 +8,13 @@ typedef uint8_t vector __attribute__((vector_size(FRAME_SIZE)));
 #ifdef __x86_64__
 #include <tmmintrin.h>
 
-#define VECTOR_CODE __attribute__((target("ssse3")))
+#define VECTOR_CODE __attribute__((target("avx")))
 #define MASK_BITS_PER_BYTE 1
 #define EVEN_BYTES 0x5555ull
 
 bool frames__have_vectors(void)
 {
-	return __builtin_cpu_supports("ssse3");
+	return __builtin_cpu_supports("avx");
 }
 
 static inline VECTOR_CODE vector shuffle(vector bytes, vector from)
@@ -89,13 +89,18 @@ VECTOR_CODE const uint8_t *frames__split_vectors(struct deframer *deframer, cons
 
 		place = __builtin_ctzll(ids) / MASK_BITS_PER_BYTE;
 		next = &deframer->streams[at[place] >> 1];
-		if ((ids & (ids - 1)) || at[place] >> 1 > LAST_TRACE_ID ||
-		    (next != stream && next->room - next->nr < (size_t)(end - at) + FRAME_SIZE))
+		if ((ids & (ids - 1)) || at[place] >> 1 > LAST_TRACE_ID)
 			break;
 		/* Close the hole that the ID leaves, and give each stream its side of it. */
 		frame = shuffle(frame, index - (vector)(index >= (uint8_t)place));
-		before = min_u64(place + ((at[FRAME_SIZE - 1] >> place / 2) & 1), FRAME_SIZE - 2);
 		store(out, frame);
+		if (next == stream) {
+			out += FRAME_SIZE - 2;
+			continue;
+		}
+		if (next->room - next->nr < (size_t)(end - at) + FRAME_SIZE)
+			break;
+		before = min_u64(place + ((at[FRAME_SIZE - 1] >> place / 2) & 1), FRAME_SIZE - 2);
 		stream->nr = out + before - stream->items;
 		stream = next;
 		out = stream->items + stream->nr;

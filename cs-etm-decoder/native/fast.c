@@ -25,6 +25,7 @@ struct hot {
 	unsigned int spent; /* atoms of the packet there */
 	uint64_t location;  /* less the bias */
 	const struct placement *placement;
+	uint64_t start, size, bias; /* its own, which take no register to reach */
 	size_t stop;
 	uint64_t flags;		/* of a slot's tag */
 	uint64_t tag, where;	/* what the placement adds to a slot's tag, and to a log entry */
@@ -57,26 +58,29 @@ enum outcome {
 	NO_PLACEMENT, /* for the location, which has no bias */
 };
 
-INLINE const struct placement *use_placement(struct hot *hot, const struct placement *placement)
+INLINE void use_placement(struct hot *hot, const struct placement *placement)
 {
+	hot->placement = placement;
+	hot->start = placement->start;
+	hot->size = placement->size;
+	hot->bias = placement->bias;
 	hot->tag = placement->tag | hot->flags;
 	hot->where = log_entry__where(0, placement->bias);
-	return placement;
 }
 
 /* Turns the view's @location into that of a placement. False if finding one needs a call. */
-INLINE bool place(struct hot *hot, const struct placement **placement, uint64_t *location)
+INLINE bool place(struct hot *hot, uint64_t *location)
 {
-	if (unlikely(*location - (*placement)->start >= (*placement)->size)) {
+	if (unlikely(*location - hot->start >= hot->size)) {
 		const struct step_cache *cache = hot->cache;
 		const struct placement *hinted =
 			&cache->placements[cache->hints[page_hint__index(hot->view, *location)]];
 
 		if (unlikely(!placement__holds(hinted, hot->view, *location)))
 			return false;
-		*placement = use_placement(hot, hinted);
+		use_placement(hot, hinted);
 	}
-	*location -= (*placement)->bias;
+	*location -= hot->bias;
 	return true;
 }
 
@@ -172,7 +176,6 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 	uint64_t totals = log__before(hot->out, hot->out->log.nr).totals;
 	unsigned int spent = kind.return_stack ? hot->spent : 0;
 	uint64_t location = hot->location, *newest = hot->newest;
-	const struct placement *placement = hot->placement;
 	enum outcome outcome = OTHER_PACKET;
 	size_t at = hot->at;
 
@@ -194,7 +197,7 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 				break;
 			location = return_stack__pop(&hot->returns);
 			if (unlikely(location__is_aarch32(location) != kind.aarch32) ||
-			    !place(hot, &placement, &location)) {
+			    !place(hot, &location)) {
 				outcome = NO_PLACEMENT;
 				break;
 			}
@@ -220,7 +223,7 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 			if (kind.return_stack) {
 				spent = slot->atoms;
 				if (slot->calls)
-					push_calls(hot, slot, placement->bias);
+					push_calls(hot, slot, hot->bias);
 			}
 			continue;
 		}
@@ -234,7 +237,7 @@ address:
 		hot->confirmed.at = at;
 		if (kind.return_stack)
 			copy_returns(&hot->confirmed.returns, &hot->returns);
-		if (!place(hot, &placement, &location)) {
+		if (!place(hot, &location)) {
 			outcome = NO_PLACEMENT;
 			break;
 		}
@@ -243,7 +246,6 @@ address:
 	hot->at = at;
 	hot->spent = spent;
 	hot->location = location;
-	hot->placement = placement;
 	hot->newest = newest;
 	hot->out->log.nr = log - hot->out->log.items;
 	return outcome;
@@ -390,7 +392,7 @@ INLINE int decode_window(struct pass *pass, struct hot *hot, struct kind kind)
 	int result;
 
 	window__fill(&hot->window, input->bytes + input->done, input->size - input->done, hot->stop,
-		     kind.aarch32);
+		     kind);
 	do
 		result = supply(pass, hot, run_window(hot, kind));
 	while (result > 0);
@@ -429,7 +431,7 @@ INLINE int decode(struct pass *pass, bool bmi2)
 	hot.timestamp_header = config->timestamps ? ETM4_HEADER_TIMESTAMP : UINT8_MAX + 1;
 	hot.flags = (config->return_stack ? TAG_RETURN_STACK : 0) |
 		    (config->waits_are_traced ? TAG_WAITS : 0);
-	hot.placement = use_placement(&hot, &pass->key.placement);
+	use_placement(&hot, &pass->key.placement);
 	hot.view = hot.placement->view;
 	hot.location = state->location - hot.placement->bias;
 	hot.spent = 0;
@@ -459,7 +461,7 @@ INLINE int decode(struct pass *pass, bool bmi2)
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2,bmi,bmi2"))) static int decode_avx2(struct pass *pass)
+WIDE_CODE static int decode_avx2(struct pass *pass)
 {
 	return decode(pass, true);
 }

@@ -11,6 +11,10 @@
 #include "cs-etm-decoder/etm4.h"
 #include "cs-etm-decoder/step-cache.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 
 #define WINDOW 1024 /* bytes measured at once; an exception throws the rest away */
@@ -80,9 +84,38 @@ INLINE void measure_addresses(const uint8_t *at, uint8_t *out, bool aarch32)
 	LANES_AT(out) = (lanes)shapes;
 }
 
+#ifdef __x86_64__
+#define WIDE_CODE __attribute__((target("avx2,bmi,bmi2")))
+
+/* The bits of @word that @mask has, side by side. */
+static inline WIDE_CODE uint64_t gather_bits(uint64_t word, uint64_t mask)
+{
+	return _pext_u64(word, mask);
+}
+
+/* As measure_addresses(). A header's low half indexes a table, and a set top bit gives 0. */
+static inline WIDE_CODE void look_up_addresses(const uint8_t *at, uint8_t *out, bool aarch32)
+{
+	const __m128i table =
+		_mm_setr_epi8(SHAPE(0, 1, 1), (char)SHAPE(0, 2, 1), (char)SHAPE(0, 3, 1), 0, 0,
+			      SHAPE(0, 1, 2), (char)(aarch32 * SHAPE(0, 2, 2)), 0, 0, 0,
+			      SHAPE(0, 1, 5), (char)(aarch32 * SHAPE(0, 2, 5)), 0, SHAPE(0, 1, 9),
+			      (char)(aarch32 * SHAPE(0, 2, 9)), 0);
+	__m256i index =
+		_mm256_adds_epu8((__m256i)(LANES_AT(at) ^ (int8_t)0x90), _mm256_set1_epi8(0x70));
+	lanes is_short = aarch32 ? IS(0x95, at) | IS(0x96, at) : IS(0x95, at);
+
+	LANES_AT(out) = (lanes)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), index) -
+			(is_short & (LANES_AT(at + 1) < 0));
+}
+#else
+#define gather_bits(word, mask) (word)
+#define look_up_addresses measure_addresses
+#endif
+
 /* Copies @size bytes, of which no turn is to start at @stop or later. */
 INLINE void window__fill(struct window *window, const uint8_t *bytes, size_t size, size_t stop,
-			 bool aarch32)
+			 struct kind kind)
 {
 	uint8_t addresses[MEASURED];
 
@@ -91,7 +124,10 @@ INLINE void window__fill(struct window *window, const uint8_t *bytes, size_t siz
 		bytes = memcpy(window->bytes, bytes, size);
 	}
 	for (size_t i = 0; i < stop + LANES; i += LANES) {
-		measure_addresses(bytes + i, addresses + i, aarch32);
+		if (kind.bmi2)
+			look_up_addresses(bytes + i, addresses + i, kind.aarch32);
+		else
+			measure_addresses(bytes + i, addresses + i, kind.aarch32);
 		LANES_AT(window->bytes + i) = LANES_AT(bytes + i);
 	}
 	for (size_t i = 0; i < stop; i += LANES) {
@@ -154,17 +190,6 @@ INLINE uint64_t window__packets(const struct window *window, size_t at, size_t s
 	       forms.packets[shape];
 }
 
-/* The bits of @word that @mask has, side by side. Only for kinds with @bmi2. */
-INLINE uint64_t pext(uint64_t word, uint64_t mask)
-{
-#ifdef __x86_64__
-	asm("pext %2, %1, %0" : "=r"(word) : "r"(word), "rm"(mask));
-#else
-	(void)mask;
-#endif
-	return word;
-}
-
 /* The address of the turn that ends at @end. */
 INLINE uint64_t window__address(const struct window *window, size_t end, size_t shape,
 				const uint64_t *newest, struct kind kind)
@@ -173,7 +198,7 @@ INLINE uint64_t window__address(const struct window *window, size_t end, size_t 
 	uint64_t address = newest[forms.base[shape]] & forms.kept[shape];
 
 	if (kind.bmi2 && !kind.aarch32)
-		return address + 4 * pext(payload, forms.payload[shape]);
+		return address + 4 * gather_bits(payload, forms.payload[shape]);
 	payload >>= forms.unused[shape];
 	return address | (payload & forms.shifted[0][shape]) |
 	       (payload << 1 & forms.shifted[1][shape]) | (payload << 2 & forms.shifted[2][shape]) |
@@ -194,7 +219,7 @@ INLINE struct number window__number(const struct window *window, size_t at, bool
 	if (unlikely(!ends))
 		return (struct number){ .size = 5 };
 	if (bmi2) {
-		word = pext(word, bits);
+		word = gather_bits(word, bits);
 	} else {
 		word &= bits;
 		word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;

@@ -30,7 +30,7 @@ static struct part *add_part(struct job *job, uint8_t id)
 /* Most often one ID has nearly all the bytes, and trading buffers saves copying them. */
 static int take_bytes(struct part *part, byte_array *stream)
 {
-	if (stream->nr > stream->room / 4) {
+	if (stream->nr > JOB_SIZE / 8) {
 		byte_array empty = part->piece.bytes;
 
 		part->piece.bytes = *stream;
