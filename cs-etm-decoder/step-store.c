@@ -15,7 +15,7 @@
 #define TAIL_SLOTS 128
 #define FULL_SLOTS 700000
 
-static const uint8_t first_table_bits[] = { [STEP_TABLE] = 16, [BLOCK_TABLE] = 13 };
+static const uint8_t first_table_bits[] = { [STEP_TABLE] = 16, [BLOCK_TABLE] = 16 };
 
 /* Lookups land all over, and with small pages most of their time would go to the TLB. */
 static void *map_zeros(size_t size, size_t huge_size)

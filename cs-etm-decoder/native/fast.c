@@ -16,7 +16,7 @@
 #define LONG_CYCLE_COUNT_HEADER 0x0e
 #define SHORT_CYCLE_COUNT_HEADER 0x10
 
-static const uint64_t kept_ticks[] = { 0, -BIT(7), -BIT(14), -BIT(21), -BIT(28) };
+#define STEPS_PER_TIMESTAMP 8 /* at most, where there are many */
 
 /* What the loop works on. It is all in one place, so that one register reaches it. */
 struct hot {
@@ -111,22 +111,22 @@ INLINE void copy_returns(struct return_stack *to, struct return_stack *from)
 }
 
 /* Each gives the size of the packet at @at, or 0 if it is another, or too long for the fast path. */
-INLINE size_t read_timestamp(const struct hot *hot, size_t at, uint64_t *ticks, bool bmi2)
+INLINE size_t read_timestamp(const struct hot *hot, size_t at, uint64_t *ticks)
 {
-	struct number number = window__number(&hot->window, at + 1, bmi2), cycles = {};
+	struct number number = window__number(&hot->window, at + 1), cycles = {};
 
 	if (unlikely(number.size > 4))
 		return 0;
 	if (unlikely(hot->window.bytes[at] != hot->timestamp_header)) {
-		cycles = window__number(&hot->window, at + 1 + number.size, bmi2);
+		cycles = window__number(&hot->window, at + 1 + number.size);
 		if (hot->window.bytes[at] != hot->timestamp_header + 1 || cycles.size > 3)
 			return 0;
 	}
-	*ticks = (*ticks & kept_ticks[number.size]) | number.value;
+	*ticks = (*ticks & -BIT(7 * number.size)) | number.value;
 	return 1 + number.size + cycles.size;
 }
 
-INLINE size_t read_cycle_count(const struct hot *hot, size_t at, uint64_t *cycles, bool bmi2)
+INLINE size_t read_cycle_count(const struct hot *hot, size_t at, uint64_t *cycles)
 {
 	uint8_t header = hot->window.bytes[at];
 	struct number number = { header & 0x3, 0 };
@@ -136,7 +136,7 @@ INLINE size_t read_cycle_count(const struct hot *hot, size_t at, uint64_t *cycle
 	if ((header & ~1) == FIRST_CYCLE_COUNT_HEADER)
 		number = (struct number){ hot->window.bytes[at + 1] & 0xf, 1 };
 	else if (header == LONG_CYCLE_COUNT_HEADER && !hot->config.commits_in_cycle_counts)
-		number = window__number(&hot->window, at + 1, bmi2);
+		number = window__number(&hot->window, at + 1);
 	else if ((header & ~0xf) != SHORT_CYCLE_COUNT_HEADER)
 		return 0;
 	if (number.size > 3)
@@ -146,19 +146,19 @@ INLINE size_t read_cycle_count(const struct hot *hot, size_t at, uint64_t *cycle
 }
 
 /* Takes the timestamp or cycle count at @at, if there is one. Returns its size, or 0. */
-INLINE size_t take_time(struct hot *hot, size_t at, const struct log_entry *log, bool bmi2)
+INLINE size_t take_time(struct hot *hot, size_t at, const struct log_entry *log)
 {
 	size_t size;
 
 	if (at >= hot->stop)
 		return 0;
 	if (likely(hot->window.bytes[at] < FIRST_CYCLE_COUNT_HEADER)) {
-		size = read_timestamp(hot, at, &hot->ticks, bmi2);
+		size = read_timestamp(hot, at, &hot->ticks);
 		if (likely(size))
 			*hot->stamp++ =
 				(struct stamp){ hot->ticks, hot->nr_packets, log - hot->log };
 	} else {
-		size = read_cycle_count(hot, at, &hot->cycles, bmi2);
+		size = read_cycle_count(hot, at, &hot->cycles);
 		if (likely(size))
 			*hot->count++ =
 				(struct stamp){ hot->cycles, hot->nr_packets, log - hot->log };
@@ -184,9 +184,11 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 		const struct slot *slot;
 
 		if (unlikely(!(shape & ATOMS_IN_SHAPE))) {
-			if (shape && location == UNKNOWN_LOCATION)
+			if (shape__has_address(shape) && location == UNKNOWN_LOCATION)
 				goto address;
-			shape = take_time(hot, at, log, kind.bmi2);
+			if (shape__has_timestamp(shape))
+				goto timestamp;
+			shape = take_time(hot, at, log);
 			if (!shape)
 				break;
 			at += shape;
@@ -219,6 +221,14 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 			}
 			totals += slot->totals;
 			*log++ = (struct log_entry){ hot->where | slot->object, .totals = totals };
+			if (!kind.return_stack && shape__has_timestamp(shape)) {
+timestamp:
+				at += shape__size(shape);
+				hot->ticks = window__timestamp(window, at, shape, hot->ticks, kind);
+				*hot->stamp++ = (struct stamp){ hot->ticks, hot->nr_packets,
+								log - hot->log };
+				continue;
+			}
 			at += kind.return_stack ? slot->packets : shape__atoms(shape);
 			if (kind.return_stack) {
 				spent = slot->atoms;
@@ -338,8 +348,7 @@ static void move_checkpoint(struct pass *pass, const struct hot *hot, struct bat
 	mark->stamps = stamps_up_to(out->stamps.items, mark->stamps, mark->steps);
 	mark->cycles = stamps_up_to(out->cycles.items, mark->cycles, mark->steps);
 	for (uint64_t unused = 0; !shape__atoms(hot->window.shapes[at]);)
-		at += read_timestamp(hot, at, &unused, false) ?:
-			      read_cycle_count(hot, at, &unused, false);
+		at += read_timestamp(hot, at, &unused) ?: read_cycle_count(hot, at, &unused);
 	checkpoint->done = pass->input->done + at;
 	checkpoint->sequence_start = pass->sequence_start;
 	*then = *pass->state;
@@ -389,10 +398,11 @@ static void close_window(struct pass *pass, const struct hot *hot, struct batch_
 INLINE int decode_window(struct pass *pass, struct hot *hot, struct kind kind)
 {
 	const struct native_input *input = pass->input;
+	const struct batch *out = pass->out;
 	int result;
 
 	window__fill(&hot->window, input->bytes + input->done, input->size - input->done, hot->stop,
-		     kind);
+		     out->stamps.nr * STEPS_PER_TIMESTAMP > out->log.nr, kind);
 	do
 		result = supply(pass, hot, run_window(hot, kind));
 	while (result > 0);

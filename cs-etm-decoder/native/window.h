@@ -24,7 +24,8 @@
 /*
  * A shape is one byte: the turn's size, its number of atom packets, and the base of its address.
  * That is the newest address unless it is an exact match, whose size is 1: there each base is one
- * older than the last. The second base also marks an address in T32.
+ * older than the last. The second base also marks an address in T32. With no base, any bytes after
+ * the atoms are a timestamp.
  */
 #define SHAPE(atoms, base, address_size) \
 	((atoms) * ATOM_SHAPE + (base) * BASE_SHAPE + (address_size))
@@ -68,7 +69,12 @@ static inline bool shape__has_address(size_t shape)
 	return shape >= BASE_SHAPE;
 }
 
-/* The shapes of turns that have no atoms. */
+static inline bool shape__has_timestamp(size_t shape)
+{
+	return !shape__has_address(shape) && shape__size(shape) != shape__atoms(shape);
+}
+
+/* The shapes of turns that are only an address. */
 INLINE void measure_addresses(const uint8_t *at, uint8_t *out, bool aarch32)
 {
 	unsigned_lanes longer = (unsigned_lanes)(LANES_AT(at + 1) < 0);
@@ -113,9 +119,21 @@ static inline WIDE_CODE void look_up_addresses(const uint8_t *at, uint8_t *out, 
 #define look_up_addresses measure_addresses
 #endif
 
-/* Copies @size bytes, of which no turn is to start at @stop or later. */
+/* Adds those that are only a timestamp, of up to four bytes and with no cycle count. */
+INLINE void measure_timestamps(const uint8_t *at, uint8_t *out)
+{
+	lanes more = LANES_AT(at + 1) < 0, more2 = more & (LANES_AT(at + 2) < 0);
+	lanes more3 = more2 & (LANES_AT(at + 3) < 0), more4 = more3 & (LANES_AT(at + 4) < 0);
+
+	LANES_AT(out) |= IS(ETM4_HEADER_TIMESTAMP, at) & ~more4 & (2 - more - more2 - more3);
+}
+
+/*
+ * Copies @size bytes, of which no turn is to start at @stop or later. Measuring @timestamps pays
+ * only where there are many.
+ */
 INLINE void window__fill(struct window *window, const uint8_t *bytes, size_t size, size_t stop,
-			 struct kind kind)
+			 bool timestamps, struct kind kind)
 {
 	uint8_t addresses[MEASURED];
 
@@ -130,6 +148,8 @@ INLINE void window__fill(struct window *window, const uint8_t *bytes, size_t siz
 			measure_addresses(bytes + i, addresses + i, kind.aarch32);
 		LANES_AT(window->bytes + i) = LANES_AT(bytes + i);
 	}
+	for (size_t i = 0; timestamps && i < stop + STEP_PACKETS; i += LANES)
+		measure_timestamps(bytes + i, addresses + i);
 	for (size_t i = 0; i < stop; i += LANES) {
 		unsigned_lanes shapes = {};
 
@@ -171,6 +191,10 @@ struct forms {
 
 static const struct forms forms = {
 	FORM(0, 0, 0, 0, 0, 0, 0, 0),
+	FORM(0, 2, 0, -BIT(7), 0x7f, 0, 0, 0),
+	FORM(0, 3, 0, -BIT(14), 0x7f7f, 0, 0, 0),
+	FORM(0, 4, 0, -BIT(21), 0x7f7f7f, 0, 0, 0),
+	FORM(0, 5, 0, -BIT(28), 0x7f7f7f7f, 0, 0, 0),
 	FORM(1, 1, 0, UINT64_MAX, 0, 0, 0, 0),
 	FORM(2, 1, -1, UINT64_MAX, 0, 0, 0, 0),
 	FORM(3, 1, -2, UINT64_MAX, 0, 0, 0, 0),
@@ -205,27 +229,38 @@ INLINE uint64_t window__address(const struct window *window, size_t end, size_t 
 	       (kind.aarch32 ? forms.t32[shape] : 0);
 }
 
+/* The low seven bits of each byte, side by side. */
+INLINE uint32_t join_septets(uint32_t word)
+{
+	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+	return (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+}
+
+/* What the timestamp of the turn that ends at @end makes of @ticks. */
+INLINE uint64_t window__timestamp(const struct window *window, size_t end, size_t shape,
+				  uint64_t ticks, struct kind kind)
+{
+	uint64_t word = load_le64(window->before + LANES + end - 8), mask = forms.payload[shape];
+
+	return (ticks & forms.kept[shape]) |
+	       (kind.bmi2 ? gather_bits(word, mask) :
+			    join_septets((word & mask) >> forms.unused[shape]));
+}
+
 /* A number with seven bits in each byte, and an eighth that says if another byte follows. */
 struct number {
 	uint32_t value;
 	size_t size; /* over 4 if it is too long for @value */
 };
 
-INLINE struct number window__number(const struct window *window, size_t at, bool bmi2)
+INLINE struct number window__number(const struct window *window, size_t at)
 {
 	uint32_t word = load_le32(window->bytes + at), ends = ~word & 0x80808080;
-	uint32_t bits = (ends ^ (ends - 1)) & 0x7f7f7f7f;
 
 	if (unlikely(!ends))
 		return (struct number){ .size = 5 };
-	if (bmi2) {
-		word = gather_bits(word, bits);
-	} else {
-		word &= bits;
-		word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
-		word = (word & 0x3fff) | (word & 0x3fff0000) >> 2;
-	}
-	return (struct number){ word, (unsigned int)__builtin_ctz(ends) / 8 + 1 };
+	return (struct number){ join_septets(word & (ends ^ (ends - 1))),
+				(unsigned int)__builtin_ctz(ends) / 8 + 1 };
 }
 
 #endif
