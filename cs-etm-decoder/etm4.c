@@ -35,6 +35,10 @@ static uint64_t read_le(struct reader *in, unsigned int size)
 {
 	uint64_t value = 0;
 
+	if (likely(size && in->end - in->at >= 8)) {
+		in->at += size;
+		return load_le64(in->at - size) & UINT64_MAX >> (64 - 8 * size);
+	}
 	for (unsigned int i = 0; i < size; i++)
 		value |= (uint64_t)read_byte(in) << 8 * i;
 	return value;

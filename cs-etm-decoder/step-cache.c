@@ -173,7 +173,8 @@ int step_cache__block(struct step_cache *cache, const struct code_key *key, uint
 	int err;
 
 	if (slot) {
-		*block = (struct block *)(cache->store->arena + (size_t)slot->object * STEP_UNIT);
+		*block = (struct block *)(cache->store->arena +
+					  log_entry__step(&slot->entry) * STEP_UNIT);
 		return 0;
 	}
 	err = scan_block(cache, key, location, &scanned);
@@ -186,7 +187,7 @@ int step_cache__block(struct step_cache *cache, const struct code_key *key, uint
 	return step_store__insert(cache->store, BLOCK_TABLE,
 				  &(struct slot){ .location = location,
 						  .tag = tag,
-						  .object = units_to(cache, *block) },
+						  .entry.where = units_to(cache, *block) },
 				  &cache->tables[BLOCK_TABLE]);
 }
 
@@ -237,8 +238,8 @@ int step_cache__single_step(struct step_cache *cache, const struct code_key *key
 /* Where a walk through a slot's atoms has got to. */
 struct walk {
 	const struct range *ranges[MAX_STEP_RANGES];
-	uint32_t nr_ranges;
-	struct log_entry totals;
+	uint32_t nr_ranges, instructions, taken;
+	uint64_t packets, atoms; /* that it has used up, and spent of the next */
 	uint64_t location;
 	const struct block *last;
 	struct block *_Atomic *link; /* where the next block is, or will be, noted; or NULL */
@@ -264,13 +265,12 @@ static int walk_atom(struct step_cache *cache, const struct code_key *key, struc
 	}
 	if (block->leaves)
 		return NEEDS_VIEW;
-	walk->totals.instructions += block->ranges[0].count;
+	walk->instructions += block->ranges[0].count;
 	if (block->loss || block->ranges[0].count > MAX_LOGGED_BLOCK ||
-	    walk->totals.instructions > MAX_STEP_INSTRUCTIONS ||
-	    (block->unconditional && !executed))
+	    walk->instructions > MAX_STEP_INSTRUCTIONS || (block->unconditional && !executed))
 		return NEEDS_CLOSER_LOOK;
 	walk->ranges[walk->nr_ranges++] = &block->ranges[executed];
-	walk->totals.taken += !!block->ranges[executed].flags;
+	walk->taken += !!block->ranges[executed].flags;
 	walk->location = block->after[executed];
 	walk->last = block;
 	walk->link = &block->next[executed];
@@ -293,9 +293,9 @@ static bool walk_return_stack(struct walk *walk, bool more_atoms)
 	return walk->location != UNKNOWN_LOCATION && calls->open < MAX_STEP_CALLS;
 }
 
-/* Takes the atoms of @slot's key, and notes how many. Returns as walk_atom() does. */
+/* Takes the atoms of a slot's @tag. Returns as walk_atom() does. */
 static int walk_slot(struct step_cache *cache, const struct code_key *key, struct walk *walk,
-		     struct slot *slot, uint64_t tag)
+		     uint64_t tag)
 {
 	uint32_t packets = (tag >> TAG_PACKETS_SHIFT) % BIT(8 * STEP_PACKETS), atoms;
 	unsigned int atom = (tag >> TAG_SPENT_SHIFT) & 0x1f;
@@ -310,11 +310,23 @@ static int walk_slot(struct step_cache *cache, const struct code_key *key, struc
 			packets >>= 8;
 			nr_atoms = etm4__atoms(packets, &atoms);
 			atom = 0;
-			slot->packets++;
+			walk->packets++;
 		}
 	} while ((!(tag & TAG_RETURN_STACK) || walk_return_stack(walk, packets)) && packets);
-	slot->atoms = atom;
+	walk->atoms = atom;
 	return 0;
+}
+
+/* What a slot says of a @walk from @location that gave @result: a distance, or an enum slot_end. */
+static int64_t distance_of(const struct walk *walk, uint64_t location, int result)
+{
+	if (result)
+		return result == NEEDS_VIEW ? SLOT_LEAVES_SEGMENT : SLOT_NO_STEP;
+	if (walk->location == UNKNOWN_LOCATION)
+		return SLOT_INDIRECT;
+	if (walk->location - location + MAX_DISTANCE >= 2 * MAX_DISTANCE)
+		return SLOT_NO_STEP;
+	return (int64_t)(walk->location - location);
 }
 
 static int fill_slot(struct step_cache *cache, const struct code_key *key, struct slot *slot,
@@ -322,32 +334,31 @@ static int fill_slot(struct step_cache *cache, const struct code_key *key, struc
 {
 	struct step *step;
 	struct walk walk;
-	int err;
+	int result;
 
-	walk.nr_ranges = 0;
-	walk.totals = (struct log_entry){};
+	walk.nr_ranges = walk.instructions = walk.taken = walk.packets = 0;
 	walk.calls = (struct step_calls){};
 	walk.location = slot->location;
 	walk.link = NULL;
-	err = walk_slot(cache, key, &walk, slot, tag);
-	slot->distance = err == NEEDS_VIEW ? SLOT_LEAVES_SEGMENT : SLOT_NO_STEP;
-	if (err)
-		return err < 0 ? err : 0;
-	if (walk.location == UNKNOWN_LOCATION)
-		slot->distance = SLOT_INDIRECT;
-	else if (walk.location - slot->location + MAX_DISTANCE < 2 * MAX_DISTANCE)
-		slot->distance = walk.location - slot->location;
-	else
+	result = walk_slot(cache, key, &walk, tag);
+	if (result < 0)
+		return result;
+	slot->entry.where = (uint64_t)distance_of(&walk, slot->location, result)
+			    << SLOT_DISTANCE_SHIFT;
+	if (slot__distance(slot) < SLOT_INDIRECT)
 		return 0;
-	slot->calls = !!walk.calls.peak;
-	step = new_step(cache, key, slot->calls ? sizeof(walk.calls) : 0, walk.ranges,
+	step = new_step(cache, key, walk.calls.peak ? sizeof(walk.calls) : 0, walk.ranges,
 			walk.nr_ranges);
 	if (!step)
 		return -ENOSPC;
-	if (slot->calls)
+	if (walk.calls.peak) {
 		((struct step_calls *)step)[-1] = walk.calls;
-	slot->totals = walk.totals.totals;
-	slot->object = units_to(cache, step);
+		slot->entry.where |= SLOT_CALLS;
+	}
+	slot->entry.where |= units_to(cache, step) | walk.packets << SLOT_PACKETS_SHIFT |
+			     walk.atoms << SLOT_ATOMS_SHIFT;
+	slot->entry.instructions = walk.instructions;
+	slot->entry.taken = walk.taken;
 	return 0;
 }
 

@@ -50,7 +50,7 @@ struct block {
 	bool leaves;	    /* its segment, and so says nothing */
 };
 
-/* What a step does to the return stack. It lies just before a step whose slot has @calls. */
+/* What a step does to the return stack. It lies just before a step whose slot has SLOT_CALLS. */
 struct step_calls {
 	uint32_t open; /* calls that have not returned by its end */
 	uint32_t peak; /* the most that were open at once */

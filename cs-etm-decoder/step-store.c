@@ -3,8 +3,6 @@
 
 #include <sys/mman.h>
 
-#include "cs-etm-decoder/step.h"
-
 /* Address space, not memory: only what is used is ever touched. */
 #define ARENA_SIZE (STEP_UNIT << STEP_BITS)
 #define ARENA_FULL (ARENA_SIZE / 2)
@@ -78,7 +76,7 @@ static bool table__add(struct slot_table *table, const struct slot *new)
 	if (slot == table->slots + table__room(table) + TAIL_SLOTS - 1)
 		return false;
 	slot->location = new->location;
-	memcpy(&slot->totals, &new->totals, sizeof(*slot) - offsetof(struct slot, totals));
+	slot->entry = new->entry;
 	atomic_store_explicit(&slot->tag, tag, memory_order_release);
 	table->nr++;
 	return true;

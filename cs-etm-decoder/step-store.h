@@ -12,6 +12,7 @@
 
 #include "cs-etm-base/map.h"
 #include "cs-etm-decoder/code.h"
+#include "cs-etm-decoder/step.h"
 
 #define STORE_CHUNK_SIZE (32u << 10)
 
@@ -25,12 +26,33 @@ enum slot_end {
 struct slot {
 	uint64_t location;
 	_Atomic uint64_t tag; /* 0 in a free slot */
-	uint64_t totals;      /* the step's, as in a log entry */
-	int32_t distance;     /* to the location afterwards, or an enum slot_end */
-	uint32_t object : 24; /* the step or block, in the arena's units */
-	/* With the return stack: the packets that it uses up, the atoms of the next, and if it calls. */
-	uint32_t packets : 2, atoms : 5, calls : 1;
+	/*
+	 * A step's totals, and in the low bits of @where the step or block. Above those lie the packets
+	 * that it uses up and the atoms of the next, whether it calls, and the distance to the location
+	 * afterwards or else an enum slot_end.
+	 */
+	struct log_entry entry;
 };
+
+#define SLOT_PACKETS_SHIFT STEP_BITS
+#define SLOT_ATOMS_SHIFT (SLOT_PACKETS_SHIFT + 2)
+#define SLOT_CALLS BIT(SLOT_ATOMS_SHIFT + 5)
+#define SLOT_DISTANCE_SHIFT 32
+
+static inline unsigned int slot__packets(const struct slot *slot)
+{
+	return (slot->entry.where >> SLOT_PACKETS_SHIFT) & 0x3;
+}
+
+static inline unsigned int slot__atoms(const struct slot *slot)
+{
+	return (slot->entry.where >> SLOT_ATOMS_SHIFT) & 0x1f;
+}
+
+static inline int64_t slot__distance(const struct slot *slot)
+{
+	return (int64_t)slot->entry.where >> SLOT_DISTANCE_SHIFT;
+}
 
 /* It grows by being copied, so a thread that holds one may lack the latest slots. */
 struct slot_table {

@@ -32,12 +32,7 @@ struct step {
 /* One step of a sequence, and the batch's totals up to and with it. */
 struct log_entry {
 	uint64_t where;
-	union {
-		struct {
-			uint32_t instructions, taken;
-		};
-		uint64_t totals; /* to add both at once */
-	};
+	uint32_t instructions, taken;
 };
 
 static inline uint64_t log_entry__where(uint32_t step, uint64_t bias)

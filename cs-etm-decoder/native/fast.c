@@ -18,6 +18,9 @@
 
 #define STEPS_PER_TIMESTAMP 8 /* at most, where there are many */
 
+/* A log entry as a vector, which leaves the loop's other units free: where, and both totals. */
+typedef uint64_t entry_words __attribute__((vector_size(16), aligned(8), may_alias));
+
 /* What the loop works on. It is all in one place, so that one register reaches it. */
 struct hot {
 	struct window window;
@@ -28,7 +31,8 @@ struct hot {
 	uint64_t start, size, bias; /* its own, which take no register to reach */
 	size_t stop;
 	uint64_t flags;		/* of a slot's tag */
-	uint64_t tag, where;	/* what the placement adds to a slot's tag, and to a log entry */
+	uint64_t tag;		/* what the placement adds to that, */
+	entry_words where;	/* and to a log entry */
 	uint64_t ticks, cycles; /* the latest timestamp, and the batch's total */
 	uint32_t cycle_threshold, view;
 	int timestamp_header; /* or a value that no byte has, if there are to be none */
@@ -65,7 +69,7 @@ INLINE void use_placement(struct hot *hot, const struct placement *placement)
 	hot->size = placement->size;
 	hot->bias = placement->bias;
 	hot->tag = placement->tag | hot->flags;
-	hot->where = log_entry__where(0, placement->bias);
+	hot->where = (entry_words){ log_entry__where(0, placement->bias) };
 }
 
 /* Turns the view's @location into that of a placement. False if finding one needs a call. */
@@ -89,9 +93,18 @@ INLINE uint64_t tag_at(const struct hot *hot, size_t at, size_t shape, uint64_t 
 	return hot->tag | window__packets(&hot->window, at, shape) | spent << TAG_SPENT_SHIFT;
 }
 
+INLINE void log_step(const struct hot *hot, const struct slot *slot, struct log_entry *entry,
+		     entry_words *totals)
+{
+	*totals &= (entry_words){ 0, UINT64_MAX };
+	*totals += *(const entry_words *)&slot->entry &
+		   (entry_words){ BIT(STEP_BITS) - 1, UINT64_MAX };
+	*(entry_words *)entry = *totals | hot->where;
+}
+
 INLINE void push_calls(struct hot *hot, const struct slot *slot, uint64_t bias)
 {
-	const char *step = hot->arena + (size_t)slot->object * STEP_UNIT;
+	const struct step *step = arena__step(hot->arena, log_entry__step(&slot->entry));
 	const struct step_calls *calls = (const struct step_calls *)step - 1;
 	struct return_stack *stack = &hot->returns;
 
@@ -173,7 +186,8 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 	const struct slot *slots = hot->cache->tables[STEP_TABLE]->slots;
 	const unsigned int shift = hot->cache->tables[STEP_TABLE]->shift;
 	struct log_entry *log = hot->out->log.items + hot->out->log.nr;
-	uint64_t totals = log__before(hot->out, hot->out->log.nr).totals;
+	const struct log_entry last = log__before(hot->out, hot->out->log.nr);
+	entry_words totals = *(const entry_words *)&last;
 	unsigned int spent = kind.return_stack ? hot->spent : 0;
 	uint64_t location = hot->location, *newest = hot->newest;
 	enum outcome outcome = OTHER_PACKET;
@@ -210,17 +224,17 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 			break;
 		}
 		if (kind.return_stack ||
-		    unlikely(!shape__has_address(shape) || slot->distance != SLOT_INDIRECT)) {
-			if (likely(slot->distance > SLOT_INDIRECT)) {
-				location += slot->distance;
-			} else if (slot->distance == SLOT_INDIRECT) {
+		    unlikely(!shape__has_address(shape) || slot__distance(slot) != SLOT_INDIRECT)) {
+			if (likely(slot__distance(slot) > SLOT_INDIRECT)) {
+				location += slot__distance(slot);
+			} else if (slot__distance(slot) == SLOT_INDIRECT) {
 				location = UNKNOWN_LOCATION;
 			} else {
-				outcome = slot->distance == SLOT_NO_STEP ? NO_STEP : NEEDS_VIEW;
+				outcome =
+					slot__distance(slot) == SLOT_NO_STEP ? NO_STEP : NEEDS_VIEW;
 				break;
 			}
-			totals += slot->totals;
-			*log++ = (struct log_entry){ hot->where | slot->object, .totals = totals };
+			log_step(hot, slot, log++, &totals);
 			if (!kind.return_stack && shape__has_timestamp(shape)) {
 timestamp:
 				at += shape__size(shape);
@@ -229,16 +243,15 @@ timestamp:
 								log - hot->log };
 				continue;
 			}
-			at += kind.return_stack ? slot->packets : shape__atoms(shape);
+			at += kind.return_stack ? slot__packets(slot) : shape__atoms(shape);
 			if (kind.return_stack) {
-				spent = slot->atoms;
-				if (slot->calls)
+				spent = slot__atoms(slot);
+				if (slot->entry.where & SLOT_CALLS)
 					push_calls(hot, slot, hot->bias);
 			}
 			continue;
 		}
-		totals += slot->totals;
-		*log++ = (struct log_entry){ hot->where | slot->object, .totals = totals };
+		log_step(hot, slot, log++, &totals);
 address:
 		at += shape__size(shape);
 		newest[1] = window__address(window, at, shape, newest, kind);

@@ -19,14 +19,12 @@ static void *learn(void *store)
 
 	step_store__update_table(store, BLOCK_TABLE, &table);
 	for (uint32_t key = 0; key < NR_KEYS; key++) {
-		struct slot new = {
-			.location = 4ull * key, .tag = TAG, .totals = ~key, .object = key
-		};
+		struct slot new = { .location = 4ull * key, .tag = TAG, .entry = { key, ~key, 1 } };
 		const struct slot *slot;
 
 		while (!(slot = slots__find(table->slots, table->shift, new.location, TAG)))
 			REQUIRE(!step_store__insert(store, BLOCK_TABLE, &new, &table));
-		REQUIRE(slot->totals == new.totals && slot->object == key);
+		REQUIRE(!memcmp(&slot->entry, &new.entry, sizeof(new.entry)));
 	}
 	step_store__drop_table(store, table);
 	return NULL;
