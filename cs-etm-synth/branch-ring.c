@@ -105,21 +105,6 @@ void branch_ring__push_sequence(struct branch_ring *ring, const struct batch *ba
 	ring->deferred = sequence;
 }
 
-/* Decoding touches neither steps nor ranges, so they are cold. Ask for them all at once. */
-static void prefetch(const struct batch *batch, struct sequence sequence)
-{
-	for (uint32_t i = sequence.first; i < sequence.end; i++) {
-		__builtin_prefetch(&batch__step(batch, i)->nr_ranges);
-		__builtin_prefetch(&batch__step(batch, i)->ranges[7]);
-	}
-	for (uint32_t i = sequence.first; i < sequence.end; i++) {
-		const struct step *step = batch__step(batch, i);
-
-		for (uint32_t j = 0; j < step->nr_ranges; j++)
-			__builtin_prefetch(&step->ranges[j]->end);
-	}
-}
-
 /*
  * Fills @out up to @end with the newest branches of @sequence. Whether a range ends in one cannot be
  * predicted, so each is written, and the next overwrites it if it is none.
@@ -160,7 +145,6 @@ uint32_t branch_ring__settle(struct branch_ring *ring)
 	while (sequence.first > ring->deferred.first &&
 	       sequence__taken(batch, sequence) <= ring->depth)
 		sequence.first--;
-	prefetch(batch, sequence);
 	nr = sequence__taken(batch, sequence) - !!batch__step(batch, sequence.end - 1)->last.flags;
 	nr = min_u64(nr, ring->depth);
 	entries = add_entries(ring, nr);
