@@ -215,8 +215,8 @@ static int visit_table(struct cs_etm_session *session, const struct count_table 
 {
 	int err = 0;
 
-	for (size_t i = 0; i < table->room && !err; i++) {
-		const struct count_entry *entry = &table->entries[i];
+	for (size_t i = 0; i < table->entries.nr && !err; i++) {
+		const struct count_entry *entry = &table->entries.items[i];
 		struct cs_etm_count count = { .type = type, .count = entry->count };
 
 		if (!entry->count)
@@ -239,8 +239,10 @@ int cs_etm_session__counts(struct cs_etm_session *session, cs_etm_count_fn visit
 	int err = session->pipeline.synth.opts.count && !session->decoding ? session->stopped :
 									     -EINVAL;
 
-	for (unsigned int i = 0; i < session->workers.nr && !err; i++)
+	for (unsigned int i = 1; i < session->workers.nr && !err; i++)
 		err = counts__merge(counts, &session->workers.each[i].tools.counts);
+	if (!err)
+		err = counts__settle(counts);
 	if (err)
 		return err;
 	return visit_table(session, &counts->runs, CS_ETM_COUNT_RUN, visit, context) ?:

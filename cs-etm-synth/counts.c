@@ -19,64 +19,6 @@ struct joint {
 
 #define MAX_STEPS (UINT32_MAX / 2) /* before the joints' counts must be settled */
 
-static inline struct count_entry *probe(const struct count_table *table, struct count_key key)
-{
-	size_t i = hash_pair(key.from ^ key.views << 24 ^ key.views >> 40, key.to) >>
-		   (64 - __builtin_ctzll(table->room));
-
-	for (;; i = (i + 1) & (table->room - 1)) {
-		struct count_entry *entry = &table->entries[i];
-
-		if (likely(!((entry->key.from ^ key.from) | (entry->key.to ^ key.to) |
-			     (entry->key.views ^ key.views))) ||
-		    !entry->detail)
-			return entry;
-	}
-}
-
-static int grow(struct count_table *table)
-{
-	struct count_table bigger = { .nr = table->nr, .room = max_u64(4 * table->room, 1024) };
-
-	bigger.entries = calloc(bigger.room, sizeof(*bigger.entries));
-	if (!bigger.entries)
-		return -ENOMEM;
-	for (size_t i = 0; i < table->room; i++)
-		if (table->entries[i].detail)
-			*probe(&bigger, table->entries[i].key) = table->entries[i];
-	free(table->entries);
-	*table = bigger;
-	return 0;
-}
-
-static inline int add(struct count_table *table, struct count_key key, uint32_t detail,
-		      uint64_t count)
-{
-	struct count_entry *entry;
-
-	if (unlikely(2 * table->nr >= table->room) && grow(table))
-		return -ENOMEM;
-	entry = probe(table, key);
-	if (unlikely(!entry->detail)) {
-		*entry = (struct count_entry){ key, 0, detail };
-		table->nr++;
-	}
-	entry->count += count;
-	return 0;
-}
-
-int count_table__add(struct count_table *table, struct count_key key, uint32_t detail,
-		     uint64_t count)
-{
-	return add(table, key, detail, count);
-}
-
-static void count_table__free(struct count_table *table)
-{
-	free(table->entries);
-	*table = (struct count_table){};
-}
-
 /* A taken branch, where it leads, and the range that ends the straight run from there. */
 struct way {
 	const struct range *source, *last;
@@ -153,15 +95,21 @@ static int add_joint(struct counts *counts, const char *arena, struct joint join
 	return add_way(counts, &way, joint.instructions, count);
 }
 
-/* Breaks up the steps and joints that @owner has counted, into @counts. */
-static int settle(struct counts *counts, struct counts *owner)
+static void drop_joints(struct counts *counts)
 {
-	const char *arena = owner->cache ? owner->cache->store->arena : NULL;
+	free(counts->joints);
+	step_cache__put(counts->cache);
+	*counts = (struct counts){ .branches = counts->branches, .runs = counts->runs };
+}
+
+int counts__settle(struct counts *counts)
+{
+	const char *arena = counts->cache ? counts->cache->store->arena : NULL;
 	struct map uses = {};
 	int err = 0;
 
-	for (size_t i = 0; i < owner->joint_room && !err; i++) {
-		struct joint joint = owner->joints[i];
+	for (size_t i = 0; i < counts->joint_room && !err; i++) {
+		struct joint joint = counts->joints[i];
 		const struct step *step = arena__step(arena, joint.step);
 		struct map_entry *entry;
 
@@ -180,9 +128,7 @@ static int settle(struct counts *counts, struct counts *owner)
 		if (!err)
 			err = add_step(counts, arena__step(arena, entry->a), entry->value);
 	map__free(&uses);
-	free(owner->joints);
-	step_cache__put(owner->cache);
-	*owner = (struct counts){ .branches = owner->branches, .runs = owner->runs };
+	drop_joints(counts);
 	return err;
 }
 
@@ -249,7 +195,7 @@ static int add_sequence(struct counts *counts, const struct batch *batch, struct
 int counts__add_batch(struct counts *counts, const struct batch *batch)
 {
 	if (batch->log.nr && (batch->cache != counts->cache || counts->nr_steps > MAX_STEPS)) {
-		if (settle(counts, counts))
+		if (counts__settle(counts))
 			return -ENOMEM;
 		counts->cache = step_cache__get(batch->cache);
 	}
@@ -292,31 +238,46 @@ int counts__subtract_batch(struct counts *counts, const struct batch *batch)
 	return 0;
 }
 
-static int move_table(struct count_table *to, struct count_table *from)
+/* Much quicker than settling them, which then need be done only once for all threads. */
+static int move_joints(struct counts *counts, struct counts *other)
 {
-	int err = 0;
+	for (const struct joint *from = other->joints; from < other->joints + other->joint_room;
+	     from++) {
+		struct joint *to;
 
-	for (const struct count_entry *e = from->entries; e && e < from->entries + from->room; e++)
-		if (e->detail && !err)
-			err = count_table__add(to, e->key, e->detail, e->count);
-	count_table__free(from);
-	return err;
+		if (!from->count)
+			continue;
+		if (make_room(counts))
+			return -ENOMEM;
+		to = find_joint(counts->joints, counts->joint_room, *from);
+		counts->nr_joints += !to->count;
+		*to = (struct joint){ from->source, from->target, from->step,
+				      to->count + from->count, from->instructions };
+	}
+	counts->nr_steps += other->nr_steps;
+	drop_joints(other);
+	return 0;
 }
 
 int counts__merge(struct counts *counts, struct counts *other)
 {
-	int err = settle(counts, other);
+	int err = 0;
 
-	if (err || counts == other)
-		return err;
-	return move_table(&counts->branches, &other->branches) ?:
-		       move_table(&counts->runs, &other->runs);
+	if (other->nr_joints && (!counts->cache || counts->cache->store != other->cache->store ||
+				 counts->nr_steps + other->nr_steps > UINT32_MAX)) {
+		err = counts__settle(counts);
+		counts->cache = step_cache__get(other->cache);
+	}
+	if (!err && other->nr_joints)
+		err = move_joints(counts, other);
+	if (!err)
+		err = count_table__move(&counts->branches, &other->branches);
+	return err ?: count_table__move(&counts->runs, &other->runs);
 }
 
 void counts__free(struct counts *counts)
 {
+	drop_joints(counts);
 	count_table__free(&counts->branches);
 	count_table__free(&counts->runs);
-	free(counts->joints);
-	step_cache__put(counts->cache);
 }
