@@ -14,6 +14,8 @@
 #define NEEDS_CLOSER_LOOK 1
 #define NEEDS_VIEW 2
 
+_Static_assert(sizeof(struct step_calls) <= STEP_UNIT, "it has one unit in front of its step");
+
 static struct step_cache *new_cache(struct step_store *store, bool may_use_reserve)
 {
 	struct step_cache *cache = store ? calloc(1, sizeof(*cache)) : NULL;
@@ -347,8 +349,7 @@ static int fill_slot(struct step_cache *cache, const struct code_key *key, struc
 			    << SLOT_DISTANCE_SHIFT;
 	if (slot__distance(slot) < SLOT_INDIRECT)
 		return 0;
-	step = new_step(cache, key, walk.calls.peak ? sizeof(walk.calls) : 0, walk.ranges,
-			walk.nr_ranges);
+	step = new_step(cache, key, walk.calls.peak ? STEP_UNIT : 0, walk.ranges, walk.nr_ranges);
 	if (!step)
 		return -ENOSPC;
 	if (walk.calls.peak) {

@@ -21,12 +21,11 @@
 
 /*
  * A slot's tag holds, from the low end: the segment or else the view, atom packets, how many atoms
- * of the first are spent already, and these flags.
+ * of the first are spent already, and these flags and TAG_SEGMENT.
  */
 #define TAG_PACKETS_SHIFT 32
 #define TAG_SPENT_SHIFT 56
 #define TAG_WAITS BIT(61)
-#define TAG_SEGMENT BIT(62)
 /* A return needs no address. A step follows those of its own calls, and ends at any other. */
 #define TAG_RETURN_STACK BIT(63)
 

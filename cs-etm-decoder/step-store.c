@@ -3,15 +3,17 @@
 
 #include <sys/mman.h>
 
-/* Address space, not memory: only what is used is ever touched. */
-#define ARENA_SIZE (STEP_UNIT << STEP_BITS)
-#define ARENA_FULL (ARENA_SIZE / 2)
-#define ARENA_RESERVE (ARENA_SIZE / 4) /* more than any one batch needs */
+/*
+ * Address space, not memory: only what is used is ever touched. A store is full at half its size,
+ * and its last quarter is a reserve, which is more than any usual batch needs.
+ */
+#define FIRST_ARENA_SIZE (256ul << 20)
+#define MAX_ARENA_SIZE (STEP_UNIT << STEP_BITS)
+#define ARENA_PER_SLOT 384 /* bytes of its size for each slot that a table may have */
 #define HUGE_PAGE (2u << 20)
 
 /* A search never wraps round: it runs on into these slots, and the last stays free. */
 #define TAIL_SLOTS 128
-#define FULL_SLOTS 700000
 
 static const uint8_t first_table_bits[] = { [STEP_TABLE] = 16, [BLOCK_TABLE] = 16 };
 
@@ -97,7 +99,7 @@ static int grow(struct step_store *store, enum table_kind kind)
 	return 0;
 }
 
-struct step_store *step_store__new(void)
+static struct step_store *new_store(size_t size)
 {
 	struct step_store *store = calloc(1, sizeof(*store));
 	bool whole;
@@ -107,7 +109,8 @@ struct step_store *step_store__new(void)
 	atomic_init(&store->references, 1);
 	pthread_mutex_init(&store->lock, NULL);
 	/* Past the hot code's first steps it fills slowly, and huge pages would stand half empty. */
-	store->arena = map_zeros(ARENA_SIZE, HUGE_PAGE);
+	store->arena = map_zeros(size, HUGE_PAGE);
+	store->size = size;
 	whole = store->arena;
 	for (int kind = 0; kind < NR_TABLES; kind++) {
 		store->tables[kind] = table__new(first_table_bits[kind]);
@@ -119,6 +122,11 @@ struct step_store *step_store__new(void)
 	return NULL;
 }
 
+struct step_store *step_store__new(void)
+{
+	return new_store(FIRST_ARENA_SIZE);
+}
+
 void step_store__put(struct step_store *store)
 {
 	if (!store || atomic_fetch_sub(&store->references, 1) != 1)
@@ -126,10 +134,29 @@ void step_store__put(struct step_store *store)
 	for (int kind = 0; kind < NR_TABLES; kind++)
 		table__put(store->tables[kind]);
 	if (store->arena)
-		munmap(store->arena, ARENA_SIZE);
+		munmap(store->arena, store->size);
 	key_map__free(&store->homes, free);
 	pthread_mutex_destroy(&store->lock);
 	free(store);
+}
+
+static bool is_full(const struct step_store *store, const struct slot_table *table)
+{
+	return store->used >= store->size / 2 || table->nr >= store->size / ARENA_PER_SLOT;
+}
+
+static size_t next_size(struct step_store *store)
+{
+	const struct slot_table *steps, *blocks;
+	bool grows;
+
+	pthread_mutex_lock(&store->lock);
+	steps = store->tables[STEP_TABLE];
+	blocks = store->tables[BLOCK_TABLE];
+	grows = (is_full(store, steps) || is_full(store, blocks)) &&
+		2 * store->nr_in_segments > steps->nr + blocks->nr;
+	pthread_mutex_unlock(&store->lock);
+	return grows ? MAX_ARENA_SIZE : store->size;
 }
 
 struct step_store *step_pool__get(struct step_pool *pool)
@@ -138,8 +165,11 @@ struct step_store *step_pool__get(struct step_pool *pool)
 
 	pthread_mutex_lock(&pool->lock);
 	if (!pool->store || pool->store->retired) {
+		size_t size = pool->store ? next_size(pool->store) : FIRST_ARENA_SIZE;
+
 		step_store__put(pool->store);
-		pool->store = step_store__new();
+		/* Under a limit on address space, decoding slowly is better than failing. */
+		pool->store = new_store(size) ?: step_store__new();
 	}
 	store = pool->store;
 	if (store)
@@ -159,10 +189,10 @@ char *step_store__take_chunk(struct step_store *store, bool reserve)
 	size_t used = store->used;
 
 	do {
-		if (used >= ARENA_SIZE - (reserve ? 0 : ARENA_RESERVE))
+		if (used >= store->size - (reserve ? 0 : store->size / 4))
 			return NULL;
 	} while (!atomic_compare_exchange_weak(&store->used, &used, used + STORE_CHUNK_SIZE));
-	if (used >= ARENA_FULL)
+	if (used >= store->size / 2)
 		store->retired = true;
 	return store->arena + used;
 }
@@ -209,7 +239,8 @@ int step_store__insert(struct step_store *store, enum table_kind kind, const str
 	while (!err && (is_crowded(store->tables[kind]) || !table__add(store->tables[kind], slot)))
 		err = grow(store, kind);
 	update_table(store, kind, table);
-	if ((*table)->nr >= FULL_SLOTS)
+	store->nr_in_segments += !!(slot->tag & TAG_SEGMENT);
+	if (is_full(store, *table))
 		store->retired = true;
 	pthread_mutex_unlock(&store->lock);
 	return err;

@@ -2,7 +2,8 @@
 /*
  * The memory behind the step caches of all threads: an arena, and tables that find things in it.
  * Nothing in it ever changes or goes away, so reading takes no lock. A full store gives way to an
- * empty one, and lives on for as long as batches refer to it.
+ * empty one, and lives on for as long as batches refer to it. The new one is larger if the old was
+ * filled by the code of files, which is likely to run again, and not by that of JITs and kernels.
  */
 #ifndef CS_ETM_DECODER_STEP_STORE_H
 #define CS_ETM_DECODER_STEP_STORE_H
@@ -15,6 +16,9 @@
 #include "cs-etm-decoder/step.h"
 
 #define STORE_CHUNK_SIZE (32u << 10)
+
+/* In the tag of a slot that belongs to a segment of a file. */
+#define TAG_SEGMENT BIT(62)
 
 enum slot_end {
 	SLOT_NO_STEP = INT32_MIN, /* its atoms need a closer look */
@@ -76,11 +80,13 @@ struct segment_home {
 
 struct step_store {
 	char *arena;
+	size_t size;
 	atomic_size_t used;
 	atomic_bool retired;
 	atomic_uint references;
 	pthread_mutex_t lock; /* for changes to what follows */
 	struct slot_table *_Atomic tables[NR_TABLES];
+	size_t nr_in_segments; /* of their slots */
 	struct key_map homes;
 	uint32_t nr_homes;
 };

@@ -25,7 +25,7 @@ struct step {
 
 /* A log entry names its step by an offset in the cache's arena: so many bits, of units this large. */
 #define STEP_BITS 24
-#define STEP_UNIT 16ul
+#define STEP_UNIT 64ul
 /* The other bits hold a bias, which is a multiple of 4096 and, up or down, less than this. */
 #define MAX_BIAS BIT(51)
 

@@ -8,7 +8,7 @@ static int draft_part(struct job *job, struct part *part, struct worker_tools *t
 {
 	struct engine_setup setup;
 	struct source source;
-	int err;
+	int err = -ENOSPC;
 
 	if (tools->opts->engine != CS_ETM_ENGINE_NATIVE || !part__has_unit(part, job) ||
 	    !source__init(&source, tools->machine, job->fragment, part->id, tools->may_open))
@@ -16,13 +16,12 @@ static int draft_part(struct job *job, struct part *part, struct worker_tools *t
 	setup = worker_tools__engine_setup(tools, &source);
 	part->piece.first = !job->offset;
 	/* Many workers at once can fill a store before any has noticed. */
-	do
+	for (int tries = 0; tries < 2 && err == -ENOSPC; tries++)
 		err = worker_tools__cache(tools) ?
 			      piece__draft(&part->piece, &setup, tools->cache) :
 			      -ENOMEM;
-	while (err == -ENOSPC && !tools->may_open);
 	job->lacking = source.lacking;
-	return err;
+	return err == -ENOSPC ? 0 : err;
 }
 
 static int run(struct job *job, struct worker_tools *tools)

@@ -286,6 +286,45 @@ static void an_address_that_was_confirmed_cannot_change_unnoticed(void **state)
 	assert_int_equal(samples.items[1].loss, CS_ETM_LOSS_BAD_PACKET);
 }
 
+static int add_up(void *total, const struct cs_etm_count *count)
+{
+	*(uint64_t *)total += count->count * count->instructions;
+	return 0;
+}
+
+/* A row of branches, each to the next instruction but one, that the first store cannot hold. */
+static void code_that_outgrows_the_store_is_counted_exactly(void **state)
+{
+	const uint32_t nr_branches = 9 << 17, laps = 2, skip = htole32(0x14000002);
+	struct region row = { .start = 0x100000 };
+	struct cs_etm_session *session;
+	uint64_t counted = 0;
+
+	(void)state;
+	for (uint32_t i = 0; i < 2 * nr_branches + 1024; i++)
+		bytes__append(&row.bytes, &skip, sizeof(skip));
+	assert_int_equal(array__push(&machine.regions, row), 0);
+	for (uint32_t lap = 0; lap < laps; lap++) {
+		for (uint32_t done = 0; done < nr_branches; done += 3 * 4096) {
+			uint32_t address = row.start + 8 * done;
+
+			start(0);
+			bytes__append(&traces[0],
+				      (uint8_t[]){ 0x9a, 0, (address >> 9) & 0x7f, address >> 16,
+						   address >> 24 },
+				      5);
+			for (int i = 0; i < 4096; i++)
+				bytes__append(&traces[0], "\xff", 1);
+		}
+	}
+	drain(0, SECOND, 0);
+	session = made__decode(&made, (struct cs_etm_session_opts){ .count = true, .jobs = 2 });
+	assert_int_equal(cs_etm_session__counts(session, add_up, &counted), 0);
+	assert_int_equal(cs_etm_session__totals(session)->instructions, laps * nr_branches);
+	assert_int_equal(counted, laps * nr_branches);
+	cs_etm_session__delete(session);
+}
+
 /* Each of the rest takes minutes if time is quadratic. */
 static void many_barriers(void **state)
 {
@@ -359,6 +398,7 @@ int main(int argc, char **argv)
 		TEST(aarch32_is_handed_over_and_back_at_any_place_in_a_job),
 		TEST(an_address_that_was_confirmed_cannot_change_unnoticed),
 		TEST(aux_records_wait_for_bytes_that_are_still_to_come),
+		TEST(code_that_outgrows_the_store_is_counted_exactly),
 		TEST(many_barriers),
 		TEST(many_empty_aux_records),
 		TEST(many_packets_with_no_timestamp),

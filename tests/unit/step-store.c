@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #define NR_THREADS 4
-#define NR_KEYS 20000 /* enough for the table to grow three times */
+#define NR_KEYS 100000 /* enough for the table to grow three times */
 #define TAG 1
 
 /* Looks every key up, as a cache does, and adds those that it lacks. */
@@ -65,6 +65,34 @@ static void a_full_store_gives_way_and_keeps_a_reserve(void **state)
 	step_pool__exit(&pool);
 }
 
+/* The size of the store that follows one that is full, with a slot of this @tag. */
+static size_t size_after(uint64_t tag)
+{
+	struct step_pool pool = STEP_POOL_INIT;
+	struct step_store *store = step_pool__get(&pool);
+	struct slot_table *table = NULL;
+	size_t size;
+
+	assert_int_equal(
+		step_store__insert(store, STEP_TABLE, &(struct slot){ .tag = tag }, &table), 0);
+	step_store__drop_table(store, table);
+	while (!store->retired)
+		assert_non_null(step_store__take_chunk(store, false));
+	step_store__put(store);
+	store = step_pool__get(&pool);
+	size = store->size;
+	step_store__put(store);
+	step_pool__exit(&pool);
+	return size;
+}
+
+static void only_the_code_of_files_makes_the_next_store_larger(void **state)
+{
+	(void)state;
+	assert_int_equal(size_after(TAG), 256 << 20);
+	assert_int_equal(size_after(TAG | TAG_SEGMENT), 1024 << 20);
+}
+
 static void a_segment_stays_at_its_first_home(void **state)
 {
 	static const char file;
@@ -88,6 +116,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(threads_add_each_key_once_and_never_see_half_a_slot),
 		cmocka_unit_test(a_full_store_gives_way_and_keeps_a_reserve),
+		cmocka_unit_test(only_the_code_of_files_makes_the_next_store_larger),
 		cmocka_unit_test(a_segment_stays_at_its_first_home),
 	};
 
