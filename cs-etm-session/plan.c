@@ -6,6 +6,8 @@
 
 /* Fewer bytes than this, of trace or of records, are not worth stopping the workers for. */
 #define MIN_BATCH_SIZE (4u << 20)
+/* A kernel's patches are settled by the trace so far, so the more of it at once the better. */
+#define MIN_KERNEL_BATCH_SIZE (32u << 20)
 
 static int decode_until(struct cs_etm_session *session, uint64_t time)
 {
@@ -149,10 +151,11 @@ int cs_etm_session__end_round(struct cs_etm_session *session, bool last)
 {
 	uint64_t known = records__end_round(&session->records);
 	uint64_t bytes = session->pipeline.totals.aux_bytes + session->records.nr_bytes;
+	uint64_t least =
+		records__exclude_kernel(&session->records) ? MIN_BATCH_SIZE : MIN_KERNEL_BATCH_SIZE;
 
 	session->in_rounds = !last;
-	if (!last &&
-	    (session->machine.jits.unfinished || bytes - session->planned_bytes < MIN_BATCH_SIZE))
+	if (!last && (session->machine.jits.unfinished || bytes - session->planned_bytes < least))
 		return session->stopped;
 	return plan_round(session, last ? UINT64_MAX : known, last);
 }

@@ -30,21 +30,30 @@ int records__add_event(struct records *records, const void *attr, size_t attr_si
 						 event.exclude_guest });
 }
 
+bool records__exclude_kernel(const struct records *records)
+{
+	bool found = false;
+
+	array_for_each(event, &records->events) {
+		if (event->type != records->machine->units.pmu_type)
+			continue;
+		if (!event->exclude_kernel)
+			return false;
+		found = true;
+	}
+	return found;
+}
+
 /* The metadata holds what perf believes of the units, and the trace event what the driver did. */
 static void apply_events(struct records *records)
 {
 	struct machine *machine = records->machine;
-	bool found = false, kernel = false;
 
-	array_for_each(event, &records->events) {
-		if (event->type != machine->units.pmu_type)
-			continue;
-		found = true;
-		kernel |= !event->exclude_kernel;
-		if (event->config & CONFIG_TIMESTAMP_INTERVAL)
+	array_for_each(event, &records->events)
+		if (event->type == machine->units.pmu_type &&
+		    (event->config & CONFIG_TIMESTAMP_INTERVAL))
 			units__turn_on_timestamps(&machine->units);
-	}
-	machine->kernel_excluded = found && !kernel;
+	machine->kernel_excluded = records__exclude_kernel(records);
 }
 
 static int hold(struct records *records, const uint8_t *record, size_t size)

@@ -48,4 +48,7 @@ uint64_t records__end_round(struct records *records);
 
 void records__free(struct records *records);
 
+/* Whether every trace event says that it leaves the kernel out. */
+bool records__exclude_kernel(const struct records *records);
+
 #endif

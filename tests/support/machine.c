@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "cs-etm-decoder/amend.h"
-#include "cs-etm-decoder/native/native.h"
+#include "cs-etm-decoder/engine.h"
 #include "cs-etm-decoder/opencsd/opencsd.h"
 #include "cs-etm-decoder/sequence.h"
 #include "cs-etm-decoder/step-cache.h"
@@ -105,7 +105,7 @@ void packet__print(const struct packet *packet, FILE *file)
 			packet->exception.resume);
 		break;
 	case PACKET_CONTEXT:
-		fprintf(file, "context %d:%x vmid %d:%x level %u after %u view %x\n",
+		fprintf(file, "context %d:%x vmid %d:%x level %u after %3u view %x\n",
 			context->has_context_id, context->context_id, context->has_vmid,
 			context->vmid, context->level, context->previous_level, context->view);
 		break;
@@ -286,6 +286,49 @@ static void feed_native(struct machine *machine, bool plain, struct feed *feed)
 	step_cache__put(cache);
 }
 
+static void draft(struct piece *piece, const struct engine_setup *setup, struct step_cache *cache,
+		  const struct feed *feed, size_t from)
+{
+	size_t left = feed->trace->nr - from, size = min_u64(left, feed->piece);
+	size_t ahead = min_u64(left - size, (hash_pair(from, size) >> 32) % (2 * size));
+
+	*piece = (struct piece){ .draft.batch = piece->draft.batch, .first = !from };
+	piece->bytes = (byte_array){ copy_of(feed->trace, from, from + size), size, size };
+	REQUIRE(!piece__add_ahead(piece, feed->trace->items + from + size, ahead));
+	REQUIRE(!piece__draft(piece, setup, cache));
+}
+
+static void feed_drafts(struct machine *machine, struct feed *feed)
+{
+	struct engine_setup setup = { &machine->unit, &machine->source, CS_ETM_ENGINE_NATIVE,
+				      &(struct opencsd *){ NULL } };
+	struct step_cache *cache = step_cache__new();
+	struct batch drafted = {};
+	struct piece piece = { .draft.batch = &drafted };
+	struct engine engine;
+
+	REQUIRE(cache);
+	engine__init(&engine, &setup);
+	for (size_t from = 0; from < feed->trace->nr; from += feed->piece) {
+		int result;
+
+		draft(&piece, &setup, cache, feed, from);
+		result = engine__decode(&engine, &piece, cache, &feed->batch);
+		REQUIRE(result >= 0);
+		machine->nr_drafts += result == ENGINE_ADOPTED;
+		machine->nr_seamless += result == ENGINE_ADOPTED && !feed->batch.packets.nr;
+		feed->lost += print_batch(&feed->batch, feed->file);
+		if (result == ENGINE_ADOPTED)
+			feed->lost += print_batch(&drafted, feed->file);
+		array__free(&piece.bytes);
+	}
+	REQUIRE(!engine__finish(&engine, cache, &feed->batch));
+	feed->lost += print_batch(&feed->batch, feed->file);
+	engine__exit(&engine);
+	batch__free(&drafted);
+	step_cache__put(cache);
+}
+
 static void feed_reference(struct machine *machine, struct feed *feed)
 {
 	size_t size = feed->trace->nr, from = 0;
@@ -305,7 +348,7 @@ static void feed_reference(struct machine *machine, struct feed *feed)
 	opencsd__delete(reference);
 }
 
-char *machine__decode(struct machine *machine, enum engine engine, const byte_array *trace,
+char *machine__decode(struct machine *machine, enum test_engine engine, const byte_array *trace,
 		      size_t cut, size_t piece)
 {
 	struct feed feed = { .trace = trace, .cut = min_u64(cut, trace->nr), .piece = piece };
@@ -319,6 +362,8 @@ char *machine__decode(struct machine *machine, enum engine engine, const byte_ar
 	REQUIRE(feed.file);
 	if (engine == ENGINE_OPENCSD || !native__applies(&machine->unit))
 		feed_reference(machine, &feed);
+	else if (engine == ENGINE_DRAFTS)
+		feed_drafts(machine, &feed);
 	else
 		feed_native(machine, engine == ENGINE_NATIVE_PLAIN, &feed);
 	REQUIRE(!fclose(feed.file) && feed.lost <= trace->nr);

@@ -48,19 +48,22 @@ struct machine {
 	ARRAY(struct region) regions;
 	bool dated_views; /* a view has the low bits of its timestamp above the context ID */
 	struct code_source source;
+	size_t nr_drafts,
+		nr_seamless; /* of ENGINE_DRAFTS: adopted; and with no packet left between */
 };
 
-enum engine {
+enum test_engine {
 	ENGINE_NATIVE,
 	ENGINE_NATIVE_PLAIN,
 	ENGINE_OPENCSD,
+	ENGINE_DRAFTS, /* native, with each piece drafted and shown up to two pieces more */
 };
 
 /*
  * Feeds @engine the first @cut bytes, and then the rest @piece at a time. The caller frees the
  * text.
  */
-char *machine__decode(struct machine *machine, enum engine engine, const byte_array *trace,
+char *machine__decode(struct machine *machine, enum test_engine engine, const byte_array *trace,
 		      size_t cut, size_t piece);
 void machine__free(struct machine *machine);
 

@@ -11,7 +11,7 @@
 
 static const char *const names[] = { "native", "native, plain path", "OpenCSD" };
 
-static void check(struct random_run *run, enum engine engine, size_t cut, size_t piece,
+static void check(struct random_run *run, enum test_engine engine, size_t cut, size_t piece,
 		  uint64_t seed)
 {
 	char *text = machine__decode(&run->machine, engine, &run->trace, cut, piece);
@@ -28,7 +28,7 @@ static void each_engine_gives_the_truth(void **state)
 		struct random_run run;
 
 		random_run__init(&run, seed, seed & UNIT_COMMON_OPTIONS, 2000);
-		for (enum engine engine = 0; engine < ARRAY_SIZE(names); engine++)
+		for (enum test_engine engine = 0; engine < ARRAY_SIZE(names); engine++)
 			check(&run, engine, 0, WHOLE, seed);
 		random_run__free(&run);
 	}
@@ -102,6 +102,44 @@ static void nor_in_pieces_of_any_size(void **state)
 	}
 }
 
+/* A draft cannot know the level before its first, and so the texts must do without. */
+static char *without_previous_levels(char *text)
+{
+	for (char *at = text; (at = strstr(at, " after ")); at++)
+		memset(at + 1, ' ', strstr(at, " view") - at - 1);
+	normalize_packets(text);
+	return text;
+}
+
+static void drafts_join_up_to_the_whole(void **state)
+{
+	size_t nr_drafts = 0, nr_seamless = 0;
+
+	(void)state;
+	for (uint64_t seed = 0; seed < 400; seed++) {
+		uint64_t random = seed;
+		struct random_run run;
+		char *whole, *joined;
+
+		random_run__init(&run, seed, seed & UNIT_COMMON_OPTIONS, 4000);
+		for (uint64_t i = 0; i < seed % 3 * 10; i++)
+			run.trace.items[random_below(&random, run.trace.nr)] =
+				random_below(&random, 256);
+		whole = machine__decode(&run.machine, ENGINE_NATIVE_PLAIN, &run.trace, 0, WHOLE);
+		joined =
+			machine__decode(&run.machine, ENGINE_DRAFTS, &run.trace, 0, 100 + 3 * seed);
+		if (!texts_agree("whole", without_previous_levels(whole), "drafts",
+				 without_previous_levels(joined)))
+			fail_msg("seed %d", (int)seed);
+		nr_drafts += run.machine.nr_drafts;
+		nr_seamless += run.machine.nr_seamless;
+		free(whole);
+		free(joined);
+		random_run__free(&run);
+	}
+	assert_in_range(nr_seamless, nr_drafts / 2, nr_drafts - 100);
+}
+
 static void engines_date_a_context_by_the_same_timestamp(void **state)
 {
 	(void)state;
@@ -148,6 +186,7 @@ int main(void)
 		cmocka_unit_test(so_do_they_of_the_rest_of_the_protocol),
 		cmocka_unit_test(no_packet_is_doubled_or_lost_at_any_cut),
 		cmocka_unit_test(nor_in_pieces_of_any_size),
+		cmocka_unit_test(drafts_join_up_to_the_whole),
 		cmocka_unit_test(engines_date_a_context_by_the_same_timestamp),
 		cmocka_unit_test(a_cut_trace_gives_a_start_of_the_truth),
 	};

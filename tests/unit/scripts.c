@@ -27,12 +27,12 @@ static void check_samples(const struct script *script, enum cs_etm_engine engine
 static void check_packets(struct script *script)
 {
 	const byte_array *trace = &script->encoder.bytes;
-	enum engine plain = script->native_only ? ENGINE_NATIVE_PLAIN : ENGINE_OPENCSD;
-	enum engine last = script->native_only ? ENGINE_NATIVE : ENGINE_OPENCSD;
+	enum test_engine plain = script->native_only ? ENGINE_NATIVE_PLAIN : ENGINE_OPENCSD;
+	enum test_engine last = script->native_only ? ENGINE_NATIVE : ENGINE_OPENCSD;
 	char *whole = machine__decode(&script->machine, plain, trace, 0, trace->nr);
 
 	for (size_t cut = 0; cut <= trace->nr; cut++) {
-		for (enum engine engine = ENGINE_NATIVE; engine <= last; engine++) {
+		for (enum test_engine engine = ENGINE_NATIVE; engine <= last; engine++) {
 			char *text =
 				machine__decode(&script->machine, engine, trace, cut, trace->nr);
 

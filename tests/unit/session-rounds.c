@@ -23,7 +23,7 @@
 		       __VA_ARGS__ })
 
 struct run_through {
-	bool in_rounds, kernel_clock;
+	bool in_rounds, kernel_clock, with_kernel;
 	bool idle_cpu; /* the last CPU hands in one buffer, at the end */
 	uint64_t nr_turns;
 	struct cs_etm_session *session;
@@ -107,6 +107,7 @@ static void run_through(struct run_through *run)
 {
 	struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 						       PERF_SAMPLE_CPU,
+					.exclude_kernel = !run->with_kernel,
 					.sample_id_all = 1 };
 	struct cs_etm_session_opts opts = { .size = sizeof(opts),
 					    .context = run,
@@ -161,6 +162,21 @@ static void the_samples_are_the_same_and_little_is_kept(void **state)
 	}
 }
 
+static void trace_that_may_hold_a_kernel_is_taken_in_larger_batches(void **state)
+{
+	struct run_through whole = { .with_kernel = true, .kernel_clock = true, .nr_turns = 400 };
+	struct run_through piped = whole;
+
+	(void)state;
+	piped.in_rounds = true;
+	run_through(&whole);
+	run_through(&piped);
+	assert_int_equal(piped.digest, whole.digest);
+	assert_in_range(piped.most_bytes, 32 << 20, 68 << 20);
+	cs_etm_session__delete(whole.session);
+	cs_etm_session__delete(piped.session);
+}
+
 static void an_idle_cpu_is_not_waited_for_without_end(void **state)
 {
 	struct run_through run = {
@@ -186,6 +202,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_samples_are_the_same_and_little_is_kept),
+		cmocka_unit_test(trace_that_may_hold_a_kernel_is_taken_in_larger_batches),
 		cmocka_unit_test(an_idle_cpu_is_not_waited_for_without_end),
 	};
 

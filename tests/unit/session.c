@@ -271,6 +271,36 @@ static void aarch32_is_handed_over_and_back_at_any_place_in_a_job(void **state)
 	}
 }
 
+/* Each CPU has a sync point every 1000 bytes. Returns the instructions. */
+static uint64_t append_framed_turns(byte_array *frames, size_t turns)
+{
+	for (int cpu = 0; cpu < MADE_CPUS; cpu++) {
+		traces[cpu].nr = 0;
+		for (size_t done = 0; done < turns; done += 1000) {
+			start(cpu);
+			turn(cpu, min_u64(turns - done, 1000));
+		}
+	}
+	bytes__append_frames(frames, traces);
+	return 2 * turns * MADE_CPUS;
+}
+
+static void a_job_reads_ahead_only_as_far_as_a_barrier(void **state)
+{
+	(void)state;
+	for (size_t turns = JOB_SIZE * 2 / 5; turns < JOB_SIZE / 2; turns += 97) {
+		byte_array frames = {};
+		uint64_t instructions = append_framed_turns(&frames, turns);
+
+		bytes__append_barrier(&frames);
+		instructions += append_framed_turns(&frames, JOB_SIZE);
+		made__add(&made, 0, &frames, SECOND, 0);
+		array__free(&frames);
+		assert_int_equal(decode((struct cs_etm_session_opts){}).instructions, instructions);
+		made__free(&made);
+	}
+}
+
 static void an_address_that_was_confirmed_cannot_change_unnoticed(void **state)
 {
 	struct region branch = { .start = 0x1100 }; /* b.ne */
@@ -396,6 +426,7 @@ int main(int argc, char **argv)
 		TEST(a_barrier_at_the_end_is_a_loss_too),
 		TEST(half_a_packet_at_the_end_is_accounted_for),
 		TEST(aarch32_is_handed_over_and_back_at_any_place_in_a_job),
+		TEST(a_job_reads_ahead_only_as_far_as_a_barrier),
 		TEST(an_address_that_was_confirmed_cannot_change_unnoticed),
 		TEST(aux_records_wait_for_bytes_that_are_still_to_come),
 		TEST(code_that_outgrows_the_store_is_counted_exactly),
