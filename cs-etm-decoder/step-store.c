@@ -18,7 +18,7 @@
 static const uint8_t first_table_bits[] = { [STEP_TABLE] = 16, [BLOCK_TABLE] = 16 };
 
 /* Lookups land all over, and with small pages most of their time would go to the TLB. */
-static void *map_zeros(size_t size, size_t huge_size)
+static void *map_zeros(size_t size)
 {
 	char *memory = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -29,7 +29,7 @@ static void *map_zeros(size_t size, size_t huge_size)
 	if (before)
 		munmap(memory, before);
 	munmap(memory + before + size, HUGE_PAGE - before);
-	madvise(memory + before, huge_size, MADV_HUGEPAGE);
+	madvise(memory + before, size, MADV_HUGEPAGE);
 	return memory + before;
 }
 
@@ -51,7 +51,7 @@ static struct slot_table *table__new(unsigned int bits)
 	if (!table)
 		return NULL;
 	*table = (struct slot_table){ .shift = 64 - bits, .references = 1 };
-	table->slots = map_zeros(table__size(table), table__size(table));
+	table->slots = map_zeros(table__size(table));
 	if (table->slots)
 		return table;
 	free(table);
@@ -108,8 +108,7 @@ static struct step_store *new_store(size_t size)
 		return NULL;
 	atomic_init(&store->references, 1);
 	pthread_mutex_init(&store->lock, NULL);
-	/* Past the hot code's first steps it fills slowly, and huge pages would stand half empty. */
-	store->arena = map_zeros(size, HUGE_PAGE);
+	store->arena = map_zeros(size);
 	store->size = size;
 	whole = store->arena;
 	for (int kind = 0; kind < NR_TABLES; kind++) {
