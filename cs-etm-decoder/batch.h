@@ -55,6 +55,9 @@ static inline int batch__add_cycles(struct batch *batch, uint64_t cycles)
 /* Readies @batch, unless it has a cache already, for the steps of @cache. */
 void batch__use_cache(struct batch *batch, struct step_cache *cache);
 
+/* Gives an empty @batch room for what @bytes of any usual trace yield. Returns 0 or -ENOMEM. */
+int batch__expect(struct batch *batch, size_t bytes, bool timestamps);
+
 /* Empties @batch, but keeps its memory. */
 void batch__clear(struct batch *batch);
 void batch__free(struct batch *batch);

@@ -78,8 +78,7 @@ int piece__draft(struct piece *piece, const struct engine_setup *setup, struct s
 	native = fresh;
 	setup->code->spoils_draft = false;
 	batch__clear(draft->batch);
-	/* Room for any usual trace at once: growing by halves would leave the heap full of holes. */
-	if (array__reserve(&draft->batch->log, piece->bytes.nr / 2))
+	if (batch__expect(draft->batch, piece->bytes.nr, setup->unit->timestamps))
 		return -ENOMEM;
 	if (!piece->first) {
 		result = seek_start(&native, &input, draft->batch);
