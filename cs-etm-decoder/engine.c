@@ -6,6 +6,7 @@
 #include "cs-etm-decoder/step-cache.h"
 
 #define FEW_BYTES 256
+#define SYNC_POINT_SIZE 256 /* from an A-sync to the first range, with room to spare */
 
 bool engine_setup__is_native(const struct engine_setup *setup)
 {
@@ -26,14 +27,19 @@ int piece__add_ahead(struct piece *piece, const uint8_t *bytes, size_t size)
 /* Where the next piece's first A-sync starts, or else where the bytes end. */
 static size_t next_async(const struct piece *piece)
 {
-	size_t next = piece->bytes.nr + piece->next;
+	size_t from = piece->bytes.nr + piece->searched;
 
-	return next + etm4__find_async(piece->bytes.items + next, piece->ahead - piece->next);
+	return from + etm4__find_async(piece->bytes.items + from, piece->ahead - piece->searched);
 }
 
-bool piece__sees_next_draft(const struct piece *piece)
+bool piece__sees_next_draft(struct piece *piece)
 {
-	return next_async(piece) + FEW_BYTES <= piece->bytes.nr + piece->ahead;
+	size_t async = next_async(piece) - piece->bytes.nr;
+
+	/* The last bytes may be the start of one. */
+	if (async >= piece->searched + ETM4_ASYNC_SIZE)
+		piece->searched = async - ETM4_ASYNC_SIZE;
+	return async + SYNC_POINT_SIZE <= piece->ahead;
 }
 
 /* Goes from a fresh start to where a draft can begin. Returns as native__decode() does. */
@@ -169,9 +175,9 @@ static int decode_carry(struct engine *engine, size_t spared, bool last, struct 
 /* Takes the bytes of @piece from @first on, but for those that a draft has covered. */
 static int take_bytes(struct engine *engine, const struct piece *piece, size_t first, size_t end)
 {
-	size_t covered = min_u64(engine->ahead, end - first);
+	size_t covered = min_u64(engine->covered, end - first);
 
-	engine->ahead -= covered;
+	engine->covered -= covered;
 	return carry(engine, piece->bytes.items + first + covered, end - first - covered);
 }
 
@@ -182,7 +188,7 @@ static int adopt(struct engine *engine, const struct piece *piece)
 	engine->native.state = draft->at_end;
 	engine->position += draft->end - draft->start;
 	engine->carry.nr = 0;
-	engine->ahead = draft->end;
+	engine->covered = draft->end;
 	return take_bytes(engine, piece, 0, piece->bytes.nr) ?: ENGINE_ADOPTED;
 }
 
@@ -191,8 +197,8 @@ static int decode_natively(struct engine *engine, const struct piece *piece, str
 	const struct draft *draft = &piece->draft;
 	size_t taken = 0;
 
-	if (draft->exists && engine->ahead <= draft->start) {
-		bool meets = engine->ahead == draft->start && !engine->carry.nr;
+	if (draft->exists && engine->covered <= draft->start) {
+		bool meets = engine->covered == draft->start && !engine->carry.nr;
 		size_t spared = meets ? 0 : min_u64(piece->bytes.nr - draft->start, ETM4_LOOKAHEAD);
 		int err;
 

@@ -30,7 +30,7 @@ struct draft {
 struct piece {
 	byte_array bytes; /* at most MAX_PIECE_SIZE */
 	size_t ahead;	  /* later bytes of its unit, which lie after those; at most MAX_AHEAD */
-	size_t next;	  /* how many of them come before the next piece that can have a draft */
+	size_t searched;  /* so many of them are known to come before the next draft's sync point */
 	bool first;	  /* no bytes of its unit come before it */
 	struct draft draft;
 };
@@ -50,7 +50,7 @@ struct engine {
 	struct opencsd *opencsd;
 	byte_array carry;  /* the bytes that native has not decoded yet */
 	uint64_t position; /* of those, among all that it was given */
-	size_t ahead;	   /* bytes yet to be given that a draft has covered */
+	size_t covered;	   /* bytes yet to be given that a draft has covered */
 };
 
 /* Whether the native engine gets the bytes. Only then are there drafts. */
@@ -60,7 +60,7 @@ bool engine_setup__is_native(const struct engine_setup *setup);
 int piece__add_ahead(struct piece *piece, const uint8_t *bytes, size_t size);
 
 /* Whether it has enough bytes ahead for its draft to end where the next will start. */
-bool piece__sees_next_draft(const struct piece *piece);
+bool piece__sees_next_draft(struct piece *piece);
 
 /* Drafts @piece if it can; on any thread. Returns 0, -ENOMEM, or the code source's error. */
 int piece__draft(struct piece *piece, const struct engine_setup *setup, struct step_cache *cache);

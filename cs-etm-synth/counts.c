@@ -143,15 +143,11 @@ static inline struct joint *find_joint(struct joint *joints, size_t room, struct
 			return &joints[i];
 }
 
-/* Keeps the table sparse, because a second probe is a mispredicted branch. */
-static int make_room(struct counts *counts)
+static int grow_joints(struct counts *counts)
 {
 	size_t room = max_u64(4 * counts->joint_room, 4096);
-	struct joint *joints;
+	struct joint *joints = calloc(room, sizeof(*joints));
 
-	if (4 * counts->nr_joints < counts->joint_room)
-		return 0;
-	joints = calloc(room, sizeof(*joints));
 	if (!joints)
 		return -ENOMEM;
 	for (size_t i = 0; i < counts->joint_room; i++)
@@ -161,6 +157,12 @@ static int make_room(struct counts *counts)
 	counts->joints = joints;
 	counts->joint_room = room;
 	return 0;
+}
+
+/* Keeps the table sparse, because a second probe is a mispredicted branch. */
+static int make_room(struct counts *counts)
+{
+	return 4 * counts->nr_joints < counts->joint_room ? 0 : grow_joints(counts);
 }
 
 static int add_sequence(struct counts *counts, const struct batch *batch, struct sequence sequence)
@@ -241,6 +243,10 @@ int counts__subtract_batch(struct counts *counts, const struct batch *batch)
 /* Much quicker than settling them, which then need be done only once for all threads. */
 static int move_joints(struct counts *counts, struct counts *other)
 {
+	/* They come in the order of their hashes, and in a smaller table would all pile up in one place. */
+	while (counts->joint_room < other->joint_room)
+		if (grow_joints(counts))
+			return -ENOMEM;
 	for (const struct joint *from = other->joints; from < other->joints + other->joint_room;
 	     from++) {
 		struct joint *to;

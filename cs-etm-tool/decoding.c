@@ -193,7 +193,10 @@ int decoding__report(struct decoding *decoding)
 			with_commas(totals->opencsd_bytes).text);
 	if (decoding->options->verbose)
 		message("%.4f s of CPU time went to jobs, which -j spreads over threads",
-			(double)(totals->job_time + decoding->write_time) / 1e9);
+			(double)totals->job_time / 1e9);
+	if (decoding->options->verbose && decoding->write_time)
+		message("%.4f s of CPU time went to writing, which -j moves to one more thread",
+			(double)decoding->write_time / 1e9);
 	if (!print_summary(decoding) && verdict == -EBADMSG)
 		print_quiet_loss(decoding);
 	if (verdict == -ENODATA)

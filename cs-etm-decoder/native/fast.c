@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * One turn of the loop takes up to three atom packets with one table lookup, and then the address
- * that follows, and any timestamp or cycle count. The table is keyed by location, not linked, so
- * after an indirect branch the next lookup need not wait for the last. flow.c says the same things
- * slowly.
+ * or timestamp that follows. The table is keyed by location, not linked, so after an indirect branch
+ * the next lookup need not wait for the last. flow.c says the same things slowly.
  */
 #include "cs-etm-decoder/native/fast.h"
 
@@ -11,10 +10,10 @@
 
 #define MAX_ATOMS 24 /* in a packet */
 
-/* Cycle counts have two bytes from the first header on, a number after the long one, or one byte. */
-#define FIRST_CYCLE_COUNT_HEADER 0x0c
-#define LONG_CYCLE_COUNT_HEADER 0x0e
-#define SHORT_CYCLE_COUNT_HEADER 0x10
+/* The headers of cycle counts. */
+#define FIRST_CYCLE_COUNT_HEADER 0x0c /* this and the next have one byte after them */
+#define LONG_CYCLE_COUNT_HEADER 0x0e  /* has a number after it */
+#define SHORT_CYCLE_COUNT_HEADER 0x10 /* this and the next 15 hold the count themselves */
 
 #define STEPS_PER_TIMESTAMP 8 /* at most, where there are many */
 
@@ -35,7 +34,6 @@ struct hot {
 	entry_words where;	/* and to a log entry */
 	uint64_t ticks, cycles; /* the latest timestamp, and the batch's total */
 	uint32_t cycle_threshold, view;
-	int timestamp_header; /* or a value that no byte has, if there are to be none */
 	struct etm4_config config;
 	struct return_stack returns;
 	const struct step_cache *cache;
@@ -102,7 +100,7 @@ INLINE void log_step(const struct hot *hot, const struct slot *slot, struct log_
 	*(entry_words *)entry = *totals | hot->where;
 }
 
-INLINE void push_calls(struct hot *hot, const struct slot *slot, uint64_t bias)
+INLINE void push_calls(struct hot *hot, const struct slot *slot)
 {
 	const struct step *step = arena__step(hot->arena, log_entry__step(&slot->entry));
 	const struct step_calls *calls = (const struct step_calls *)step - 1;
@@ -111,7 +109,7 @@ INLINE void push_calls(struct hot *hot, const struct slot *slot, uint64_t bias)
 	/* Even a call that has returned has dropped the oldest entry of a full stack. */
 	stack->nr = min_u64(stack->nr, RETURN_STACK_DEPTH - calls->peak) + calls->open;
 	for (uint32_t i = 0; i < calls->open; i++)
-		stack->locations[++stack->top % RETURN_STACK_DEPTH] = calls->returns[i] + bias;
+		stack->locations[++stack->top % RETURN_STACK_DEPTH] = calls->returns[i] + hot->bias;
 }
 
 INLINE void copy_returns(struct return_stack *to, struct return_stack *from)
@@ -127,14 +125,14 @@ INLINE void copy_returns(struct return_stack *to, struct return_stack *from)
 INLINE size_t read_timestamp(const struct hot *hot, size_t at, uint64_t *ticks)
 {
 	struct number number = window__number(&hot->window, at + 1), cycles = {};
+	uint8_t header = hot->window.bytes[at];
 
-	if (unlikely(number.size > 4))
+	if ((header & ~1) != ETM4_HEADER_TIMESTAMP || !hot->config.timestamps || number.size > 4)
 		return 0;
-	if (unlikely(hot->window.bytes[at] != hot->timestamp_header)) {
+	if (header & 1)
 		cycles = window__number(&hot->window, at + 1 + number.size);
-		if (hot->window.bytes[at] != hot->timestamp_header + 1 || cycles.size > 3)
-			return 0;
-	}
+	if (cycles.size > 3)
+		return 0;
 	*ticks = (*ticks & -BIT(7 * number.size)) | number.value;
 	return 1 + number.size + cycles.size;
 }
@@ -158,7 +156,18 @@ INLINE size_t read_cycle_count(const struct hot *hot, size_t at, uint64_t *cycle
 	return 1 + number.size;
 }
 
-/* Takes the timestamp or cycle count at @at, if there is one. Returns its size, or 0. */
+/* Takes the timestamp that ends the turn at @at. Returns the turn's size. */
+INLINE size_t take_timestamp(struct hot *hot, size_t at, size_t shape, const struct log_entry *log,
+			     struct kind kind)
+{
+	size_t size = shape__size(shape);
+
+	hot->ticks = window__timestamp(&hot->window, at + size, shape, hot->ticks, kind);
+	*hot->stamp++ = (struct stamp){ hot->ticks, hot->nr_packets, log - hot->log };
+	return size;
+}
+
+/* Takes a timestamp or cycle count that has no shape, if there is one. Returns its size, or 0. */
 INLINE size_t take_time(struct hot *hot, size_t at, const struct log_entry *log)
 {
 	size_t size;
@@ -194,18 +203,18 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 	size_t at = hot->at;
 
 	for (;;) {
-		size_t shape = window->shapes[at];
+		size_t shape = window->shapes[at], size;
 		const struct slot *slot;
 
 		if (unlikely(!(shape & ATOMS_IN_SHAPE))) {
 			if (shape__has_address(shape) && location == UNKNOWN_LOCATION)
 				goto address;
-			if (shape__has_timestamp(shape))
-				goto timestamp;
-			shape = take_time(hot, at, log);
-			if (!shape)
+			size = shape__has_timestamp(shape) ?
+				       take_timestamp(hot, at, shape, log, kind) :
+				       take_time(hot, at, log);
+			if (!size)
 				break;
-			at += shape;
+			at += size;
 			continue;
 		}
 		if (kind.return_stack && location == UNKNOWN_LOCATION) {
@@ -235,19 +244,15 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 				break;
 			}
 			log_step(hot, slot, log++, &totals);
-			if (!kind.return_stack && shape__has_timestamp(shape)) {
-timestamp:
-				at += shape__size(shape);
-				hot->ticks = window__timestamp(window, at, shape, hot->ticks, kind);
-				*hot->stamp++ = (struct stamp){ hot->ticks, hot->nr_packets,
-								log - hot->log };
-				continue;
-			}
-			at += kind.return_stack ? slot__packets(slot) : shape__atoms(shape);
 			if (kind.return_stack) {
+				at += slot__packets(slot);
 				spent = slot__atoms(slot);
 				if (slot->entry.where & SLOT_CALLS)
-					push_calls(hot, slot, hot->bias);
+					push_calls(hot, slot);
+			} else if (shape__has_timestamp(shape)) {
+				at += take_timestamp(hot, at, shape, log, kind);
+			} else {
+				at += shape__atoms(shape);
 			}
 			continue;
 		}
@@ -276,8 +281,7 @@ address:
 
 static uint64_t location_in_view(const struct hot *hot)
 {
-	return hot->location == UNKNOWN_LOCATION ? UNKNOWN_LOCATION :
-						   hot->location + hot->placement->bias;
+	return hot->location == UNKNOWN_LOCATION ? UNKNOWN_LOCATION : hot->location + hot->bias;
 }
 
 /* Supplies what the loop has stopped for. Returns 1 if it can go on, 0, or a negative errno. */
@@ -422,11 +426,11 @@ INLINE int decode_window(struct pass *pass, struct hot *hot, struct kind kind)
 	return result;
 }
 
-INLINE int decode_window_in(struct pass *pass, struct hot *hot, bool aarch32, bool bmi2)
+INLINE int decode_window_in(struct pass *pass, struct hot *hot, bool aarch32, bool wide)
 {
 	if (hot->config.return_stack)
-		return decode_window(pass, hot, (struct kind){ aarch32, true, bmi2 });
-	return decode_window(pass, hot, (struct kind){ aarch32, false, bmi2 });
+		return decode_window(pass, hot, (struct kind){ aarch32, true, wide });
+	return decode_window(pass, hot, (struct kind){ aarch32, false, wide });
 }
 
 /* Whether the window's end was all that stopped the loop. */
@@ -443,7 +447,7 @@ static bool goes_on(const struct pass *pass, const struct hot *hot)
 		location__is_aarch32(state->location) == state->aarch32);
 }
 
-INLINE int decode(struct pass *pass, bool bmi2)
+INLINE int decode(struct pass *pass, bool wide)
 {
 	const struct etm4_config *config = &pass->native->config;
 	const struct native_state *state = pass->state;
@@ -451,7 +455,6 @@ INLINE int decode(struct pass *pass, bool bmi2)
 	struct hot hot;
 
 	hot.config = *config;
-	hot.timestamp_header = config->timestamps ? ETM4_HEADER_TIMESTAMP : UINT8_MAX + 1;
 	hot.flags = (config->return_stack ? TAG_RETURN_STACK : 0) |
 		    (config->waits_are_traced ? TAG_WAITS : 0);
 	use_placement(&hot, &pass->key.placement);
@@ -474,8 +477,8 @@ INLINE int decode(struct pass *pass, bool bmi2)
 		if (err || input->done + NATIVE_FAST_MARGIN >= end)
 			return err ?: (int)hot.spent;
 		hot.stop = min_u64(end - NATIVE_FAST_MARGIN - input->done, WINDOW);
-		err = state->aarch32 ? decode_window_in(pass, &hot, true, bmi2) :
-				       decode_window_in(pass, &hot, false, bmi2);
+		err = state->aarch32 ? decode_window_in(pass, &hot, true, wide) :
+				       decode_window_in(pass, &hot, false, wide);
 		if (err)
 			return err;
 		close_window(pass, &hot, start);

@@ -5,7 +5,7 @@
 
 #include "cs-etm-decoder/native/pass.h"
 
-/* The most bytes that the fast path takes at once. It starts on none so close to its end. */
+/* The longest turn: its atoms, and a 64-bit address. The fast path starts none so close to its end. */
 #define NATIVE_FAST_MARGIN (STEP_PACKETS + 9)
 
 /*

@@ -1,51 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How the fast path parses. It goes by turns: up to three atom packets, and then any address. The
- * start of each would have to wait for the size of the last, so the shape of a turn is worked out
- * beforehand, for every byte as if one started there, a vector at a time. etm4.c says the same
- * things slowly.
+ * The bytes that the fast path works on. The start of each turn would have to wait for the size of
+ * the last, so shapes are worked out beforehand, for every byte as if a turn started there.
  */
 #ifndef CS_ETM_DECODER_NATIVE_WINDOW_H
 #define CS_ETM_DECODER_NATIVE_WINDOW_H
 
-#include "cs-etm-decoder/etm4.h"
-#include "cs-etm-decoder/step-cache.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
-#define INLINE static inline __attribute__((always_inline))
+#include "cs-etm-decoder/native/shapes.h"
 
 #define WINDOW 1024 /* bytes measured at once; an exception throws the rest away */
-#define LANES 32
 #define MEASURED (WINDOW + 2 * LANES)
-
-/*
- * A shape is one byte: the turn's size, its number of atom packets, and the base of its address.
- * That is the newest address unless it is an exact match, whose size is 1: there each base is one
- * older than the last. The second base also marks an address in T32. With no base, any bytes after
- * the atoms are a timestamp.
- */
-#define SHAPE(atoms, base, address_size) \
-	((atoms) * ATOM_SHAPE + (base) * BASE_SHAPE + (address_size))
-#define ATOM_SHAPE 0x11
-#define BASE_SHAPE 0x40
-#define ATOMS_IN_SHAPE 0x30
-
-typedef int8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
-typedef uint8_t unsigned_lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
-
-#define LANES_AT(bytes) (*(lanes *)(bytes))
-#define IS_ATOM(bytes) ((LANES_AT(bytes) & -0x40) == -0x40)
-#define IS(header, bytes) (LANES_AT(bytes) == (int8_t)(header))
-/* A comparison gives -1 for true. */
-#define IF(condition, value) ((unsigned_lanes)(condition) & (uint8_t)(value))
 
 /* The loop is compiled for each kind. */
 struct kind {
 	bool aarch32, return_stack;
-	bool bmi2; /* this CPU has a quick pext instruction */
+	bool wide; /* it may use what is WIDE_CODE */
 };
 
 struct window {
@@ -53,80 +22,6 @@ struct window {
 	uint8_t bytes[MEASURED + LANES];
 	uint8_t shapes[MEASURED];
 };
-
-static inline size_t shape__size(size_t shape)
-{
-	return shape & 0xf;
-}
-
-static inline size_t shape__atoms(size_t shape)
-{
-	return (shape & ATOMS_IN_SHAPE) >> 4;
-}
-
-static inline bool shape__has_address(size_t shape)
-{
-	return shape >= BASE_SHAPE;
-}
-
-static inline bool shape__has_timestamp(size_t shape)
-{
-	return !shape__has_address(shape) && shape__size(shape) != shape__atoms(shape);
-}
-
-/* The shapes of turns that are only an address. */
-INLINE void measure_addresses(const uint8_t *at, uint8_t *out, bool aarch32)
-{
-	unsigned_lanes longer = (unsigned_lanes)(LANES_AT(at + 1) < 0);
-	unsigned_lanes shapes =
-		IF(IS(0x90, at), SHAPE(0, 1, 1)) | IF(IS(0x91, at), SHAPE(0, 2, 1)) |
-		IF(IS(0x92, at), SHAPE(0, 3, 1)) | IF(IS(0x9a, at), SHAPE(0, 1, 5)) |
-		IF(IS(0x9d, at), SHAPE(0, 1, 9)) |
-		((unsigned_lanes)IS(0x95, at) & (SHAPE(0, 1, 2) - longer));
-
-	if (aarch32)
-		shapes |= IF(IS(0x9b, at), SHAPE(0, 2, 5)) | IF(IS(0x9e, at), SHAPE(0, 2, 9)) |
-			  ((unsigned_lanes)IS(0x96, at) & (SHAPE(0, 2, 2) - longer));
-	LANES_AT(out) = (lanes)shapes;
-}
-
-#ifdef __x86_64__
-#define WIDE_CODE __attribute__((target("avx2,bmi,bmi2")))
-
-/* The bits of @word that @mask has, side by side. */
-static inline WIDE_CODE uint64_t gather_bits(uint64_t word, uint64_t mask)
-{
-	return _pext_u64(word, mask);
-}
-
-/* As measure_addresses(). A header's low half indexes a table, and a set top bit gives 0. */
-static inline WIDE_CODE void look_up_addresses(const uint8_t *at, uint8_t *out, bool aarch32)
-{
-	const __m128i table =
-		_mm_setr_epi8(SHAPE(0, 1, 1), (char)SHAPE(0, 2, 1), (char)SHAPE(0, 3, 1), 0, 0,
-			      SHAPE(0, 1, 2), (char)(aarch32 * SHAPE(0, 2, 2)), 0, 0, 0,
-			      SHAPE(0, 1, 5), (char)(aarch32 * SHAPE(0, 2, 5)), 0, SHAPE(0, 1, 9),
-			      (char)(aarch32 * SHAPE(0, 2, 9)), 0);
-	__m256i index =
-		_mm256_adds_epu8((__m256i)(LANES_AT(at) ^ (int8_t)0x90), _mm256_set1_epi8(0x70));
-	lanes is_short = aarch32 ? IS(0x95, at) | IS(0x96, at) : IS(0x95, at);
-
-	LANES_AT(out) = (lanes)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), index) -
-			(is_short & (LANES_AT(at + 1) < 0));
-}
-#else
-#define gather_bits(word, mask) (word)
-#define look_up_addresses measure_addresses
-#endif
-
-/* Adds those that are only a timestamp, of up to four bytes and with no cycle count. */
-INLINE void measure_timestamps(const uint8_t *at, uint8_t *out)
-{
-	lanes more = LANES_AT(at + 1) < 0, more2 = more & (LANES_AT(at + 2) < 0);
-	lanes more3 = more2 & (LANES_AT(at + 3) < 0), more4 = more3 & (LANES_AT(at + 4) < 0);
-
-	LANES_AT(out) |= IS(ETM4_HEADER_TIMESTAMP, at) & ~more4 & (2 - more - more2 - more3);
-}
 
 /*
  * Copies @size bytes, of which no turn is to start at @stop or later. Measuring @timestamps pays
@@ -142,7 +37,7 @@ INLINE void window__fill(struct window *window, const uint8_t *bytes, size_t siz
 		bytes = memcpy(window->bytes, bytes, size);
 	}
 	for (size_t i = 0; i < stop + LANES; i += LANES) {
-		if (kind.bmi2)
+		if (kind.wide)
 			look_up_addresses(bytes + i, addresses + i, kind.aarch32);
 		else
 			measure_addresses(bytes + i, addresses + i, kind.aarch32);
@@ -165,49 +60,6 @@ INLINE void window__fill(struct window *window, const uint8_t *bytes, size_t siz
 	LANES_AT(window->shapes + stop) = (lanes){};
 }
 
-/* What to make of each shape. Its arrays are apart so that a shape indexes them unscaled. */
-struct forms {
-	uint64_t packets[256]; /* where a slot's tag has the atoms */
-	ptrdiff_t base[256];   /* its index from the newest address */
-	uint64_t kept[256];    /* the bits of that */
-	/* Those of the payload, once it is shifted left by 0, 1 and 2. */
-	uint64_t shifted[3][256];
-	uint64_t payload[256]; /* all three, as they lie in the turn's last word */
-	uint8_t unused[256];   /* the bits of that word before the payload */
-	uint8_t t32[256];
-};
-
-#define UNUSED_BITS(size) ((size) < 2 ? 0 : 8 * (9 - (size)))
-#define FORM_WITH(atoms, shape, size, base_, kept_, by_0, by_1, by_2, t32_)                    \
-	.packets[shape] = (BIT(8 * (atoms)) - 1) << TAG_PACKETS_SHIFT, .base[shape] = (base_), \
-	.kept[shape] = (kept_), .shifted[0][shape] = (by_0), .shifted[1][shape] = (by_1),      \
-	.shifted[2][shape] = (by_2), .unused[shape] = UNUSED_BITS(size), .t32[shape] = (t32_), \
-	.payload[shape] = ((uint64_t)(by_0) | (by_1) >> 1 | (by_2) >> 2) << UNUSED_BITS(size)
-#define FORM(base, size, ...)                                          \
-	FORM_WITH(0, SHAPE(0, base, size), size, __VA_ARGS__),         \
-		FORM_WITH(1, SHAPE(1, base, size), size, __VA_ARGS__), \
-		FORM_WITH(2, SHAPE(2, base, size), size, __VA_ARGS__), \
-		FORM_WITH(3, SHAPE(3, base, size), size, __VA_ARGS__)
-
-static const struct forms forms = {
-	FORM(0, 0, 0, 0, 0, 0, 0, 0),
-	FORM(0, 2, 0, -BIT(7), 0x7f, 0, 0, 0),
-	FORM(0, 3, 0, -BIT(14), 0x7f7f, 0, 0, 0),
-	FORM(0, 4, 0, -BIT(21), 0x7f7f7f, 0, 0, 0),
-	FORM(0, 5, 0, -BIT(28), 0x7f7f7f7f, 0, 0, 0),
-	FORM(1, 1, 0, UINT64_MAX, 0, 0, 0, 0),
-	FORM(2, 1, -1, UINT64_MAX, 0, 0, 0, 0),
-	FORM(3, 1, -2, UINT64_MAX, 0, 0, 0, 0),
-	FORM(1, 2, 0, ~0x1ffull, 0, 0, 0x1fc, 0),
-	FORM(1, 3, 0, ~0x1ffffull, 0, 0x1fe00, 0x1fc, 0),
-	FORM(1, 5, 0, ~0xffffffffull, 0xffff0000, 0xfe00, 0x1fc, 0),
-	FORM(1, 9, 0, 0, ~0xffffull, 0xfe00, 0x1fc, 0),
-	FORM(2, 2, 0, ~0xffull, 0, 0xfe, 0, LOCATION_T32),
-	FORM(2, 3, 0, ~0xffffull, 0xff00, 0xfe, 0, LOCATION_T32),
-	FORM(2, 5, 0, ~0xffffffffull, 0xffffff00, 0xfe, 0, LOCATION_T32),
-	FORM(2, 9, 0, 0, ~0xffull, 0xfe, 0, LOCATION_T32),
-};
-
 INLINE uint64_t window__packets(const struct window *window, size_t at, size_t shape)
 {
 	return load_le64(window->before + LANES + at - TAG_PACKETS_SHIFT / 8) &
@@ -221,9 +73,9 @@ INLINE uint64_t window__address(const struct window *window, size_t end, size_t 
 	uint64_t payload = load_le64(window->before + LANES + end - 8);
 	uint64_t address = newest[forms.base[shape]] & forms.kept[shape];
 
-	if (kind.bmi2 && !kind.aarch32)
+	if (kind.wide && !kind.aarch32)
 		return address + 4 * gather_bits(payload, forms.payload[shape]);
-	payload >>= forms.unused[shape];
+	payload >>= forms.payload_shift[shape];
 	return address | (payload & forms.shifted[0][shape]) |
 	       (payload << 1 & forms.shifted[1][shape]) | (payload << 2 & forms.shifted[2][shape]) |
 	       (kind.aarch32 ? forms.t32[shape] : 0);
@@ -243,8 +95,8 @@ INLINE uint64_t window__timestamp(const struct window *window, size_t end, size_
 	uint64_t word = load_le64(window->before + LANES + end - 8), mask = forms.payload[shape];
 
 	return (ticks & forms.kept[shape]) |
-	       (kind.bmi2 ? gather_bits(word, mask) :
-			    join_septets((word & mask) >> forms.unused[shape]));
+	       (kind.wide ? gather_bits(word, mask) :
+			    join_septets((word & mask) >> forms.payload_shift[shape]));
 }
 
 /* A number with seven bits in each byte, and an eighth that says if another byte follows. */

@@ -10,8 +10,7 @@ static int draft_part(struct job *job, struct part *part, struct worker_tools *t
 	struct source source;
 	int err = -ENOSPC;
 
-	if (tools->opts->engine != CS_ETM_ENGINE_NATIVE || !part__has_unit(part, job) ||
-	    !source__init(&source, tools->machine, job->fragment, part->id, tools->may_open))
+	if (!part__can_draft(part, job, tools, &source))
 		return 0;
 	setup = worker_tools__engine_setup(tools, &source);
 	part->piece.first = !job->offset;

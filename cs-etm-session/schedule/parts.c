@@ -23,7 +23,7 @@ static struct part *add_part(struct job *job, uint8_t id)
 	part = &job->parts.items[job->nr_parts++];
 	part->id = id;
 	part->barrier = part->piece.draft.exists = false;
-	part->piece.bytes.nr = part->piece.ahead = part->piece.next = 0;
+	part->piece.bytes.nr = part->piece.ahead = part->piece.searched = 0;
 	return part;
 }
 
@@ -117,6 +117,17 @@ static int split(struct job *job, struct worker_tools *tools)
 	return err;
 }
 
+bool part__can_draft(const struct part *part, const struct job *job,
+		     const struct worker_tools *tools, struct source *source)
+{
+	if (tools->opts->engine != CS_ETM_ENGINE_NATIVE || part->barrier ||
+	    part->id == INHERITED_ID ||
+	    (part->id == NULL_TRACE_ID && job->fragment->framing != FRAMING_NONE))
+		return false;
+	return source__init(source, tools->machine, job->fragment, part->id, tools->may_open) &&
+	       native__applies(&source->unit->info);
+}
+
 /* Adds the bytes that the deframer has sorted to the @nr parts in @open, and drops all others. */
 static int deal_ahead(const struct job *job, struct deframer *deframer, struct part **open,
 		      size_t nr)
@@ -128,9 +139,10 @@ static int deal_ahead(const struct job *job, struct deframer *deframer, struct p
 		const byte_array *own = &deframer->streams[open[i]->id];
 		struct piece *piece = &open[i]->piece;
 
-		if (open[i]->id == job->last_id) {
+		/* The next job cannot tell whose these are, and so starts no draft in them. */
+		if (open[i]->id == job->last_id && inherited->nr) {
 			err = piece__add_ahead(piece, inherited->items, inherited->nr);
-			piece->next += inherited->nr;
+			piece->searched = piece->ahead;
 		}
 		if (!err)
 			err = piece__add_ahead(piece, own->items, own->nr);
@@ -166,8 +178,9 @@ static int read_ahead(struct job *job, struct worker_tools *tools)
 
 	for (size_t i = job->nr_parts; i-- && !job->parts.items[i].barrier;) {
 		struct part *part = &job->parts.items[i];
+		struct source source;
 
-		if (part__has_unit(part, job) && part->piece.bytes.nr >= BUSY_PART)
+		if (part->piece.bytes.nr >= BUSY_PART && part__can_draft(part, job, tools, &source))
 			open[nr++] = part;
 	}
 	tools->deframer.id = INHERITED_ID;
@@ -193,7 +206,5 @@ int job__read_parts(struct job *job, struct worker_tools *tools)
 	} else {
 		err = split(job, tools);
 	}
-	if (err || framing__is_port(framing) || tools->opts->engine != CS_ETM_ENGINE_NATIVE)
-		return err;
-	return read_ahead(job, tools);
+	return err || framing__is_port(framing) ? err : read_ahead(job, tools);
 }

@@ -11,11 +11,8 @@ void job__prepare(struct job *job, struct port *port);
 /* Returns 0 or a negative errno. */
 int job__read_parts(struct job *job, struct worker_tools *tools);
 
-/* Whether a draft can be made of @part: it has bytes, and their unit is known. */
-static inline bool part__has_unit(const struct part *part, const struct job *job)
-{
-	return !part->barrier && part->id != INHERITED_ID &&
-	       (part->id != NULL_TRACE_ID || job->fragment->framing == FRAMING_NONE);
-}
+/* Whether @part has bytes of a known unit, for the native engine. If so, sets up their @source. */
+bool part__can_draft(const struct part *part, const struct job *job,
+		     const struct worker_tools *tools, struct source *source);
 
 #endif

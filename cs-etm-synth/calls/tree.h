@@ -13,9 +13,8 @@
 struct call_node {
 	struct cs_etm_call_node info;
 	uint32_t root;
-	uint32_t depth; /* past CS_ETM_MAX_TREE_DEPTH if callers are left out */
-	uint32_t
-		successor; /* the node that was asked for next, the last time; at first the first */
+	uint32_t depth;	    /* past CS_ETM_MAX_TREE_DEPTH if callers are left out */
+	uint32_t successor; /* the node that was looked up after it, last time; or 0 */
 };
 
 /* A zeroed one is empty. */
@@ -23,7 +22,7 @@ struct call_tree {
 	ARRAY(struct call_node) nodes;
 	struct key_map roots; /* comm -> 1 + index */
 	struct map callees;   /* (outer, function) -> 1 + index */
-	uint32_t latest;      /* that was asked for */
+	uint32_t latest;      /* that was looked up */
 };
 
 /* Both return the index of a node, which they make if need be; NO_NODE if memory ran out. */

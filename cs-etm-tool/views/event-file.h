@@ -13,8 +13,8 @@ struct event_file {
 	struct output *output;
 	z_stream gzip;
 	bool compressed;
-	ARRAY(char) text, spare; /* the second may still be being written */ /* not yet written */
-	uint64_t size; /* of the text that has been */
+	ARRAY(char) text, spare; /* what is not yet written, and what may be being written */
+	uint64_t size;		 /* of the text that has been written */
 	uint64_t nr_events;
 	struct key_map phrases;
 };

@@ -96,12 +96,12 @@ class Timer:
         return int(re.findall(r"summary: (\d+)", (self.directory / "calls").read_text())[0])
 
     def serial_share(self, command: Sequence[object]) -> float:
-        """Of the process's CPU time, start and exit included: what was not spent in jobs."""
+        """Of the process's CPU time, start and exit included: what is neither a job nor a write."""
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         said = self.once([*command, "-v"])[1]
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         whole = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        return 1 - float(re.findall(r"([\d.]+) s of CPU time", said)[0]) / whole
+        return 1 - sum(map(float, re.findall(r"([\d.]+) s of CPU time", said))) / whole
 
     def sampled_instructions(self) -> int:
         return sum(sample.period for sample in instruction_samples(self.out))
