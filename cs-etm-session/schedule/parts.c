@@ -176,8 +176,8 @@ static int read_ahead(struct job *job, struct worker_tools *tools)
 	size_t nr = 0;
 	int result = 0;
 
-	for (size_t i = job->nr_parts; i-- && !job->parts.items[i].barrier;) {
-		struct part *part = &job->parts.items[i];
+	for (size_t i = job->nr_parts; i && !job->parts.items[i - 1].barrier; i--) {
+		struct part *part = &job->parts.items[i - 1];
 		struct source source;
 
 		if (part->piece.bytes.nr >= BUSY_PART && part__can_draft(part, job, tools, &source))
