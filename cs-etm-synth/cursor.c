@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-synth/cursor.h"
 
-/* A timestamp that is further off than this is not waited for. */
-#define MAX_BATCHES_AHEAD 4
-
 void cursor__add(struct cursor *cursor, struct batch *batch)
 {
 	batch->next = NULL;
@@ -81,7 +78,7 @@ static bool find_date(struct cursor *cursor, uint64_t *ticks)
 		cursor->stretch_end = find_stretch_end(cursor, batch, cursor->packet + 1);
 	stretch_end = cursor->stretch_end;
 	*ticks = cursor->passed_ticks;
-	for (int ahead = 0; ahead < MAX_BATCHES_AHEAD; ahead++, stamp = 0) {
+	for (uint32_t ahead = 0; ahead < cursor->batches_ahead; ahead++, stamp = 0) {
 		if (stamp < batch->stamps.nr) {
 			if (!*ticks ||
 			    (in_stretch && batch->stamps.items[stamp].packets <= stretch_end))

@@ -16,12 +16,13 @@ enum cursor_state {
 	CURSOR_DONE,
 };
 
-/* A zeroed one with a queue is empty. */
+/* Set the first three, and zero the rest. */
 struct cursor {
 	struct queue *queue;
-	bool dated;	/* timestamps are to be used */
-	bool ended;	/* no more batches will come */
-	uint64_t ticks; /* the date of the next move, when ready */
+	bool dated;		/* timestamps are to be used */
+	uint32_t batches_ahead; /* in which one is looked for */
+	bool ended;		/* no more batches will come */
+	uint64_t ticks;		/* the date of the next move, when ready */
 
 	struct batch *kept, *oldest, *newest;
 	uint32_t packet, entry, stamp, count; /* how far @oldest has been read */

@@ -82,13 +82,22 @@ void opencsd__scan(struct opencsd *opencsd, const ocsd_generic_trace_elem *eleme
 {
 	struct progress *now = &opencsd->now;
 	uint64_t start = location__make(element->st_addr, instruction_set(element->isa));
+	struct known_range *known =
+		&opencsd->known[hash_pair(start, now->context.view) >> (64 - KNOWN_RANGE_BITS)];
 	int loss;
 
+	if (known->start == start && known->end == element->en_addr && known->end &&
+	    known->view == now->context.view) {
+		*scan = known->scan;
+		return;
+	}
 	scanner__aim(&now->scanner, now->code, now->context.view,
 		     opencsd->etm4 && opencsd->config.waits_are_traced);
 	loss = scanner__scan(&now->scanner, start, element->en_addr, scan);
 	if (loss < 0)
 		opencsd__fail(opencsd, loss);
+	if (!loss)
+		*known = (struct known_range){ start, element->en_addr, now->context.view, *scan };
 }
 
 bool opencsd__may_be_conditional(struct opencsd *opencsd, const ocsd_generic_trace_elem *element)

@@ -46,15 +46,22 @@ static void count_loss(struct opencsd *opencsd, uint64_t offset)
 
 void opencsd__give_range(struct opencsd *opencsd, const struct range *range)
 {
+	struct batch *pending = &opencsd->pending;
 	struct progress *now = &opencsd->now;
 
 	count_loss(opencsd, now->offset);
 	now->gap.cause = CS_ETM_LOSS_NONE;
 	confirm_if_old(opencsd);
+	if (array__reserve(&pending->packets, 1)) {
+		opencsd__fail(opencsd, -ENOMEM);
+		return;
+	}
 	if (!now->doubt.exists)
-		now->doubt = (struct doubt){ true, batch__mark(&opencsd->pending), now->offset,
-					     range->start };
-	opencsd__give(opencsd, &(struct packet){ .type = PACKET_RANGE, .range = *range });
+		now->doubt =
+			(struct doubt){ true, batch__mark(pending), now->offset, range->start };
+	/* Most packets are these, and building one elsewhere first would stall the copy. */
+	pending->packets.items[pending->packets.nr].type = PACKET_RANGE;
+	pending->packets.items[pending->packets.nr++].range = *range;
 }
 
 void opencsd__give_gap(struct opencsd *opencsd, struct gap gap)

@@ -138,6 +138,15 @@ struct progress {
 	uint64_t lost_from;
 };
 
+#define KNOWN_RANGE_BITS 12
+
+/* What the code says of a range that OpenCSD gave before. */
+struct known_range {
+	uint64_t start, end; /* a location and an address; @end is 0 in a free entry */
+	uint32_t view;
+	struct scan scan;
+};
+
 struct opencsd {
 	struct tree tree;
 	struct cs_etm_unit unit;
@@ -149,6 +158,7 @@ struct opencsd {
 	struct batch pending;
 	struct step_cache *cache; /* the caller's, for trying views; or NULL */
 	struct progress now;
+	struct known_range known[BIT(KNOWN_RANGE_BITS)];
 };
 
 /* Whether what OpenCSD says is of interest. */

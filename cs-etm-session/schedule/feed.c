@@ -58,7 +58,8 @@ int feed__submit(struct feed *feed, struct dispatch *dispatch)
 	job->next = NULL;
 	job->fragment = feed->fragment;
 	job->offset = feed->submitted;
-	job->size = min_u64(feed->fragment->size - feed->submitted, JOB_SIZE);
+	job->size = min_u64(feed->fragment->size - feed->submitted,
+			    pipeline__job_size(dispatch->pipeline));
 	if (feed->first_job)
 		feed->last_job->next = job;
 	else

@@ -7,6 +7,19 @@
 /* Entries of a log that the bytes before a sync point seldom pass. */
 #define SMALL_LOG 8192
 
+/* A timestamp that is further off than so many bytes' jobs is not waited for. */
+#define TIMESTAMP_REACH (4 * JOB_SIZE)
+
+/* OpenCSD gives a packet for each atom, which can be a kilobyte for a byte of trace. */
+size_t pipeline__job_size(const struct pipeline *pipeline)
+{
+	const struct unit *unit = pipeline->machine->units.all.items;
+	bool native =
+		pipeline->synth.opts.engine == CS_ETM_ENGINE_NATIVE && native__applies(&unit->info);
+
+	return native ? JOB_SIZE : JOB_SIZE / 8;
+}
+
 void pipeline__recycle(struct pipeline *pipeline, struct batch *batch)
 {
 	struct batch **spares;
@@ -76,6 +89,7 @@ int stream__init(struct stream *stream, struct pipeline *pipeline, const struct 
 	stream->source = *source;
 	stream->cursor =
 		(struct cursor){ .queue = &stream->queue,
+				 .batches_ahead = TIMESTAMP_REACH / pipeline__job_size(pipeline),
 				 .dated = pipeline->machine->clock.kind != CS_ETM_CLOCK_NONE };
 	setup = worker_tools__engine_setup(pipeline->tools, &stream->source);
 	engine__init(&stream->engine, &setup);

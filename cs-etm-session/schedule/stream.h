@@ -60,6 +60,9 @@ int stream__end(struct stream *stream, enum cs_etm_loss_cause loss);
 /* Gives the cursor a gap of the whole fragment's. */
 int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t bytes);
 
+/* At most JOB_SIZE. */
+size_t pipeline__job_size(const struct pipeline *pipeline);
+
 /* @batch may be NULL. */
 void pipeline__recycle(struct pipeline *pipeline, struct batch *batch);
 void pipeline__free_batches(struct pipeline *pipeline);
