@@ -37,6 +37,19 @@ static inline int array__grow(void *items, size_t *room, size_t wanted, size_t i
 	(array__reserve(array, 1) ?: \
 		 ((array)->items[(array)->nr] = (__VA_ARGS__), (array)->nr += 1, 0))
 
+/* Appends @count values. Returns 0 or -ENOMEM. */
+#define array__append(array, values, count)                          \
+	({                                                           \
+		size_t count_ = (count);                             \
+		int failed_ = array__reserve(array, count_);         \
+		if (count_ && !failed_) {                            \
+			memcpy((array)->items + (array)->nr, values, \
+			       count_ * sizeof(*(array)->items));    \
+			(array)->nr += count_;                       \
+		}                                                    \
+		failed_;                                             \
+	})
+
 #define array__last(array) (&(array)->items[(array)->nr - 1])
 
 #define array__sort(array, compare)                                          \

@@ -140,17 +140,6 @@ void engine__exit(struct engine *engine)
 	array__free(&engine->carry);
 }
 
-static int carry(struct engine *engine, const uint8_t *bytes, size_t size)
-{
-	if (!size)
-		return 0;
-	if (array__reserve(&engine->carry, size))
-		return -ENOMEM;
-	memcpy(engine->carry.items + engine->carry.nr, bytes, size);
-	engine->carry.nr += size;
-	return 0;
-}
-
 /* Decodes what is carried but for its last @spared bytes, and keeps what native leaves. */
 static int decode_carry(struct engine *engine, size_t spared, bool last, struct batch *out)
 {
@@ -178,7 +167,8 @@ static int take_bytes(struct engine *engine, const struct piece *piece, size_t f
 	size_t covered = min_u64(engine->covered, end - first);
 
 	engine->covered -= covered;
-	return carry(engine, piece->bytes.items + first + covered, end - first - covered);
+	return array__append(&engine->carry, piece->bytes.items + first + covered,
+			     end - first - covered);
 }
 
 static int adopt(struct engine *engine, const struct piece *piece)

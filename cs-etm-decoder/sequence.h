@@ -9,6 +9,11 @@
 
 #include "cs-etm-decoder/batch.h"
 
+/* A range of a log. */
+struct log_place {
+	uint32_t entry, range;
+};
+
 static inline const struct step *batch__step(const struct batch *batch, uint32_t entry)
 {
 	return arena__step(batch->arena, log_entry__step(&batch->log.items[entry]));

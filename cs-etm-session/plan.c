@@ -15,6 +15,9 @@ static int decode_until(struct cs_etm_session *session, uint64_t time)
 		return session->stopped;
 	time = min_u64(time, session->backlog.horizon);
 	session->stopped = merge__run(&session->merge, time);
+	/* The machine may change next, and workers read it to place samples. */
+	if (!session->stopped && time == UINT64_MAX)
+		session->stopped = outlet__drain(&session->pipeline.outlet);
 	if (session->stopped)
 		workers__stop(&session->workers);
 	session->decoding = time != UINT64_MAX;
@@ -206,6 +209,8 @@ int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 
 	if (!err)
 		err = plan(session, last) ?: decode_until(session, UINT64_MAX);
+	if (!err)
+		err = outlet__drain(&pipeline->outlet);
 	if (!last)
 		return err;
 	workers__stop(&session->workers);

@@ -31,6 +31,8 @@ const struct cs_etm_totals *cs_etm_session__totals(struct cs_etm_session *sessio
 	const struct machine *machine = &session->machine;
 
 	totals->taken_branches = session->pipeline.synth.taken_branches;
+	totals->samples = session->pipeline.synth.delivered;
+	totals->job_time = session->workers.time;
 	totals->lost_records = session->records.nr_lost;
 	totals->bad_records = session->records.nr_bad;
 	totals->assumed_patches = patches__nr_assumed(machine->patches);

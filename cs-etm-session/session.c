@@ -4,6 +4,7 @@
 #include "cs-etm-base/perf-format.h"
 #include "cs-etm-session/history/finder.h"
 #include "cs-etm-session/patches/patches.h"
+#include "cs-etm-session/schedule/stream-ops.h"
 
 #define AUXTRACE_RECORD_SIZE 48
 
@@ -15,6 +16,8 @@ const char *cs_etm_version(void)
 static bool valid(const struct cs_etm_session_opts *opts)
 {
 	if ((opts->count_calls || (opts->samples & CS_ETM_SAMPLE_CALL)) && !opts->list_functions)
+		return false;
+	if (opts->encode && !opts->write)
 		return false;
 	return !opts->reserved && opts->branch_depth <= CS_ETM_MAX_BRANCHES &&
 	       opts->callchain_depth <= CS_ETM_MAX_CALLCHAIN && opts->jobs <= CS_ETM_MAX_JOBS &&
@@ -30,7 +33,10 @@ static int init(struct cs_etm_session *session, const struct cs_etm_session_opts
 				      .opts = &pipeline->synth.opts,
 				      .finder.locate = worker_tools__locate_functions };
 
-	synth__init(&pipeline->synth, opts);
+	synth__init(&pipeline->synth, opts, &pipeline_synth_ops);
+	pipeline->outlet = (struct outlet){ .opts = &pipeline->synth.opts,
+					    .workers = &session->workers,
+					    .spare_batches = &pipeline->spare_batches };
 	machine->binaries.open_image = opts->open_image;
 	machine->binaries.context = opts->image_context;
 	machine->shares = &session->shares;
@@ -91,8 +97,9 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 	if (!session)
 		return;
 	workers__stop(&session->workers);
+	outlet__free(&session->pipeline.outlet);
 	merge__free(&session->merge);
-	pipeline__free_batches(&session->pipeline);
+	spare_batches__free(&session->pipeline.spare_batches);
 	calls__free(&session->pipeline.calls);
 	workers__free(&session->workers);
 	history_finder__delete(session->history_finder);
@@ -157,6 +164,13 @@ int cs_etm_session__add_aux_bytes(struct cs_etm_session *session, const void *re
 					   .bytes = bytes,
 					   .file_offset = session->pipeline.totals.aux_bytes,
 					   .is_copy = true });
+}
+
+int cs_etm_session__write(struct cs_etm_session *session, const void *records, size_t size)
+{
+	if (!session->pipeline.synth.opts.write || size % sizeof(uint64_t))
+		return -EINVAL;
+	return session->stopped ?: outlet__add_records(&session->pipeline.outlet, records, size);
 }
 
 uint32_t cs_etm_session__space(struct cs_etm_session *session, int32_t pid, int32_t tid)

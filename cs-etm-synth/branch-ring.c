@@ -92,29 +92,41 @@ void branch_ring__push(struct branch_ring *ring, uint64_t from, uint64_t to, uin
 	*add_entries(ring, 1) = entry(from, to, flags);
 }
 
-void branch_ring__push_sequence(struct branch_ring *ring, const struct batch *batch,
-				struct sequence sequence)
+void branch_ring__push_log(struct branch_ring *ring, const struct batch *batch,
+			   struct log_place end, uint32_t nr)
 {
-	if (!ring->depth)
+	if (!ring->depth || !nr)
 		return;
-	if (sequence__taken(batch, sequence) > ring->depth)
+	if (nr >= ring->depth)
 		branch_ring__clear(ring);
 	else
 		branch_ring__settle(ring);
 	ring->batch = batch;
-	ring->deferred = sequence;
+	ring->deferred_end = end;
+	ring->nr_deferred = min_u64(nr, ring->depth);
+}
+
+void branch_ring__restore(struct branch_ring *ring, const struct branch_ring *copy,
+			  const struct cs_etm_branch *entries)
+{
+	struct cs_etm_branch *own = ring->entries;
+
+	*ring = *copy;
+	ring->entries = own;
+	if (ring->nr)
+		memcpy(own + ring->newest, entries, ring->nr * sizeof(*entries));
 }
 
 /*
- * Fills @out up to @end with the newest branches of @sequence. Whether a range ends in one cannot be
+ * Fills @out up to @end with the branches before @place. Whether a range ends in one cannot be
  * predicted, so each is written, and the next overwrites it if it is none.
  */
-static void spell_out(const struct batch *batch, struct sequence sequence,
-		      struct cs_etm_branch *out, const struct cs_etm_branch *end)
+static void spell_out(const struct batch *batch, struct log_place place, struct cs_etm_branch *out,
+		      const struct cs_etm_branch *end)
 {
-	uint32_t index = sequence.end - 1, left = batch__step(batch, index)->nr_ranges - 1;
+	uint32_t index = place.entry, left = place.range;
 	const struct step *step = batch__step(batch, index);
-	uint64_t bias = batch__bias(batch, index), to = step->last.start + bias;
+	uint64_t bias = batch__bias(batch, index), to = step->ranges[left]->start + bias;
 
 	while (out < end) {
 		const struct range *range;
@@ -134,21 +146,13 @@ static void spell_out(const struct batch *batch, struct sequence sequence,
 uint32_t branch_ring__settle(struct branch_ring *ring)
 {
 	const struct batch *batch = ring->batch;
-	struct sequence sequence = ring->deferred;
 	struct cs_etm_branch *entries;
-	uint32_t nr;
 
 	if (!batch)
 		return ring->nr;
 	ring->batch = NULL;
-	sequence.first = sequence.end;
-	while (sequence.first > ring->deferred.first &&
-	       sequence__taken(batch, sequence) <= ring->depth)
-		sequence.first--;
-	nr = sequence__taken(batch, sequence) - !!batch__step(batch, sequence.end - 1)->last.flags;
-	nr = min_u64(nr, ring->depth);
-	entries = add_entries(ring, nr);
-	spell_out(batch, sequence, entries, entries + nr);
+	entries = add_entries(ring, ring->nr_deferred);
+	spell_out(batch, ring->deferred_end, entries, entries + ring->nr_deferred);
 	for (unsigned int i = 0; i < ring->nr_later; i++)
 		*add_entries(ring, 1) = ring->later[i];
 	ring->nr_later = 0;

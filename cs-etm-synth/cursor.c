@@ -104,15 +104,18 @@ static bool needs_date(const struct cursor *cursor, const struct packet *packet)
 	       !cursor->queue->ticks;
 }
 
-/* The entries that share the date of the current one. */
-static uint32_t end_of_date(struct cursor *cursor, uint32_t end)
+/* Where the first date that a reader needs ends, or else where @rest does. */
+static uint32_t end_of_date(struct cursor *cursor, struct sequence rest)
 {
 	const struct batch *batch = cursor->oldest;
+	uint32_t entry = queue__next_dated(cursor->queue, batch, rest);
 
-	pass_stamps(cursor, cursor->entry);
+	if (entry == rest.end)
+		return rest.end;
+	pass_stamps(cursor, entry);
 	if (cursor->stamp == batch->stamps.nr)
-		return end;
-	return max_u64(min_u64(batch->stamps.items[cursor->stamp].steps, end), cursor->entry + 1);
+		return rest.end;
+	return max_u64(min_u64(batch->stamps.items[cursor->stamp].steps, rest.end), entry + 1);
 }
 
 /* The cycle count that must be given at once, or else the number of them in the batch. */
@@ -171,9 +174,8 @@ static uint32_t plan_in_sequence(struct cursor *cursor, uint32_t end)
 
 	if (due < cycles->nr)
 		rest.end = min_u64(end, max_u64(cycles->items[due].steps, cursor->entry + 1));
-	if (cursor->dated && (cursor->queue->synth->opts.samples & CS_ETM_SAMPLE_CALL) &&
-	    !cursor->queue->synth->opts.skip_instructions)
-		rest.end = end_of_date(cursor, rest.end);
+	if (cursor->dated)
+		rest.end = end_of_date(cursor, rest);
 	rest.end = queue__reach(cursor->queue, cursor->oldest, rest);
 	cursor->reach =
 		min_u64(queue__next_entry(cursor->queue, cursor->oldest, rest) + 1, rest.end);

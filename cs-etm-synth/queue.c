@@ -118,8 +118,8 @@ static uint64_t coded_target(struct queue *queue)
 	uint8_t code[4] = {};
 	uint64_t target;
 
-	if (queue->ops->read_code(queue, branch->view, branch->from, code, branch->size) <
-	    branch->size)
+	if (queue->synth->ops->read_code(queue->synth, branch->view, branch->from, code,
+					 branch->size) < branch->size)
 		return 0;
 	target = instruction__classify(location__make(branch->from, branch->isa), load_le32(code),
 				       false)
@@ -420,6 +420,13 @@ uint32_t queue__next_entry(struct queue *queue, const struct batch *batch, struc
 {
 	for_each_reader(reader, queue) if (reader->ops->next_entry && sequence.first < sequence.end)
 		sequence.end = reader->ops->next_entry(reader, batch, sequence);
+	return sequence.end;
+}
+
+uint32_t queue__next_dated(struct queue *queue, const struct batch *batch, struct sequence sequence)
+{
+	for_each_reader(reader, queue) if (reader->ops->next_dated && sequence.first < sequence.end)
+		sequence.end = reader->ops->next_dated(reader, batch, sequence);
 	return sequence.end;
 }
 

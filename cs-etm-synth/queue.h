@@ -27,8 +27,6 @@ struct queue_ops {
 	void (*gap)(struct queue *queue, struct gap *gap);
 	/* Whether other code may have been at @address while the trace ran. */
 	bool (*in_doubt)(struct queue *queue, uint32_t view, uint64_t address);
-	size_t (*read_code)(struct queue *queue, uint32_t view, uint64_t address, void *buffer,
-			    size_t size);
 };
 
 /* A taken branch, an exception, or the way into or out of a gap. */
@@ -60,6 +58,9 @@ struct reader_ops {
 
 	/* The first entry of @sequence that it must be given range by range, or @sequence.end. */
 	uint32_t (*next_entry)(struct reader *reader, const struct batch *batch,
+			       struct sequence sequence);
+	/* The first entry whose date it needs, or @sequence.end. No pass goes on into the next date. */
+	uint32_t (*next_dated)(struct reader *reader, const struct batch *batch,
 			       struct sequence sequence);
 	/* How far into @sequence it can pass at once: at least one entry. */
 	uint32_t (*reach)(struct reader *reader, const struct batch *batch,
@@ -114,9 +115,11 @@ int queue__take_entry(struct queue *queue, const struct batch *batch, uint32_t e
 /* The least that any reader says. */
 uint32_t queue__next_entry(struct queue *queue, const struct batch *batch,
 			   struct sequence sequence);
+uint32_t queue__next_dated(struct queue *queue, const struct batch *batch,
+			   struct sequence sequence);
 uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct sequence sequence);
 
-/* Takes entries that those two allow, all at once. Readers may use @batch until it is released. */
+/* Takes entries that those three allow, all at once. Readers may use @batch until it is released. */
 int queue__pass(struct queue *queue, const struct batch *batch, struct sequence sequence);
 void queue__release(struct queue *queue, const struct batch *batch);
 

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-synth/sampler.h"
 
-#include "cs-etm-decoder/instruction.h"
 #include "cs-etm-synth/calls/stack.h"
+#include "cs-etm-synth/place.h"
+#include "cs-etm-synth/span.h"
 
 /* So many that all CPUs together do not get past the end of what is to be skipped. */
 #define SKIP_SHARES CS_ETM_MAX_CPUS
 
-/* An instruction of a range. T32 has two sizes, so there the code is read to move on. */
-struct place {
-	const struct range *range;
+/* An instruction, who ran it, and when. */
+struct moment {
+	struct place place;
 	const struct owner *owner;
-	uint64_t ticks, address;
-	uint32_t index;
+	uint64_t ticks;
 };
 
 static struct sampler *sampler_of(struct reader *reader)
@@ -25,42 +25,16 @@ static struct cs_etm_session_opts *opts_of(const struct sampler *sampler)
 	return &sampler->reader.queue->synth->opts;
 }
 
-static unsigned int size_at(struct queue *queue, const struct place *place)
+static struct moment first_moment(const struct queue *queue, const struct range *range)
 {
-	uint8_t halfword[2];
-
-	if (place->index + 1 == place->range->count)
-		return place->range->last_size;
-	if (place->range->isa != CS_ETM_T32)
-		return 4;
-	if (queue->ops->read_code(queue, place->owner->view, place->address, halfword, 2) != 2)
-		return 2;
-	return t32__size(load_le16(halfword));
+	return (struct moment){ range__first_place(range, queue->owner.view), &queue->owner,
+				queue->ticks };
 }
 
-static void move_to(struct queue *queue, struct place *place, uint32_t index)
+static struct moment last_moment(const struct queue *queue)
 {
-	if (index + 1 == place->range->count)
-		place->address = place->range->end - place->range->last_size;
-	else if (place->range->isa != CS_ETM_T32)
-		place->address = place->range->start + 4ull * index;
-	else
-		for (; place->index < index; place->index++)
-			place->address += size_at(queue, place);
-	place->index = index;
-}
-
-static struct place first_place(const struct queue *queue, const struct range *range)
-{
-	return (struct place){ range, &queue->owner, queue->ticks, range->start, 0 };
-}
-
-static struct place last_place(const struct queue *queue)
-{
-	const struct range *range = &queue->previous;
-
-	return (struct place){ range, &queue->previous_owner, queue->previous_ticks,
-			       range->end - range->last_size, range->count - 1 };
+	return (struct moment){ range__last_place(&queue->previous, queue->previous_owner.view),
+				&queue->previous_owner, queue->previous_ticks };
 }
 
 /* Adds whose @sample is, and when. */
@@ -114,34 +88,31 @@ static int give_with_stacks(struct sampler *sampler, const struct owner *owner,
 	return synth__deliver(sampler->reader.queue->synth, owner, sample);
 }
 
-static void describe_place(struct sampler *sampler, const struct place *place,
-			   struct cs_etm_sample *sample)
+static void describe_moment(struct sampler *sampler, const struct moment *moment,
+			    struct cs_etm_sample *sample)
 {
-	sample->flags = place->index + 1 == place->range->count ? place->range->flags : 0;
-	sample->isa = place->range->isa;
-	sample->insn_size = size_at(sampler->reader.queue, place);
-	sample->ip = place->address;
-	describe(sampler, place->owner, place->ticks, sample);
+	place__describe(&moment->place, sampler->reader.queue->synth, sample);
+	describe(sampler, moment->owner, moment->ticks, sample);
 }
 
 static int give_periodic(struct sampler *sampler, enum cs_etm_sample_type type,
-			 const struct place *place, uint64_t period)
+			 const struct moment *moment, uint64_t period)
 {
 	struct cs_etm_sample sample = { .type = type, .period = period };
 	int err;
 
 	if (opts_of(sampler)->skip_instructions)
 		return 0;
-	describe_place(sampler, place, &sample);
-	err = give_with_stacks(sampler, place->owner, &sample);
+	describe_moment(sampler, moment, &sample);
+	err = give_with_stacks(sampler, moment->owner, &sample);
 	if (opts_of(sampler)->window != CS_ETM_WINDOW_LAST && type == CS_ETM_SAMPLE_INSTRUCTIONS)
 		branch_ring__clear(&sampler->ring);
 	return err;
 }
 
-static int sample_by_instructions(struct sampler *sampler, struct place *place)
+static int sample_by_instructions(struct sampler *sampler, struct moment *moment)
 {
-	uint64_t period = opts_of(sampler)->period, left = place->range->count;
+	uint64_t period = opts_of(sampler)->period, left = moment->place.range->count;
 	struct synth_cpu *cpu = sampler->cpu;
 
 	while (left >= period - cpu->instructions) {
@@ -149,8 +120,9 @@ static int sample_by_instructions(struct sampler *sampler, struct place *place)
 
 		left -= period - cpu->instructions;
 		cpu->instructions = 0;
-		move_to(sampler->reader.queue, place, place->range->count - left - 1);
-		err = give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, place, period);
+		place__move_to(&moment->place, sampler->reader.queue->synth,
+			       moment->place.range->count - left - 1);
+		err = give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, moment, period);
 		if (err)
 			return err;
 	}
@@ -159,11 +131,11 @@ static int sample_by_instructions(struct sampler *sampler, struct place *place)
 }
 
 /* Only ticks that pass inside a stretch count, or every long gap would end in a sample. */
-static int sample_by_ticks(struct sampler *sampler, struct place *place)
+static int sample_by_ticks(struct sampler *sampler, struct moment *moment)
 {
 	struct queue *queue = sampler->reader.queue;
 	struct synth_cpu *cpu = sampler->cpu;
-	uint64_t instructions = cpu->instructions += place->range->count;
+	uint64_t instructions = cpu->instructions += moment->place.range->count;
 
 	if (queue->previous.count && queue->previous_ticks &&
 	    queue->ticks > queue->previous_ticks) {
@@ -174,8 +146,8 @@ static int sample_by_ticks(struct sampler *sampler, struct place *place)
 		return 0;
 	cpu->ticks %= opts_of(sampler)->period;
 	cpu->instructions = 0;
-	move_to(queue, place, place->range->count - 1);
-	return give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, place, instructions);
+	place__move_to(&moment->place, queue->synth, moment->place.range->count - 1);
+	return give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, moment, instructions);
 }
 
 /* How many more taken branches end the period, with a full stack. */
@@ -189,28 +161,28 @@ static uint64_t brs_branches_due(struct sampler *sampler)
 }
 
 /* The range has just been branched to, if anything is due. */
-static int sample_by_branches(struct sampler *sampler, const struct place *place)
+static int sample_by_branches(struct sampler *sampler, const struct moment *moment)
 {
-	struct synth_thread *thread = place->owner->thread;
+	struct synth_thread *thread = moment->owner->thread;
 	uint64_t instructions = thread->brs_instructions + 1;
 
-	thread->brs_instructions += place->range->count;
+	thread->brs_instructions += moment->place.range->count;
 	if (brs_branches_due(sampler))
 		return 0;
-	thread->brs_instructions = place->range->count - 1;
+	thread->brs_instructions = moment->place.range->count - 1;
 	thread->brs_taken = 0;
-	return give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, place, instructions);
+	return give_periodic(sampler, CS_ETM_SAMPLE_INSTRUCTIONS, moment, instructions);
 }
 
 /* Leaves in @range what is not to be skipped. */
 static void skip_instructions(struct queue *queue, struct range *range)
 {
 	uint64_t *skip = &queue->synth->opts.skip_instructions;
-	struct place place = first_place(queue, range);
+	struct place place = range__first_place(range, queue->owner.view);
 	uint32_t count = min_u64(*skip, range->count);
 
 	if (count < range->count)
-		move_to(queue, &place, count);
+		place__move_to(&place, queue->synth, count);
 	range->start = place.address;
 	range->count -= count;
 	*skip -= count;
@@ -229,7 +201,7 @@ static int read_range(struct reader *reader, const struct range *range)
 	struct sampler *sampler = sampler_of(reader);
 	const struct cs_etm_session_opts *opts = opts_of(sampler);
 	struct queue *queue = reader->queue;
-	struct place place;
+	struct moment moment;
 	struct range rest;
 	int err;
 
@@ -243,15 +215,15 @@ static int read_range(struct reader *reader, const struct range *range)
 			return 0;
 		range = &rest;
 	}
-	place = first_place(queue, range);
+	moment = first_moment(queue, range);
 	if (!(opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
 		err = 0;
 	else if (opts->window == CS_ETM_WINDOW_BRS)
-		err = sample_by_branches(sampler, &place);
+		err = sample_by_branches(sampler, &moment);
 	else if (opts->period_unit == CS_ETM_PERIOD_TICKS)
-		err = sample_by_ticks(sampler, &place);
+		err = sample_by_ticks(sampler, &moment);
 	else
-		err = sample_by_instructions(sampler, &place);
+		err = sample_by_instructions(sampler, &moment);
 	if (err || !(opts->samples & CS_ETM_SAMPLE_RANGE))
 		return err;
 	return give(sampler, &queue->owner, queue->ticks,
@@ -323,17 +295,17 @@ static int end_stretch(struct reader *reader)
 {
 	struct sampler *sampler = sampler_of(reader);
 	struct last_sample *last = &sampler->shared->last;
-	struct place place = last_place(reader->queue);
+	struct moment moment = last_moment(reader->queue);
 
 	sampler->stale_ring = true;
 	if (!(opts_of(sampler)->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
 		return 0;
 	last->sample = (struct cs_etm_sample){ .type = CS_ETM_SAMPLE_INSTRUCTIONS,
 					       .period = sampler->cpu->instructions };
-	last->owner = *place.owner;
+	last->owner = *moment.owner;
 	last->holder = sampler;
-	describe_place(sampler, &place, &last->sample);
-	add_callchain(sampler, place.owner, &last->sample, last->callchain);
+	describe_moment(sampler, &moment, &last->sample);
+	add_callchain(sampler, moment.owner, &last->sample, last->callchain);
 	return 0;
 }
 
@@ -358,7 +330,7 @@ static int read_cycles(struct reader *reader, uint64_t cycles, uint32_t since)
 {
 	struct sampler *sampler = sampler_of(reader);
 	const struct cs_etm_session_opts *opts = opts_of(sampler);
-	struct place place;
+	struct moment moment;
 
 	sampler->counted = (struct ipc){ reader->queue->instructions - since,
 					 sampler->counted.cycles + cycles };
@@ -369,23 +341,47 @@ static int read_cycles(struct reader *reader, uint64_t cycles, uint32_t since)
 		return 0;
 	cycles = sampler->cpu->cycles;
 	sampler->cpu->cycles = 0;
-	place = last_place(reader->queue);
-	return give_periodic(sampler, CS_ETM_SAMPLE_CYCLES, &place, cycles);
+	moment = last_moment(reader->queue);
+	return give_periodic(sampler, CS_ETM_SAMPLE_CYCLES, &moment, cycles);
 }
 
 static int read_transaction(struct reader *reader, uint32_t flags)
 {
-	struct place place = last_place(reader->queue);
+	struct moment moment = last_moment(reader->queue);
 
-	if (!place.range->count)
+	if (!moment.place.range->count)
 		return 0;
-	return give(sampler_of(reader), place.owner, place.ticks,
+	return give(sampler_of(reader), moment.owner, moment.ticks,
 		    &(struct cs_etm_sample){ .type = CS_ETM_SAMPLE_TRANSACTION,
 					     .flags = flags,
-					     .isa = place.range->isa,
-					     .insn_size = place.range->last_size,
-					     .ip = place.address,
+					     .isa = moment.place.range->isa,
+					     .insn_size = moment.place.range->last_size,
+					     .ip = moment.place.address,
 					     .period = 1 });
+}
+
+/* Otherwise a sample is made as its range goes by. */
+static bool makes_spans(const struct sampler *sampler, const struct batch *batch)
+{
+	const struct synth *synth = sampler->reader.queue->synth;
+
+	return synth->spans && !batch->cycles.nr && !synth->opts.skip_instructions &&
+	       !synth->opts.skip_samples;
+}
+
+static uint64_t instructions_due(const struct sampler *sampler)
+{
+	return opts_of(sampler)->period - sampler->cpu->instructions;
+}
+
+static uint32_t next_dated(struct reader *reader, const struct batch *batch,
+			   struct sequence sequence)
+{
+	const struct sampler *sampler = sampler_of(reader);
+
+	if (!makes_spans(sampler, batch))
+		return sequence.end;
+	return sequence__find_instruction(batch, sequence, instructions_due(sampler));
 }
 
 static uint32_t next_entry(struct reader *reader, const struct batch *batch,
@@ -406,15 +402,33 @@ static uint32_t next_entry(struct reader *reader, const struct batch *batch,
 						  opts->skip_instructions / SKIP_SHARES + 1);
 	if (queue->synth->each_range)
 		return sequence.first;
-	if (!(opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
+	if (!(opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) || makes_spans(sampler, batch))
 		return sequence.end;
 	if (opts->window != CS_ETM_WINDOW_BRS)
-		return sequence__find_instruction(batch, sequence,
-						  opts->period - sampler->cpu->instructions);
+		return sequence__find_instruction(batch, sequence, instructions_due(sampler));
 	due = brs_branches_due(sampler);
 	return due <= queue->nr_pending ?
 		       sequence.first :
 		       sequence__find_taken(batch, sequence, due - queue->nr_pending);
+}
+
+/* Gives the samples that fall in the next @instructions, which are those of @span. */
+static int sample_span(struct sampler *sampler, struct span *span, uint32_t instructions)
+{
+	struct queue *queue = sampler->reader.queue;
+	uint64_t period = opts_of(sampler)->period, due = instructions_due(sampler);
+
+	if (instructions < due) {
+		sampler->cpu->instructions += instructions;
+		return 0;
+	}
+	sampler->cpu->instructions = (instructions - due) % period;
+	span->shared =
+		(struct cs_etm_sample){ .type = CS_ETM_SAMPLE_INSTRUCTIONS, .period = period };
+	describe(sampler, &queue->owner, queue->ticks, &span->shared);
+	span->shared.position -= span->instructions;
+	return synth__deliver_span(queue->synth, &queue->owner, span, &sampler->ring,
+				   (instructions - due) / period + 1);
 }
 
 static int pass(struct reader *reader, const struct batch *batch, struct sequence sequence)
@@ -423,9 +437,11 @@ static int pass(struct reader *reader, const struct batch *batch, struct sequenc
 	struct cs_etm_session_opts *opts = opts_of(sampler);
 	const struct owner *owner = &reader->queue->owner;
 	uint32_t instructions = sequence__instructions(batch, sequence);
+	struct span span;
+	int err = 0;
 
 	go_on(sampler);
-	branch_ring__push_sequence(&sampler->ring, batch, sequence);
+	span__init(&span, reader->queue->synth, batch, sequence, instructions_due(sampler));
 	if (opts->skip_instructions) {
 		if (owner->wanted)
 			opts->skip_instructions -= min_u64(instructions, opts->skip_instructions);
@@ -435,9 +451,10 @@ static int pass(struct reader *reader, const struct batch *batch, struct sequenc
 		owner->thread->brs_instructions += instructions;
 		owner->thread->brs_taken += sequence__taken(batch, sequence) - !!last->last.flags;
 	} else if (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) {
-		sampler->cpu->instructions += instructions;
+		err = sample_span(sampler, &span, instructions);
 	}
-	return 0;
+	span__finish(&span, &sampler->ring);
+	return err;
 }
 
 static void release(struct reader *reader, const struct batch *batch)
@@ -457,6 +474,7 @@ int sampler__init(struct sampler *sampler, struct queue *queue, struct sampling 
 		.cycles_due = cycles_due,
 		.transaction = read_transaction,
 		.next_entry = next_entry,
+		.next_dated = next_dated,
 		.pass = pass,
 		.release = release,
 	};

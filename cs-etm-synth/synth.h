@@ -28,6 +28,8 @@ struct synth_thread {
 	uint32_t losses;		      /* the synthesizer's, when the thread last resumed */
 	uint32_t program;		      /* that it last ran in; 0 before the first */
 	bool interrupted;		      /* that exception was an interrupt */
+	bool had_stack;			      /* in a sample, */
+	int32_t stack_pid;		      /* as a thread of this process */
 	uint32_t next_flags;		      /* for its next branch */
 };
 
@@ -61,16 +63,35 @@ struct owner {
 	bool in_doubt; /* other code may have been there */
 };
 
+struct branch_ring;
+struct span;
+struct synth;
+
+/* What the synthesizer asks of the session. */
+struct synth_ops {
+	/* On any thread. */
+	size_t (*read_code)(const struct synth *synth, uint32_t view, uint64_t address,
+			    void *buffer, size_t size);
+	/* If the options have @encode. The second stands for span__give(), at a later time. */
+	int (*encode)(struct synth *synth, const struct cs_etm_sample *sample);
+	int (*encode_span)(struct synth *synth, struct span *span, struct branch_ring *ring,
+			   uint64_t nr);
+};
+
 struct synth {
 	struct cs_etm_session_opts opts; /* the skips count down */
-	bool each_range;		 /* a sample may fall in any range */
-	bool pauses;			 /* other events may have paused the trace at any gap */
+	const struct synth_ops *ops;
+	bool each_range; /* a sample may fall in any range */
+	bool spans;	 /* in a sequence, only every so many instructions give one */
+	bool pauses;	 /* other events may have paused the trace at any gap */
 	uint64_t taken_branches;
 	uint32_t losses; /* so far, of those that any thread may have run in */
 	uint64_t instruction_samples, traced_ticks;
+	uint64_t delivered; /* samples, losses aside */
 };
 
-void synth__init(struct synth *synth, const struct cs_etm_session_opts *opts);
+void synth__init(struct synth *synth, const struct cs_etm_session_opts *opts,
+		 const struct synth_ops *ops);
 
 /* Fills in what @owner says of @sample, whose time it may move. */
 static inline void owner__describe(const struct owner *owner, struct cs_etm_sample *sample)
@@ -89,5 +110,9 @@ static inline void owner__describe(const struct owner *owner, struct cs_etm_samp
 /* Delivers @sample if it is wanted. Returns 0, or what the caller's callback did. */
 int synth__deliver(struct synth *synth, const struct owner *owner,
 		   const struct cs_etm_sample *sample);
+
+/* The same for the next @nr samples of @span. None is to be skipped. */
+int synth__deliver_span(struct synth *synth, const struct owner *owner, struct span *span,
+			struct branch_ring *ring, uint64_t nr);
 
 #endif

@@ -68,7 +68,7 @@ int decoding__open_named(struct decoding *decoding, const struct options *option
 	return decoding__check(decoding, cs_etm_recording__open(path, &opts, &decoding->recording));
 }
 
-static void delete_session(struct decoding *decoding)
+void decoding__end_session(struct decoding *decoding)
 {
 	progress__stop();
 	if (decoding->session)
@@ -97,7 +97,7 @@ int decoding__start(struct decoding *decoding, const struct cs_etm_session_opts 
 	all.engine = decoding->options->engine;
 	all.jobs = decoding->options->jobs;
 	all.times_jobs = decoding->options->verbose;
-	delete_session(decoding);
+	decoding__end_session(decoding);
 	error = cs_etm_recording__new_session(decoding->recording, &all, &decoding->session);
 	if (!decoding__check(decoding, error) && (!decoding->streams || stdout_is_file()))
 		progress__start(bytes_done, decoding->session,
@@ -194,9 +194,6 @@ int decoding__report(struct decoding *decoding)
 	if (decoding->options->verbose)
 		message("%.4f s of CPU time went to jobs, which -j spreads over threads",
 			(double)totals->job_time / 1e9);
-	if (decoding->options->verbose && decoding->write_time)
-		message("%.4f s of CPU time went to writing, which -j moves to one more thread",
-			(double)decoding->write_time / 1e9);
 	if (!print_summary(decoding) && verdict == -EBADMSG)
 		print_quiet_loss(decoding);
 	if (verdict == -ENODATA)
@@ -210,7 +207,7 @@ int decoding__report(struct decoding *decoding)
 
 void decoding__close(struct decoding *decoding)
 {
-	delete_session(decoding);
+	decoding__end_session(decoding);
 	if (decoding->recording)
 		pipe_input__close();
 	cs_etm_recording__close(decoding->recording);

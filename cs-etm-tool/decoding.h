@@ -16,9 +16,8 @@ struct decoding {
 	const char *name; /* of the input, for messages */
 	struct cs_etm_recording *recording;
 	struct cs_etm_session *session;
-	size_t nr_warnings;  /* printed so far */
-	uint64_t write_time; /* nanoseconds of CPU time in writes that another thread could take */
-	double start_time;   /* see seconds_now() */
+	size_t nr_warnings; /* printed so far */
+	double start_time;  /* see seconds_now() */
 	/* Set it, once open, if standard output is written while decoding: no progress line then. */
 	bool streams;
 };
@@ -54,6 +53,8 @@ int decoding__verdict(struct decoding *decoding);
 /* Prints what was lost, the figures for -v and the reason for a failing verdict, which it returns. */
 int decoding__report(struct decoding *decoding);
 
+/* Deletes the session, and with it the threads that may still call back. */
+void decoding__end_session(struct decoding *decoding);
 void decoding__close(struct decoding *decoding);
 
 #endif

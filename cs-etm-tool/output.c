@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cs-etm-base/cpu-time.h"
 #include "cs-etm-tool/files.h"
 #include "cs-etm-tool/message.h"
 
@@ -259,10 +258,8 @@ static int write_all(int fd, const char *bytes, size_t size)
 static void *write_pending(void *context)
 {
 	struct output *output = context;
-	uint64_t began = thread_cpu_time();
 
 	output->pending.error = write_all(output->fd, output->pending.bytes, output->pending.size);
-	output->pending_time += thread_cpu_time() - began;
 	return NULL;
 }
 

@@ -35,7 +35,6 @@ struct output {
 	int error; /* the first failure, which has been reported */
 	bool one_thread;
 	struct pending_write pending;
-	uint64_t pending_time; /* nanoseconds of CPU time in all such writes */
 };
 
 /* Opens @path, or standard output for "-". Refuses an input that @options names, and any ELF file. */

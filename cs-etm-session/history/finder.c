@@ -24,11 +24,11 @@ struct sampled_thread {
 };
 
 /* Of a fragment's trace. */
-struct span {
+struct time_span {
 	uint64_t begin, end;
 };
 
-typedef ARRAY(struct span) span_array;
+typedef ARRAY(struct time_span) span_array;
 
 struct history_finder {
 	struct cs_etm_session *session;
@@ -97,7 +97,7 @@ static int take_history(void *context, const struct cs_etm_sample *sample)
 int history_finder__new(struct cs_etm_session *session, struct cs_etm_session_opts *opts,
 			struct history_finder **finder)
 {
-	if (opts->samples != CS_ETM_SAMPLE_HISTORY || opts->on_sample)
+	if (opts->samples != CS_ETM_SAMPLE_HISTORY || opts->on_sample || opts->encode)
 		return 0;
 	*finder = calloc(1, sizeof(**finder));
 	if (!*finder)
@@ -202,12 +202,13 @@ static int sample_by_time(const void *left, const void *right)
 
 static int span_by_begin(const void *left, const void *right)
 {
-	return compare_u64(((const struct span *)left)->begin, ((const struct span *)right)->begin);
+	return compare_u64(((const struct time_span *)left)->begin,
+			   ((const struct time_span *)right)->begin);
 }
 
 static int span_by_end(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct time_span *a = left, *b = right;
 
 	return compare_u64(a->end, b->end) ?: compare_u64(a->begin, b->begin);
 }
@@ -231,7 +232,7 @@ static int history_finder__prepare(struct history_finder *finder)
 			sample->paused &= finder->resumes;
 	}
 	array_for_each(fragment, &finder->session->merge.plan) {
-		struct span span = { fragment->begin, fragment->time };
+		struct time_span span = { fragment->begin, fragment->time };
 
 		if (array__push(&finder->by_end, span) || array__push(&finder->by_begin, span))
 			return -ENOMEM;

@@ -69,7 +69,7 @@ int feed__submit(struct feed *feed, struct dispatch *dispatch)
 	feed->submitted += job->size;
 	dispatch->bytes_out += max_u64(job->size, MIN_JOB_WEIGHT);
 	job__prepare(job, &feed->port);
-	workers__submit(dispatch->workers, job);
+	workers__submit(dispatch->workers, &job->work, job__run);
 	return 0;
 }
 
@@ -215,9 +215,8 @@ int feed__deal(struct feed *feed, struct dispatch *dispatch)
 	int err = 0;
 
 	if (job) {
-		workers__finish(dispatch->workers, job);
-		err = job->result;
-		dispatch->pipeline->totals.job_time += job->time;
+		err = workers__finish(dispatch->workers, &job->work);
+		outlet__collect(&dispatch->pipeline->outlet);
 		if (err && err != -ENOMEM)
 			dispatch->pipeline->why =
 				"its trace could not be read: did the file change?";

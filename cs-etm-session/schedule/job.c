@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/schedule/job.h"
 
-#include "cs-etm-base/cpu-time.h"
 #include "cs-etm-session/schedule/parts.h"
 
 static int draft_part(struct job *job, struct part *part, struct worker_tools *tools)
@@ -19,12 +18,13 @@ static int draft_part(struct job *job, struct part *part, struct worker_tools *t
 		err = worker_tools__cache(tools) ?
 			      piece__draft(&part->piece, &setup, tools->cache) :
 			      -ENOMEM;
-	job->lacking = source.lacking;
+	job->work.lacking = source.lacking;
 	return err == -ENOSPC ? 0 : err;
 }
 
-static int run(struct job *job, struct worker_tools *tools)
+int job__run(struct work *work, struct worker_tools *tools)
 {
+	struct job *job = container_of(work, struct job, work);
 	int err = job__read_parts(job, tools);
 
 	for (size_t i = 0; i < job->nr_parts && !err; i++)
@@ -35,15 +35,6 @@ static int run(struct job *job, struct worker_tools *tools)
 			err = worker_tools__prepare_batch(tools,
 							  job->parts.items[i].piece.draft.batch);
 	return err;
-}
-
-void job__run(struct job *job, struct worker_tools *tools)
-{
-	uint64_t began = tools->opts->times_jobs ? thread_cpu_time() : 0;
-
-	job->lacking = NULL;
-	job->result = run(job, tools);
-	job->time = tools->opts->times_jobs ? thread_cpu_time() - began : 0;
 }
 
 void job__delete(struct job *job)

@@ -7,7 +7,7 @@
 #define CS_ETM_SESSION_SCHEDULE_JOB_H
 
 #include "cs-etm-decoder/port.h"
-#include "cs-etm-session/schedule/worker-tools.h"
+#include "cs-etm-session/schedule/work.h"
 
 /* Small enough that a piece and its packets stay in a core's own cache. */
 #define JOB_SIZE MAX_PIECE_SIZE
@@ -23,6 +23,7 @@ struct part {
 };
 
 struct job {
+	struct work work;
 	const struct fragment *fragment;
 	uint64_t offset; /* in the fragment */
 	size_t size;
@@ -34,16 +35,10 @@ struct job {
 	ARRAY(struct part) parts; /* those past @nr_parts are spare */
 	size_t nr_parts;
 	uint8_t last_id;
-	int result;
-	uint64_t time;		/* that it took, in nanoseconds of CPU time */
-	struct binary *lacking; /* if the result is -EAGAIN */
-
-	atomic_int state; /* the workers' */
-	struct job *next_queued;
 	struct job *next; /* in its fragment, or among the spares */
 };
 
-void job__run(struct job *job, struct worker_tools *tools);
+work_fn job__run;
 void job__delete(struct job *job);
 
 #endif

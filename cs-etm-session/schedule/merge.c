@@ -48,7 +48,7 @@ int merge__add(struct merge *merge, const fragment_array *fragments, bool last)
 static void finish_jobs(struct merge *merge, const struct feed *feed)
 {
 	for (struct job *job = feed->first_job; job; job = job->next)
-		workers__finish(merge->dispatch.workers, job);
+		workers__finish(merge->dispatch.workers, &job->work);
 }
 
 void merge__pause(struct merge *merge)
@@ -62,6 +62,7 @@ void merge__pause(struct merge *merge)
 		finish_jobs(merge, *feed);
 	for (size_t left = merge->nr_waiting; left; left--, waiting = waiting->next)
 		finish_jobs(merge, waiting);
+	outlet__drain(&merge->dispatch.pipeline->outlet);
 }
 
 int merge__list_fragments(const struct merge *merge, fragment_array *fragments)
@@ -180,7 +181,7 @@ static enum cursor_state plan_move(struct stream *stream)
 	enum cursor_state state;
 
 	while ((state = cursor__plan(&stream->cursor)) == CURSOR_SPENT)
-		pipeline__recycle(stream->pipeline, cursor__drop(&stream->cursor));
+		outlet__recycle(&stream->pipeline->outlet, cursor__drop(&stream->cursor));
 	stream->due = stream->hurried ? 0 : stream->cursor.ticks;
 	return state;
 }

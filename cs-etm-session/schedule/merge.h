@@ -23,7 +23,7 @@ struct merge {
 /* Appends @fragments to the plan; with @last, none will follow. Returns 0 or -ENOMEM. */
 int merge__add(struct merge *merge, const fragment_array *fragments, bool last);
 
-/* Finishes the jobs that are under way, so that no worker reads the machine. */
+/* Finishes the work that is under way, so that no worker reads the machine. */
 void merge__pause(struct merge *merge);
 
 /* Appends the fragments that are not done yet. Returns 0 or -ENOMEM. */

@@ -161,10 +161,25 @@ static bool in_doubt(struct queue *queue, uint32_t view, uint64_t address)
 	return true;
 }
 
-static size_t read_code(struct queue *queue, uint32_t view, uint64_t address, void *buffer,
+const struct queue_ops stream_queue_ops = { identify, sample_time, note_gap, in_doubt };
+
+static size_t read_code(const struct synth *synth, uint32_t view, uint64_t address, void *buffer,
 			size_t size)
 {
-	return machine__read_code(stream_of(queue)->pipeline->machine, view, address, buffer, size);
+	return machine__read_code(container_of(synth, struct pipeline, synth)->machine, view,
+				  address, buffer, size);
 }
 
-const struct queue_ops stream_queue_ops = { identify, sample_time, note_gap, in_doubt, read_code };
+static int encode(struct synth *synth, const struct cs_etm_sample *sample)
+{
+	return outlet__add_sample(&container_of(synth, struct pipeline, synth)->outlet, sample);
+}
+
+static int encode_span(struct synth *synth, struct span *span, struct branch_ring *ring,
+		       uint64_t nr)
+{
+	return outlet__add_span(&container_of(synth, struct pipeline, synth)->outlet, span, ring,
+				nr);
+}
+
+const struct synth_ops pipeline_synth_ops = { read_code, encode, encode_span };

@@ -4,9 +4,6 @@
 #include "cs-etm-decoder/step-cache.h"
 #include "cs-etm-session/schedule/stream-ops.h"
 
-/* Entries of a log that the bytes before a sync point seldom pass. */
-#define SMALL_LOG 8192
-
 /* A timestamp that is further off than so many bytes' jobs is not waited for. */
 #define TIMESTAMP_REACH (4 * JOB_SIZE)
 
@@ -18,37 +15,6 @@ size_t pipeline__job_size(const struct pipeline *pipeline)
 		pipeline->synth.opts.engine == CS_ETM_ENGINE_NATIVE && native__applies(&unit->info);
 
 	return native ? JOB_SIZE : JOB_SIZE / 8;
-}
-
-void pipeline__recycle(struct pipeline *pipeline, struct batch *batch)
-{
-	struct batch **spares;
-
-	if (!batch)
-		return;
-	batch__clear(batch);
-	spares = &pipeline->spare_batches[batch->log.room > SMALL_LOG];
-	batch->next = *spares;
-	*spares = batch;
-}
-
-/* A new batch only when there is no spare of either size, so that their number stays bounded. */
-static struct batch *spare_batch(struct pipeline *pipeline, bool large)
-{
-	struct batch **spares =
-		&pipeline->spare_batches[pipeline->spare_batches[large] ? large : !large];
-	struct batch *batch = *spares;
-
-	if (!batch)
-		return digested_batch__new();
-	*spares = batch->next;
-	return batch;
-}
-
-void pipeline__free_batches(struct pipeline *pipeline)
-{
-	while (pipeline->spare_batches[0] || pipeline->spare_batches[1])
-		digested_batch__delete(spare_batch(pipeline, false));
 }
 
 static int find_home(struct queue *queue, uint32_t *view, uint64_t *address)
@@ -103,7 +69,7 @@ void stream__exit(struct stream *stream)
 	stream->pipeline->totals.instructions += stream->queue.instructions;
 	stream->pipeline->totals.doubtful_instructions += stream->queue.doubtful_instructions;
 	while (stream->cursor.kept || stream->cursor.oldest)
-		pipeline__recycle(stream->pipeline, cursor__drop(&stream->cursor));
+		outlet__recycle(&stream->pipeline->outlet, cursor__drop(&stream->cursor));
 	engine__exit(&stream->engine);
 	sampler__exit(&stream->sampler);
 	calls_reader__exit(&stream->calls);
@@ -126,7 +92,8 @@ static int decode(struct stream *stream, const struct piece *piece)
 {
 	struct worker_tools *tools = stream->pipeline->tools;
 	struct step_cache *cache = worker_tools__cache(tools);
-	struct batch *batch = cache ? spare_batch(stream->pipeline, false) : NULL;
+	struct batch *batch =
+		cache ? spare_batches__take(&stream->pipeline->spare_batches, false) : NULL;
 	int result;
 
 	if (!batch)
@@ -136,7 +103,7 @@ static int decode(struct stream *stream, const struct piece *piece)
 	if (result == -EOPNOTSUPP)
 		stream->pipeline->why = "a trace unit was set up in a way that cannot be decoded";
 	if (!batch->packets.nr && !batch->stamps.nr && !batch->cycles.nr) {
-		pipeline__recycle(stream->pipeline, batch);
+		spare_batches__put(&stream->pipeline->spare_batches, batch);
 		return result;
 	}
 	cursor__add(&stream->cursor, batch);
@@ -145,7 +112,8 @@ static int decode(struct stream *stream, const struct piece *piece)
 
 static int take_draft(struct stream *stream, struct draft *draft)
 {
-	struct batch *spare = spare_batch(stream->pipeline, draft->batch->log.room > SMALL_LOG);
+	struct batch *spare = spare_batches__take(&stream->pipeline->spare_batches,
+						  batch__is_large(draft->batch));
 
 	if (!spare)
 		return -ENOMEM;
@@ -187,7 +155,7 @@ int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t b
 		.type = PACKET_GAP,
 		.gap = { .address = UNKNOWN_ADDRESS, .bytes = bytes, .cause = cause }
 	};
-	struct batch *batch = spare_batch(stream->pipeline, false);
+	struct batch *batch = spare_batches__take(&stream->pipeline->spare_batches, false);
 
 	if (!batch)
 		return -ENOMEM;

@@ -5,6 +5,7 @@
 
 #include "cs-etm-session/loss-text.h"
 #include "cs-etm-session/schedule/job.h"
+#include "cs-etm-session/schedule/outlet.h"
 #include "cs-etm-synth/calls/reader.h"
 #include "cs-etm-synth/counter.h"
 #include "cs-etm-synth/cursor.h"
@@ -17,7 +18,8 @@ struct pipeline {
 	struct synth synth;
 	struct sampling sampling;
 	struct calls calls;
-	struct batch *spare_batches[2]; /* small and large, or in time all would grow large */
+	struct spare_batches spare_batches;
+	struct outlet outlet;
 	struct cs_etm_totals totals;
 	struct cs_etm_loss losses[NR_LOSS_CAUSES];
 	bool missed_mapping; /* the engines remember an address as unmapped */
@@ -62,9 +64,5 @@ int stream__lose(struct stream *stream, enum cs_etm_loss_cause cause, uint64_t b
 
 /* At most JOB_SIZE. */
 size_t pipeline__job_size(const struct pipeline *pipeline);
-
-/* @batch may be NULL. */
-void pipeline__recycle(struct pipeline *pipeline, struct batch *batch);
-void pipeline__free_batches(struct pipeline *pipeline);
 
 #endif

@@ -4,17 +4,12 @@
 #include <sched.h>
 #include <signal.h>
 
+#include "cs-etm-base/cpu-time.h"
 #include "cs-etm-session/schedule/cpus.h"
 
 /* A job takes about as long as going to sleep and waking up, so a thread first looks a few times. */
 #define LOOKS_BEFORE_SLEEP 200
 #define STACK_SIZE (1u << 20)
-
-enum job_state {
-	JOB_QUEUED,
-	JOB_STARTED,
-	JOB_DONE
-};
 
 int workers__init(struct workers *workers, unsigned int nr, const struct worker_tools *tools)
 {
@@ -36,44 +31,79 @@ int workers__init(struct workers *workers, unsigned int nr, const struct worker_
 	return 0;
 }
 
-/* Takes @wanted off the queue if it is there, or else the first job. The lock is held. */
-static struct job *dequeue(struct workers *workers, const struct job *wanted)
+/* Queues @work after @before, or first if that is NULL. The lock is held. */
+static void enqueue(struct workers *workers, struct work *work, struct work *before)
 {
-	struct job **link = &workers->first_queued, *before = NULL, *job;
+	struct work **link = before ? &before->next : &workers->first_queued;
 
-	if (wanted && wanted->state == JOB_QUEUED)
-		for (; *link != wanted; link = &before->next_queued)
+	work->state = WORK_QUEUED;
+	work->lacking = NULL;
+	work->next = *link;
+	*link = work;
+	if (!work->next)
+		workers->last_queued = work;
+	workers->nr_queued++;
+}
+
+static void enqueue_urgent(struct workers *workers, struct work *work)
+{
+	enqueue(workers, work, workers->last_urgent);
+	workers->last_urgent = work;
+}
+
+/* Takes what is urgent, or else @wanted if it is queued, or else the first. The lock is held. */
+static struct work *dequeue(struct workers *workers, const struct work *wanted)
+{
+	struct work **link = &workers->first_queued, *before = NULL, *work;
+
+	if (wanted && wanted->state == WORK_QUEUED && !workers->last_urgent)
+		for (; *link != wanted; link = &before->next)
 			before = *link;
-	job = *link;
-	if (!job)
-		return NULL;
-	*link = job->next_queued;
-	if (workers->last_queued == job)
+	work = *link;
+	*link = work->next;
+	if (workers->last_queued == work)
 		workers->last_queued = before;
+	if (workers->last_urgent == work)
+		workers->last_urgent = NULL;
 	workers->nr_queued--;
-	job->state = JOB_STARTED;
-	return job;
+	work->state = WORK_STARTED;
+	return work;
 }
 
 /* The lock is held before and after. */
-static void run_unlocked(struct worker *worker, struct job *job)
+static void run_unlocked(struct worker *worker, struct work *work)
 {
 	struct workers *workers = worker->all;
 
 	pthread_mutex_unlock(&workers->lock);
-	job__run(job, &worker->tools);
+	work->result = work->run(work, &worker->tools);
 	pthread_mutex_lock(&workers->lock);
-	if (job->lacking) {
-		job->next_queued = workers->stalled;
-		workers->stalled = job;
+	if (work->lacking) {
+		work->next = workers->stalled;
+		workers->stalled = work;
 		workers->nr_stalled++;
 	} else {
-		job->state = JOB_DONE;
+		work->state = WORK_DONE;
 	}
 	pthread_cond_signal(&workers->work_done);
 }
 
-static void *work(void *argument)
+/* Runs what is queued, while there is any. The session's thread stops when it has @wanted, or is needed. */
+static void run_queued(struct worker *worker, const struct work *wanted)
+{
+	struct workers *workers = worker->all;
+	bool timed = worker->tools.opts->times_jobs;
+	uint64_t began = timed ? thread_cpu_time() : 0;
+
+	do
+		run_unlocked(worker, dequeue(workers, wanted));
+	while (workers->first_queued && !workers->quitting &&
+	       (!wanted || (!work__is_done(wanted) && !workers->stalled)));
+	if (timed)
+		workers->time += thread_cpu_time() - began;
+}
+
+static void *serve(void *argument)
 {
 	struct worker *worker = argument;
 	struct workers *workers = worker->all;
@@ -83,10 +113,8 @@ static void *work(void *argument)
 	workers->nr_running++;
 	pthread_mutex_lock(&workers->lock);
 	while (!workers->quitting) {
-		struct job *job = dequeue(workers, NULL);
-
-		if (job) {
-			run_unlocked(worker, job);
+		if (workers->first_queued) {
+			run_queued(worker, NULL);
 			continue;
 		}
 		pthread_mutex_unlock(&workers->lock);
@@ -120,7 +148,7 @@ void workers__expect(struct workers *workers, uint64_t nr_jobs)
 	for (; workers->nr_started < wanted; workers->nr_started++) {
 		struct worker *worker = &workers->each[workers->nr_started];
 
-		if (pthread_create(&worker->thread, &attributes, work, worker))
+		if (pthread_create(&worker->thread, &attributes, serve, worker))
 			break;
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -130,64 +158,71 @@ void workers__expect(struct workers *workers, uint64_t nr_jobs)
 		sched_yield();
 }
 
-void workers__submit(struct workers *workers, struct job *job)
+void workers__submit(struct workers *workers, struct work *work, work_fn *run)
 {
-	job->next_queued = NULL;
-	job->state = JOB_QUEUED;
+	work->run = run;
 	pthread_mutex_lock(&workers->lock);
-	if (workers->last_queued)
-		workers->last_queued->next_queued = job;
-	else
-		workers->first_queued = job;
-	workers->last_queued = job;
-	workers->nr_queued++;
+	enqueue(workers, work, workers->last_queued);
 	pthread_mutex_unlock(&workers->lock);
 	pthread_cond_signal(&workers->work_came);
 }
 
-/* Opens the image that a job lacked, and puts the job first in line. The lock is held. */
+void workers__submit_first(struct workers *workers, struct work *work, work_fn *run)
+{
+	work->run = run;
+	pthread_mutex_lock(&workers->lock);
+	enqueue_urgent(workers, work);
+	pthread_mutex_unlock(&workers->lock);
+	pthread_cond_signal(&workers->work_came);
+}
+
+/* Opens the image that some work lacked, and puts that first in line. The lock is held. */
 static void revive(struct workers *workers)
 {
-	struct job *job = workers->stalled;
+	struct work *work = workers->stalled;
 
-	workers->stalled = job->next_queued;
+	workers->stalled = work->next;
 	workers->nr_stalled--;
 	pthread_mutex_unlock(&workers->lock);
-	binaries__open(&workers->each->tools.machine->binaries, job->lacking);
+	binaries__open(&workers->each->tools.machine->binaries, work->lacking);
 	pthread_mutex_lock(&workers->lock);
-	job->state = JOB_QUEUED;
-	job->next_queued = workers->first_queued;
-	workers->first_queued = job;
-	workers->last_queued = workers->last_queued ?: job;
-	workers->nr_queued++;
+	enqueue_urgent(workers, work);
 	pthread_cond_signal(&workers->work_came);
 }
 
-static void await(struct workers *workers, const struct job *job)
+static void await(struct workers *workers, const struct work *work)
 {
 	pthread_mutex_unlock(&workers->lock);
-	for (int i = 0; i < LOOKS_BEFORE_SLEEP && job->state != JOB_DONE && !workers->nr_stalled;
-	     i++)
+	for (int i = 0; i < LOOKS_BEFORE_SLEEP && !work__is_done(work) && !workers->nr_stalled; i++)
 		sched_yield();
 	pthread_mutex_lock(&workers->lock);
-	if (job->state != JOB_DONE && !workers->stalled)
+	if (!work__is_done(work) && !workers->stalled)
 		pthread_cond_wait(&workers->work_done, &workers->lock);
 }
 
-void workers__finish(struct workers *workers, struct job *job)
+int workers__finish(struct workers *workers, struct work *work)
 {
-	if (job->state == JOB_DONE && !workers->nr_stalled)
-		return;
+	if (work__is_done(work) && !workers->nr_stalled)
+		return work->result;
 	pthread_mutex_lock(&workers->lock);
-	while (workers->stalled || job->state != JOB_DONE) {
+	while (workers->stalled || !work__is_done(work)) {
 		if (workers->stalled)
 			revive(workers);
 		else if (workers->first_queued)
-			run_unlocked(workers->each, dequeue(workers, job));
+			run_queued(workers->each, work);
 		else
-			await(workers, job);
+			await(workers, work);
 	}
 	pthread_mutex_unlock(&workers->lock);
+	return work->result;
+}
+
+static void drop_all(struct work *work)
+{
+	for (; work; work = work->next) {
+		work->result = -ECANCELED;
+		work->state = WORK_DONE;
+	}
 }
 
 void workers__stop(struct workers *workers)
@@ -200,7 +235,10 @@ void workers__stop(struct workers *workers)
 	pthread_mutex_unlock(&workers->lock);
 	while (workers->nr_started > 1)
 		pthread_join(workers->each[--workers->nr_started].thread, NULL);
-	workers->first_queued = workers->last_queued = workers->stalled = NULL;
+	drop_all(workers->first_queued);
+	drop_all(workers->stalled);
+	workers->first_queued = workers->last_queued = workers->last_urgent = workers->stalled =
+		NULL;
 	workers->nr_queued = workers->nr_stalled = workers->nr_running = 0;
 	workers->quitting = false;
 }

@@ -143,7 +143,8 @@ static void follow_switch(struct queue *queue, struct thread_calls *thread,
 	size_t size = min_u64(range->end - range->start, MAX_SWITCH_CODE);
 	uint8_t code[MAX_SWITCH_CODE];
 
-	size = queue->ops->read_code(queue, queue->owner.view, range->end - size, code, size);
+	size = queue->synth->ops->read_code(queue->synth, queue->owner.view, range->end - size,
+					    code, size);
 	switches__run(&thread->stack, code, size);
 }
 
@@ -367,6 +368,17 @@ static int pass(struct reader *reader, const struct batch *batch, struct sequenc
 	return err ?: pass_frames(&passage, depth - inner);
 }
 
+/* A call may begin or end in any entry. */
+static uint32_t next_dated(struct reader *reader, const struct batch *batch,
+			   struct sequence sequence)
+{
+	const struct cs_etm_session_opts *opts = &reader->queue->synth->opts;
+
+	(void)batch;
+	return (opts->samples & CS_ETM_SAMPLE_CALL) && !opts->skip_instructions ? sequence.first :
+										  sequence.end;
+}
+
 void calls_reader__init(struct calls_reader *reader, struct queue *queue, struct calls *calls)
 {
 	static const struct reader_ops ops = { .branch = read_branch,
@@ -374,6 +386,7 @@ void calls_reader__init(struct calls_reader *reader, struct queue *queue, struct
 					       .end_stretch = end_stretch,
 					       .loss = read_loss,
 					       .next_entry = next_entry,
+					       .next_dated = next_dated,
 					       .reach = reach,
 					       .pass = pass };
 

@@ -3,6 +3,8 @@
 #ifndef CS_ETM_TOOL_INJECT_HEADER_H
 #define CS_ETM_TOOL_INJECT_HEADER_H
 
+#include <cs-etm/events.h>
+
 #include "cs-etm-tool/inject/writer.h"
 
 struct header_event {

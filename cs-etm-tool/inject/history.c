@@ -15,6 +15,7 @@ int history_writer__start(struct history_writer *history, struct decoding *decod
 		return decoding__start(decoding, opts);
 	ours.samples = CS_ETM_SAMPLE_HISTORY;
 	ours.on_sample = NULL;
+	ours.encode = NULL;
 	ours.branch_depth = itrace->add_branches;
 	ours.callchain_depth = itrace->add_callchain;
 	ours.engine = decoding->options->engine;
@@ -33,7 +34,7 @@ int history_writer__start(struct history_writer *history, struct decoding *decod
 }
 
 int history_writer__write(struct history_writer *history, const struct cs_etm_record *record,
-			  const struct header *header, struct writer *writer)
+			  const struct header *header, struct cs_etm_session *output)
 {
 	const struct cs_etm_event *event =
 		cs_etm_recording__event_of(header->recording, record->bytes);
@@ -50,10 +51,8 @@ int history_writer__write(struct history_writer *history, const struct cs_etm_re
 	if (!extended.size)
 		return 0;
 	history->nr_samples++;
-	if (sideband__separate(stacks, header, writer))
-		return -ENOMEM;
-	sideband__copy(&extended, false, header, writer);
-	return writer__error(writer) ? ALREADY_REPORTED : 0;
+	return sideband__separate(stacks, header, output) ?:
+		       sideband__copy(&extended, false, header, output);
 }
 
 void history_writer__report(const struct history_writer *history)

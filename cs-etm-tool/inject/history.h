@@ -24,9 +24,9 @@ int history_writer__start(struct history_writer *history, struct decoding *decod
 			  const struct cs_etm_session_opts *opts,
 			  const struct cs_etm_itrace *itrace);
 
-/* Writes a PERF_RECORD_SAMPLE. Returns as a cs_etm_record_fn. */
+/* Writes a PERF_RECORD_SAMPLE through @output. Returns as a cs_etm_record_fn. */
 int history_writer__write(struct history_writer *history, const struct cs_etm_record *record,
-			  const struct header *header, struct writer *writer);
+			  const struct header *header, struct cs_etm_session *output);
 
 /* Says how many samples got no stacks, if any did not. */
 void history_writer__report(const struct history_writer *history);

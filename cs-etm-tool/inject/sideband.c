@@ -41,32 +41,34 @@ static uint64_t missing_identifier(const struct cs_etm_record *record, const str
 	return header->events[event->index].ids[0];
 }
 
-void sideband__copy(const struct cs_etm_record *record, bool strip, const struct header *header,
-		    struct writer *writer)
+int sideband__copy(const struct cs_etm_record *record, bool strip, const struct header *header,
+		   struct cs_etm_session *session)
 {
 	const struct perf_event_header *old = record->bytes;
 	size_t body = record->size - sizeof(*old), size;
-	uint64_t id;
+	uint64_t id, words[PERF_MAX_RECORD_SIZE / WORD + 1], *out = words;
 
 	if (!is_kept(record->type, strip))
-		return;
+		return 0;
 	/* llvm-profgen takes a program's first mapping for its code. */
 	if (is_data_mapping(old) && (strip || !header->has_data_addresses))
-		return;
+		return 0;
 	/* The kernel's records end in their IDs, so an odd length is damage that padding cannot mend. */
 	if (body % WORD && record->type < PERF_RECORD_HEADER_ATTR)
-		return;
+		return 0;
 	id = missing_identifier(record, header);
 	size = align_to_8(record->size) + (id ? WORD : 0);
 	if (size > PERF_MAX_RECORD_SIZE)
-		return;
+		return 0;
 
-	writer__put_u64(writer, perf_record_header(old->type, old->misc, size));
+	*out++ = perf_record_header(old->type, old->misc, size);
 	if (id && record->type == PERF_RECORD_SAMPLE)
-		writer__put_u64(writer, id);
-	writer__put_padded(writer, old + 1, body, align_to_8(body));
+		*out++ = id;
+	out[body / WORD] = 0;
+	memcpy(out, old + 1, body);
 	if (id && record->type != PERF_RECORD_SAMPLE)
-		writer__put_u64(writer, id);
+		out[align_to_8(body) / WORD] = id;
+	return cs_etm_session__write(session, words, size);
 }
 
 int sideband__note(const struct cs_etm_record *record, const struct header *header)
@@ -79,7 +81,7 @@ int sideband__note(const struct cs_etm_record *record, const struct header *head
 }
 
 int sideband__separate(const struct cs_etm_sample *sample, const struct header *header,
-		       struct writer *writer)
+		       struct cs_etm_session *session)
 {
 	const void *bytes;
 	int error = cs_etm_events__separate(header->synthesized, sample, &bytes);
@@ -88,7 +90,7 @@ int sideband__separate(const struct cs_etm_sample *sample, const struct header *
 		const struct perf_event_header *mapping = bytes;
 		struct cs_etm_record record = { bytes, mapping->type, mapping->size, .aux_fd = -1 };
 
-		sideband__copy(&record, false, header, writer);
+		error = error ?: sideband__copy(&record, false, header, session);
 	}
 	return error;
 }

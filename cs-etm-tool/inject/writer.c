@@ -3,43 +3,42 @@
 
 #include <unistd.h>
 
+/* Large enough that system calls do not show. */
+#define BUFFER_SIZE (64 << 10)
+
 int writer__init(struct writer *writer, struct output *output)
 {
-	*writer = (struct writer){
-		.output = output,
-		.buffer = malloc(WRITER_BATCH + CS_ETM_MAX_RECORD_SIZE),
-		.spare = malloc(WRITER_BATCH + CS_ETM_MAX_RECORD_SIZE),
-	};
-	return writer->buffer && writer->spare ? 0 : output__fail(output, -ENOMEM);
+	*writer = (struct writer){ .output = output, .buffer = malloc(BUFFER_SIZE) };
+	return writer->buffer ? 0 : output__fail(output, -ENOMEM);
 }
 
 void writer__exit(struct writer *writer)
 {
-	if (writer->output)
-		output__wait(writer->output);
 	free(writer->buffer);
-	free(writer->spare);
-	writer->buffer = writer->spare = NULL;
+	writer->buffer = NULL;
+}
+
+static void write_out(struct writer *writer, const void *bytes, size_t size)
+{
+	output__write(writer->output, bytes, size);
+	writer->flushed += size;
 }
 
 void writer__flush(struct writer *writer)
 {
-	uint8_t *full = writer->buffer;
-
-	output__start_write(writer->output, full, writer->used);
-	writer->buffer = writer->spare;
-	writer->spare = full;
-	writer->flushed += writer->used;
+	write_out(writer, writer->buffer, writer->used);
 	writer->used = 0;
 }
 
 void writer__put(struct writer *writer, const void *bytes, size_t size)
 {
-	for (size_t done = 0, part; done < size; done += part) {
-		/* A flush at any other length would misalign the records that follow. */
-		part = min_u64(size - done, WRITER_BATCH - writer->used);
-		memcpy(writer__room(writer), (const uint8_t *)bytes + done, part);
-		writer__commit(writer, part);
+	if (writer->used + size > BUFFER_SIZE)
+		writer__flush(writer);
+	if (size > BUFFER_SIZE) {
+		write_out(writer, bytes, size);
+	} else if (size) {
+		memcpy(writer->buffer + writer->used, bytes, size);
+		writer->used += size;
 	}
 }
 
@@ -65,7 +64,7 @@ void writer__patch(struct writer *writer, uint64_t offset, const void *bytes, si
 	ssize_t written;
 
 	writer__flush(writer);
-	if (output__wait(writer->output))
+	if (writer__error(writer))
 		return;
 	written = pwrite(writer->output->fd, bytes, size, (off_t)offset);
 	if (written != (ssize_t)size)

@@ -1,23 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A buffer in front of an output, into which records can be encoded in place. Failures are
- * reported by the output and remembered there, so check writer__error() when it suits.
+ * A buffer in front of an output. Failures are reported by the output and remembered there, so check
+ * writer__error() when it suits.
  */
 #ifndef CS_ETM_TOOL_INJECT_WRITER_H
 #define CS_ETM_TOOL_INJECT_WRITER_H
 
-#include <cs-etm/events.h>
-
 #include "cs-etm-base/perf-format.h"
 #include "cs-etm-tool/output.h"
 
-/* Small enough to stay in the cache, and large enough that system calls do not show. */
-#define WRITER_BATCH (256 << 10)
-
 struct writer {
 	struct output *output;
-	uint8_t *buffer; /* of WRITER_BATCH, and one record more */
-	uint8_t *spare;	 /* the same, and perhaps still being written */
+	uint8_t *buffer;
 	size_t used;
 	uint64_t flushed;
 };
@@ -25,7 +19,6 @@ struct writer {
 int writer__init(struct writer *writer, struct output *output);
 void writer__exit(struct writer *writer);
 
-/* Starts to write what has been put. */
 void writer__flush(struct writer *writer);
 
 void writer__put(struct writer *writer, const void *bytes, size_t size);
@@ -46,19 +39,6 @@ static inline uint64_t writer__offset(const struct writer *writer)
 static inline int writer__error(const struct writer *writer)
 {
 	return writer->output->error;
-}
-
-/* Room for CS_ETM_MAX_RECORD_SIZE bytes, aligned if all before were. Then call writer__commit(). */
-static inline void *writer__room(const struct writer *writer)
-{
-	return writer->buffer + writer->used;
-}
-
-static inline void writer__commit(struct writer *writer, size_t size)
-{
-	writer->used += size;
-	if (writer->used >= WRITER_BATCH)
-		writer__flush(writer);
 }
 
 #endif

@@ -23,7 +23,6 @@ struct inject {
 	struct history_writer history;
 	struct output output;
 	struct writer writer;
-	uint64_t nr_samples;
 };
 
 enum {
@@ -104,30 +103,38 @@ static void inject__parse_letters(struct inject *inject)
 		usage_error("--branch-window needs branch stacks: add l to --itrace");
 }
 
-static int write_sample(void *context, const struct cs_etm_sample *sample)
+static int separate_sample(void *context, const struct cs_etm_sample *sample)
 {
 	struct inject *inject = context;
-	struct writer *writer = &inject->writer;
 
-	if (sideband__separate(sample, &inject->header, writer))
-		return -ENOMEM;
-	writer__commit(writer, cs_etm_events__encode(inject->header.synthesized, sample,
-						     writer__room(writer)));
-	inject->nr_samples += sample->type != CS_ETM_SAMPLE_LOSS;
-	return writer__error(writer) ? ALREADY_REPORTED : 0;
+	return sideband__separate(sample, &inject->header, inject->decoding.session);
 }
 
-static int write_record(void *context, const struct cs_etm_record *record)
+static size_t encode_sample(void *context, const struct cs_etm_sample *sample, void *record)
+{
+	const struct inject *inject = context;
+
+	return cs_etm_events__encode(inject->header.synthesized, sample, record);
+}
+
+static int write_records(void *context, const void *records, size_t size)
 {
 	struct inject *inject = context;
+
+	writer__put(&inject->writer, records, size);
+	return writer__error(&inject->writer) ? ALREADY_REPORTED : 0;
+}
+
+static int copy_record(void *context, const struct cs_etm_record *record)
+{
+	struct inject *inject = context;
+	struct cs_etm_session *session = inject->decoding.session;
 
 	if (sideband__note(record, &inject->header))
 		return -ENOMEM;
 	if (record->type == PERF_RECORD_SAMPLE && inject->history.session)
-		return history_writer__write(&inject->history, record, &inject->header,
-					     &inject->writer);
-	sideband__copy(record, inject->strip, &inject->header, &inject->writer);
-	return writer__error(&inject->writer) ? ALREADY_REPORTED : 0;
+		return history_writer__write(&inject->history, record, &inject->header, session);
+	return sideband__copy(record, inject->strip, &inject->header, session);
 }
 
 static int log_line(void *log, const struct cs_etm_dump_line *line)
@@ -155,14 +162,12 @@ static int inject__write(struct inject *inject)
 	int error;
 
 	header__begin(&inject->header, &inject->writer);
-	error = decoding__replay(decoding, with_samples, write_record, inject);
+	error = decoding__replay(decoding, with_samples, copy_record, inject);
 	error = decoding__check(decoding, error) ?: decoding__flush(decoding);
 	if (error)
 		return error;
 	header__end(&inject->header, &inject->writer);
-	error = output__wait(&inject->output);
-	decoding->write_time = inject->output.pending_time;
-	return error;
+	return writer__error(&inject->writer);
 }
 
 static int inject__finish(struct inject *inject)
@@ -170,21 +175,22 @@ static int inject__finish(struct inject *inject)
 	struct decoding *decoding = &inject->decoding;
 	int verdict = decoding__verdict(decoding);
 	int error = output__close(&inject->output, verdict);
-	uint64_t period;
+	const struct cs_etm_totals *totals = cs_etm_session__totals(decoding->session);
 
 	if (error && !verdict)
 		return error;
 	if (!verdict && !inject->header.piped)
 		message("wrote %s: %s samples of %s instructions, in %.2f s", inject->output.name,
-			with_commas(inject->nr_samples + inject->history.nr_samples).text,
-			with_commas(cs_etm_session__totals(decoding->session)->instructions).text,
+			with_commas((inject->session_opts.samples ? totals->samples : 0) +
+				    inject->history.nr_samples)
+				.text,
+			with_commas(totals->instructions).text,
 			seconds_now() - decoding->start_time);
 	history_writer__report(&inject->history);
-	period = cs_etm_session__totals(decoding->session)->shorter_period;
-	if (period)
+	if (totals->shorter_period)
 		message("this period gives very few samples; i%" PRIu64
 			"%c in --itrace would give more",
-			period,
+			totals->shorter_period,
 			inject->session_opts.period_unit == CS_ETM_PERIOD_TICKS ? 't' : 'i');
 	return decoding__report(decoding);
 }
@@ -221,7 +227,10 @@ static int run(int argc, char **argv)
 		.letters = "il64",
 		.session_opts = { .size = sizeof(inject.session_opts),
 				  .context = &inject,
-				  .on_sample = write_sample },
+				  .on_sample = separate_sample,
+				  .output_context = &inject,
+				  .encode = encode_sample,
+				  .write = write_records },
 		.itrace.size = sizeof(inject.itrace),
 	};
 	int error;
@@ -234,10 +243,13 @@ static int run(int argc, char **argv)
 	if (!strcmp(inject.output_path, "-") && isatty(STDOUT_FILENO))
 		usage_error("the output is binary: name a file with -o, or pipe it to perf");
 
-	error = output__close(&inject.output, inject__run(&inject));
+	error = inject__run(&inject);
+	/* After a failure the workers may still be writing. */
+	history_writer__exit(&inject.history);
+	decoding__end_session(&inject.decoding);
+	error = output__close(&inject.output, error);
 	writer__exit(&inject.writer);
 	header__exit(&inject.header);
-	history_writer__exit(&inject.history);
 	decoding__close(&inject.decoding);
 	options__free(&inject.options);
 	return error;

@@ -5,9 +5,6 @@
 
 #include <cs-etm/session.h>
 
-/* The room that cs_etm_events__encode() needs. */
-#define CS_ETM_MAX_RECORD_SIZE 0x10000
-
 struct cs_etm_events;
 
 /* What an --itrace string asks of the host, not of the session. */
@@ -68,8 +65,9 @@ CS_ETM_API const struct cs_etm_synth_event *cs_etm_events__event(const struct cs
 								 size_t index);
 
 /*
- * Writes @sample to @record, which is aligned to 8: a PERF_RECORD_SAMPLE, or for a loss a
- * PERF_RECORD_AUXTRACE_ERROR. Returns its size; 0 if no event stands for the sample's type.
+ * Writes @sample to @record, which is aligned to 8 and has CS_ETM_MAX_RECORD_SIZE bytes: a
+ * PERF_RECORD_SAMPLE, or for a loss a PERF_RECORD_AUXTRACE_ERROR. Returns its size; 0 if no event
+ * stands for the sample's type. Several threads may call it at once.
  */
 CS_ETM_API size_t cs_etm_events__encode(const struct cs_etm_events *events,
 					const struct cs_etm_sample *sample, void *record);

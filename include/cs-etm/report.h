@@ -45,6 +45,7 @@ struct cs_etm_totals {
 	uint64_t other_bytes;	  /* of sources that trace no instructions; not in @trace_bytes */
 	uint64_t job_time;	  /* nanoseconds of CPU time in work that any thread could take */
 	uint64_t assumed_patches; /* of the kernel's: they fit either way, and are shown as built */
+	uint64_t samples;	  /* given to the host, losses aside */
 };
 
 struct cs_etm_loss {

@@ -8,13 +8,16 @@
  *
  * A host that reads a pipe adds what comes, and calls cs_etm_session__end_round() at each
  * PERF_RECORD_FINISHED_ROUND. It gets the same samples, and memory does not grow with the trace.
- * One thread at a time may use a session, and every callback runs on that thread.
+ * One thread at a time may use a session, and every callback but @encode and @write runs on that thread.
  */
 #ifndef CS_ETM_SESSION_H
 #define CS_ETM_SESSION_H
 
 #include <cs-etm/function.h>
 #include <cs-etm/sample.h>
+
+/* The room that a record is given to be encoded in. */
+#define CS_ETM_MAX_RECORD_SIZE 0x10000
 
 struct cs_etm_session;
 
@@ -90,6 +93,17 @@ struct cs_etm_session_opts {
 	bool follow_calls; /* sets each sample's @depth */
 	bool times_jobs;   /* measures the totals' @job_time */
 	bool reserved;	   /* false */
+
+	/*
+	 * For a host that only writes samples out: the workers then place them, build their stacks and
+	 * encode them. @on_sample may be NULL. If not, it is shown some before they are encoded, among
+	 * them each thread's up to its first branch stack.
+	 */
+	void *output_context;
+	/* As cs_etm_events__encode(), on several threads at once. The size is a multiple of 8. */
+	size_t (*encode)(void *context, const struct cs_etm_sample *sample, void *record);
+	/* Gets the records in order, on any one thread at a time. Returns as @on_sample does. */
+	int (*write)(void *context, const void *records, size_t size);
 };
 
 enum cs_etm_count_type {
@@ -158,6 +172,13 @@ CS_ETM_API uint64_t cs_etm_session__record_time(const struct cs_etm_session *ses
 
 /* Delivers the samples that come before @record. */
 CS_ETM_API int cs_etm_session__advance(struct cs_etm_session *session, const void *record);
+
+/*
+ * Puts a copy of the host's own @records after the samples delivered so far, for the options' @write,
+ * which has had all by the end of a flush. @size is a multiple of 8. @on_sample may call it.
+ */
+CS_ETM_API int cs_etm_session__write(struct cs_etm_session *session, const void *records,
+				     size_t size);
 
 /*
  * Delivers the samples of all the trace added so far. Unless @last is set, AUX records whose bytes

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cs-etm-synth/span.h"
+
+#include "cs-etm-synth/place.h"
+
+void span__init(struct span *span, const struct synth *synth, const struct batch *batch,
+		struct sequence sequence, uint64_t nth)
+{
+	struct log_entry before = log__before(batch, sequence.first);
+
+	span->synth = synth;
+	span->batch = batch;
+	span->at = (struct log_place){ sequence.first, 0 };
+	span->end = sequence.end;
+	span->instructions = before.instructions;
+	span->taken = before.taken;
+	span->next = before.instructions + nth - 1;
+}
+
+/* Moves to the range that has @instruction, and gives @ring the branches on the way. */
+static void seek(struct span *span, struct branch_ring *ring, uint64_t instruction)
+{
+	const struct batch *batch = span->batch;
+	uint32_t passed = batch->log.items[span->at.entry].instructions, taken = span->taken;
+	const struct range *const *range;
+
+	if (instruction >= passed) {
+		struct sequence rest = { span->at.entry + 1, span->end };
+		uint32_t entry = sequence__find_instruction(batch, rest, instruction - passed + 1);
+
+		span->at = (struct log_place){ entry, 0 };
+		span->instructions = log__before(batch, entry).instructions;
+		span->taken = log__before(batch, entry).taken;
+	}
+	range = batch__step(batch, span->at.entry)->ranges + span->at.range;
+	for (; span->instructions + (*range)->count <= instruction; range++, span->at.range++) {
+		span->instructions += (*range)->count;
+		span->taken += !!(*range)->flags;
+	}
+	branch_ring__push_log(ring, batch, span->at, span->taken - taken);
+}
+
+static bool has_fresh_stacks(const struct span *span)
+{
+	return span->synth->opts.window == CS_ETM_WINDOW_FRESH;
+}
+
+static void move_on(struct span *span, struct branch_ring *ring, uint64_t nr)
+{
+	span->next += nr * span->shared.period;
+	/* The cycles so far went to the first sample, and a span has no counts inside. */
+	span->shared.ipc_instructions = span->shared.ipc_cycles = 0;
+	if (has_fresh_stacks(span))
+		branch_ring__clear(ring);
+}
+
+int span__give(struct span *span, struct branch_ring *ring, uint64_t nr, cs_etm_sample_fn give,
+	       void *context)
+{
+	struct place place = {};
+	struct range range;
+	int err = 0;
+
+	for (; nr && !err; nr--) {
+		struct cs_etm_sample sample = span->shared;
+
+		if (!place.range || span->next - span->instructions >= range.count) {
+			seek(span, ring, span->next);
+			range = batch__range(span->batch, span->at.entry, span->at.range);
+			place = range__first_place(&range, sample.space);
+		}
+		place__move_to(&place, span->synth, span->next - span->instructions);
+		place__describe(&place, span->synth, &sample);
+		sample.position += span->instructions;
+		sample.nr_branches = branch_ring__settle(ring);
+		sample.branches = branch_ring__entries(ring);
+		err = give(context, &sample);
+		move_on(span, ring, 1);
+	}
+	return err;
+}
+
+void span__skip(struct span *span, struct branch_ring *ring, uint64_t nr)
+{
+	if (has_fresh_stacks(span))
+		seek(span, ring, span->next + (nr - 1) * span->shared.period);
+	move_on(span, ring, nr);
+}
+
+void span__finish(struct span *span, struct branch_ring *ring)
+{
+	const struct step *step = batch__step(span->batch, span->end - 1);
+	uint32_t taken = log__before(span->batch, span->end).taken - !!step->last.flags;
+
+	branch_ring__push_log(ring, span->batch,
+			      (struct log_place){ span->end - 1, step->nr_ranges - 1 },
+			      taken - span->taken);
+}
