@@ -15,6 +15,12 @@
 #define BIT(n) (1ull << (n))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define swap(a, b)                          \
+	do {                                \
+		__auto_type swapped_ = (a); \
+		(a) = (b);                  \
+		(b) = swapped_;             \
+	} while (0)
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
 #define CACHE_LINE 64
@@ -88,6 +94,19 @@ static inline int copy_opts(void *ours, size_t our_size, const void *theirs)
 			return -E2BIG;
 	memcpy(ours, theirs, min_u64(our_size, their_size));
 	return 0;
+}
+
+/*
+ * calloc() for a hash table. Its pages would be read before they are written, which takes a second
+ * fault for each, and an interrupt for every other thread.
+ */
+static inline void *calloc_table(size_t nr, size_t size)
+{
+	void *table = reallocarray(NULL, nr, size);
+
+	if (table)
+		explicit_bzero(table, nr * size);
+	return table;
 }
 
 #endif

@@ -40,7 +40,7 @@ static inline int map__grow(struct map *map)
 {
 	struct map bigger = { .nr = map->nr, .room = map->room ? 2 * map->room : 16 };
 
-	bigger.entries = calloc(bigger.room, sizeof(*bigger.entries));
+	bigger.entries = calloc_table(bigger.room, sizeof(*bigger.entries));
 	if (!bigger.entries)
 		return -ENOMEM;
 	for (size_t i = 0; i < map->room; i++)

@@ -213,6 +213,8 @@ int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 		err = outlet__drain(&pipeline->outlet);
 	if (!last)
 		return err;
+	if (!err && pipeline->synth.opts.count)
+		err = session__merge_counts(session);
 	workers__stop(&session->workers);
 	if (err)
 		return err;

@@ -212,24 +212,18 @@ const struct cs_etm_call_node *cs_etm_session__call_node(struct cs_etm_session *
 	return index < tree->nodes.nr ? &tree->nodes.items[index].info : NULL;
 }
 
-static int visit_table(struct cs_etm_session *session, const struct count_table *table,
-		       enum cs_etm_count_type type, cs_etm_count_fn visit, void *context)
+static int visit_counts(struct cs_etm_session *session, const count_array *entries,
+			enum cs_etm_count_type type, cs_etm_count_fn visit, void *context)
 {
 	int err = 0;
 
-	for (size_t i = 0; i < table->entries.nr && !err; i++) {
-		const struct count_entry *entry = &table->entries.items[i];
-		struct cs_etm_count count = { .type = type, .count = entry->count };
+	for (size_t i = 0; i < entries->nr && !err; i++) {
+		struct cs_etm_count count =
+			located_count(&entries->items[i], type, &session->machine.binaries);
 
-		if (!entry->count)
-			continue;
-		*(type == CS_ETM_COUNT_RUN ? &count.instructions : &count.flags) = entry->detail;
-		count.from_binary = cs_etm_session__locate(session, (uint32_t)entry->key.views,
-							   entry->key.from, &count.from);
-		count.to_binary = cs_etm_session__locate(session, entry->key.views >> 32,
-							 entry->key.to, &count.to);
 		/* What was decoded before the trace showed it to be another build. */
-		if (!count.from_binary || count.from_binary->state != CS_ETM_BINARY_WRONG_BUILD_ID)
+		if (count.count && (!count.from_binary ||
+				    count.from_binary->state != CS_ETM_BINARY_WRONG_BUILD_ID))
 			err = visit(context, &count);
 	}
 	return err;
@@ -237,16 +231,15 @@ static int visit_table(struct cs_etm_session *session, const struct count_table 
 
 int cs_etm_session__counts(struct cs_etm_session *session, cs_etm_count_fn visit, void *context)
 {
-	struct counts *counts = &session->pipeline.tools->counts;
+	const struct tally *counts = &session->counts;
 	int err = session->pipeline.synth.opts.count && !session->decoding ? session->stopped :
 									     -EINVAL;
 
-	for (unsigned int i = 1; i < session->workers.nr && !err; i++)
-		err = counts__merge(counts, &session->workers.each[i].tools.counts);
 	if (!err)
-		err = counts__settle(counts);
+		err = session__merge_counts(session);
 	if (err)
 		return err;
-	return visit_table(session, &counts->runs, CS_ETM_COUNT_RUN, visit, context) ?:
-		       visit_table(session, &counts->branches, CS_ETM_COUNT_BRANCH, visit, context);
+	return visit_counts(session, &counts->runs, CS_ETM_COUNT_RUN, visit, context) ?:
+		       visit_counts(session, &counts->branches, CS_ETM_COUNT_BRANCH, visit,
+				    context);
 }

@@ -101,6 +101,8 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 	merge__free(&session->merge);
 	spare_batches__free(&session->pipeline.spare_batches);
 	calls__free(&session->pipeline.calls);
+	tally__free(&session->pipeline.tally);
+	tally__free(&session->counts);
 	workers__free(&session->workers);
 	history_finder__delete(session->history_finder);
 	array__free(&session->backlog.held);

@@ -3,8 +3,9 @@
 #ifndef CS_ETM_SESSION_SESSION_H
 #define CS_ETM_SESSION_SESSION_H
 
-#include "cs-etm-session/schedule/merge.h"
 #include "cs-etm-session/machine/backlog.h"
+#include "cs-etm-session/schedule/count-merge.h"
+#include "cs-etm-session/schedule/merge.h"
 
 struct cs_etm_session {
 	struct machine machine;
@@ -14,6 +15,7 @@ struct cs_etm_session {
 	struct pipeline pipeline;
 	struct workers workers;
 	struct merge merge;
+	struct tally counts;		       /* located: see count-merge.h */
 	struct history_finder *history_finder; /* NULL unless it serves L and G */
 	struct cs_etm_doubt doubts[4];
 
@@ -46,6 +48,14 @@ int session__run_until(struct cs_etm_session *session, uint64_t time);
 static inline bool session__needs_order(const struct cs_etm_session *session)
 {
 	return session->pipeline.synth.opts.samples || session->pipeline.synth.opts.count_calls;
+}
+
+/* All that was planned has been decoded. */
+static inline int session__merge_counts(struct cs_etm_session *session)
+{
+	session->stopped = workers__merge_counts(&session->workers, &session->pipeline.tally,
+						 &session->counts);
+	return session->stopped;
 }
 
 /* Applies the records that were added, so that the machine has their fragments. */

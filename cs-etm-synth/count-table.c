@@ -18,7 +18,7 @@ static uint32_t *probe(const struct count_table *table, struct count_key key)
 static int grow_index(struct count_table *table)
 {
 	size_t size = max_u64(4 * table->index_size, FIRST_INDEX_SIZE);
-	uint32_t *index = calloc(size, sizeof(*index));
+	uint32_t *index = calloc_table(size, sizeof(*index));
 
 	if (!index)
 		return -ENOMEM;
@@ -47,12 +47,21 @@ int count_table__add(struct count_table *table, struct count_key key, uint32_t d
 	return 0;
 }
 
+int count_table__add_all(struct count_table *table, const count_array *entries)
+{
+	array_for_each(entry, entries)
+		if (count_table__add(table, entry->key, entry->detail, entry->count))
+			return -ENOMEM;
+	return 0;
+}
+
 int count_table__move(struct count_table *to, struct count_table *from)
 {
-	int err = 0;
+	int err;
 
-	array_for_each(entry, &from->entries)
-		err = err ?: count_table__add(to, entry->key, entry->detail, entry->count);
+	if (to->entries.nr < from->entries.nr)
+		swap(*to, *from);
+	err = count_table__add_all(to, &from->entries);
 	count_table__free(from);
 	return err;
 }

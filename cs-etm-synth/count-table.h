@@ -15,9 +15,11 @@ struct count_entry {
 	uint32_t detail; /* a branch's flags, or a run's instructions */
 };
 
+typedef ARRAY(struct count_entry) count_array;
+
 /* A zeroed one is empty. Only its index is sparse, since touching new memory is most of the cost. */
 struct count_table {
-	ARRAY(struct count_entry) entries;
+	count_array entries;
 	uint32_t *index; /* by hash: 1 + the place of an entry, or 0 */
 	size_t index_size;
 };
@@ -28,9 +30,10 @@ static inline struct count_key count_key(uint64_t from, uint32_t from_view, uint
 	return (struct count_key){ from, to, (uint64_t)to_view << 32 | from_view };
 }
 
-/* Both return 0 or -ENOMEM. The second frees @from. */
+/* All return 0 or -ENOMEM. The last frees @from. */
 int count_table__add(struct count_table *table, struct count_key key, uint32_t detail,
 		     uint64_t count);
+int count_table__add_all(struct count_table *table, const count_array *entries);
 int count_table__move(struct count_table *to, struct count_table *from);
 
 void count_table__free(struct count_table *table);

@@ -7,15 +7,16 @@ static struct counter *counter_of(struct reader *reader)
 }
 
 /* Keyed by homes, the counts do not grow with the number of processes. */
-static int add_one(struct counter *counter, struct count_table *table, uint64_t from,
-		   uint32_t from_view, uint64_t to, uint32_t to_view, uint32_t detail)
+static int add_one(struct counter *counter, count_array *list, uint64_t from, uint32_t from_view,
+		   uint64_t to, uint32_t to_view, uint32_t detail)
 {
 	struct queue *queue = counter->reader.queue;
 
 	if (counter->find_home(queue, &from_view, &from) ||
 	    counter->find_home(queue, &to_view, &to))
 		return -ENOMEM;
-	return count_table__add(table, count_key(from, from_view, to, to_view), detail, 1);
+	return array__push(
+		list, (struct count_entry){ count_key(from, from_view, to, to_view), 1, detail });
 }
 
 static int end_straight_run(struct reader *reader)
@@ -26,8 +27,8 @@ static int end_straight_run(struct reader *reader)
 	counter->instructions = 0;
 	if (!instructions)
 		return 0;
-	return add_one(counter, &counter->counts->runs, counter->first, counter->view,
-		       counter->last, counter->view, instructions);
+	return add_one(counter, &counter->tally->runs, counter->first, counter->view, counter->last,
+		       counter->view, instructions);
 }
 
 static int count_branch(struct reader *reader, const struct owner *owner,
@@ -38,7 +39,7 @@ static int count_branch(struct reader *reader, const struct owner *owner,
 	if (owner->in_doubt || !branch->taken || branch->to == UNKNOWN_ADDRESS ||
 	    (branch->flags & (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)))
 		return 0;
-	return add_one(counter_of(reader), &counter_of(reader)->counts->branches, branch->from,
+	return add_one(counter_of(reader), &counter_of(reader)->tally->branches, branch->from,
 		       branch->view, branch->to, branch->to_view,
 		       branch->flags & INSTRUCTION_FLAGS);
 }
@@ -94,6 +95,15 @@ static int count_entries(struct reader *reader, const struct batch *batch, struc
 	return 0;
 }
 
+static uint32_t ranges_through_first_taken(const struct step *step)
+{
+	uint32_t nr = 1;
+
+	while (!step->ranges[nr - 1]->flags)
+		nr++;
+	return nr;
+}
+
 static uint32_t ranges_through_last_taken(const struct step *step)
 {
 	uint32_t nr = step->nr_ranges;
@@ -106,7 +116,7 @@ static uint32_t ranges_through_last_taken(const struct step *step)
 /* Counts the two ends of a whole sequence. */
 static int pass(struct reader *reader, const struct batch *batch, struct sequence sequence)
 {
-	uint32_t first = sequence__find_taken(batch, sequence, 1), last;
+	uint32_t first = sequence__find_taken(batch, sequence, 1), last = sequence.end - 1;
 	struct range previous = {};
 	const struct step *head, *tail;
 
@@ -118,10 +128,11 @@ static int pass(struct reader *reader, const struct batch *batch, struct sequenc
 		return -ENOMEM;
 	if (first == sequence.end)
 		return 0;
-	last = sequence__find_taken(batch, sequence, sequence__taken(batch, sequence));
+	while (!batch__step(batch, last)->last_taken)
+		last--;
 	head = batch__step(batch, first);
 	tail = batch__step(batch, last);
-	if (count_ranges(reader, batch, first, 0, ranges_through_last_taken(head), &previous))
+	if (count_ranges(reader, batch, first, 0, ranges_through_first_taken(head), &previous))
 		return -ENOMEM;
 	previous = range__biased(tail->last_taken, batch__bias(batch, last));
 	if (count_ranges(reader, batch, last, ranges_through_last_taken(tail), tail->nr_ranges,
@@ -130,14 +141,14 @@ static int pass(struct reader *reader, const struct batch *batch, struct sequenc
 	return count_entries(reader, batch, (struct sequence){ last + 1, sequence.end }, &previous);
 }
 
-void counter__init(struct counter *counter, struct queue *queue, struct counts *counts,
-		   find_home_fn *find_home)
+void counter__init(struct counter *counter, struct queue *queue, struct tally *tally,
+		   struct counts *counts, find_home_fn *find_home)
 {
 	static const struct reader_ops ops = { .branch = count_branch,
 					       .range = count_range,
 					       .end_stretch = end_straight_run,
 					       .pass = pass };
 
-	*counter = (struct counter){ .counts = counts, .find_home = find_home };
+	*counter = (struct counter){ .tally = tally, .counts = counts, .find_home = find_home };
 	queue__add_reader(queue, &counter->reader, &ops);
 }

@@ -11,7 +11,8 @@ typedef int find_home_fn(struct queue *queue, uint32_t *view, uint64_t *address)
 
 struct counter {
 	struct reader reader;
-	struct counts *counts;
+	struct tally *tally;
+	struct counts *counts; /* for what it takes back */
 	find_home_fn *find_home;
 	/* The straight run that no taken branch has ended yet; none if it has no instructions. */
 	uint64_t first, last;
@@ -19,7 +20,7 @@ struct counter {
 };
 
 /* Adds @counter to @queue. */
-void counter__init(struct counter *counter, struct queue *queue, struct counts *counts,
-		   find_home_fn *find_home);
+void counter__init(struct counter *counter, struct queue *queue, struct tally *tally,
+		   struct counts *counts, find_home_fn *find_home);
 
 #endif

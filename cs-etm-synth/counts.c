@@ -10,14 +10,16 @@
 
 /* Steps, by their places in the cache's arena. */
 struct joint {
-	uint32_t source; /* the latest that took a branch */
+	uint32_t source; /* the latest that took a branch; NO_STEP for the first of a sequence */
 	uint32_t target; /* the one after that: @step itself, unless some took none */
 	uint32_t step;
 	uint32_t count;	       /* 0 in a free entry */
 	uint32_t instructions; /* from the one taken branch to the other; 0 if @step takes none */
 };
 
-#define MAX_STEPS (UINT32_MAX / 2) /* before the joints' counts must be settled */
+#define NO_STEP UINT32_MAX
+#define MAX_STEPS (UINT32_MAX / 2)	   /* before the joints' counts must be settled */
+#define MERGING_SALT 0x2545f4914f6cdd1eull /* even, so that the multiplier stays odd */
 
 /* A taken branch, where it leads, and the range that ends the straight run from there. */
 struct way {
@@ -115,7 +117,8 @@ int counts__settle(struct counts *counts)
 
 		if (!joint.count || !joint.instructions)
 			continue;
-		err = add_joint(counts, arena, joint, joint.count);
+		if (joint.source != NO_STEP)
+			err = add_joint(counts, arena, joint, joint.count);
 		if (err || step->nr_ranges == 1)
 			continue;
 		entry = map__insert(&uses, joint.step, 0);
@@ -132,9 +135,12 @@ int counts__settle(struct counts *counts)
 	return err;
 }
 
-static inline struct joint *find_joint(struct joint *joints, size_t room, struct joint key)
+static inline struct joint *find_joint(const struct counts *counts, struct joint key)
 {
-	uint64_t hash = ((uint64_t)key.source << 32 | key.step) * 0x9e3779b97f4a7c15ull;
+	uint64_t hash =
+		((uint64_t)key.source << 32 | key.step) * (0x9e3779b97f4a7c15ull + counts->salt);
+	struct joint *joints = counts->joints;
+	size_t room = counts->joint_room;
 
 	for (size_t i = hash >> (64 - __builtin_ctzll(room));; i = (i + 1) & (room - 1))
 		if (likely(!((joints[i].source ^ key.source) | (joints[i].target ^ key.target) |
@@ -145,17 +151,17 @@ static inline struct joint *find_joint(struct joint *joints, size_t room, struct
 
 static int grow_joints(struct counts *counts)
 {
-	size_t room = max_u64(4 * counts->joint_room, 4096);
-	struct joint *joints = calloc(room, sizeof(*joints));
+	size_t old_room = counts->joint_room, room = max_u64(4 * old_room, 4096);
+	struct joint *joints = calloc_table(room, sizeof(*joints));
 
 	if (!joints)
 		return -ENOMEM;
-	for (size_t i = 0; i < counts->joint_room; i++)
-		if (counts->joints[i].count)
-			*find_joint(joints, room, counts->joints[i]) = counts->joints[i];
-	free(counts->joints);
-	counts->joints = joints;
+	swap(counts->joints, joints);
 	counts->joint_room = room;
+	for (size_t i = 0; i < old_room; i++)
+		if (joints[i].count)
+			*find_joint(counts, joints[i]) = joints[i];
+	free(joints);
 	return 0;
 }
 
@@ -165,6 +171,18 @@ static int make_room(struct counts *counts)
 	return 4 * counts->nr_joints < counts->joint_room ? 0 : grow_joints(counts);
 }
 
+/* Only what lies inside @step counts, so any length will do. */
+static int add_first_step(struct counts *counts, uint32_t step)
+{
+	struct joint first = { NO_STEP, step, step, 1, 1 }, *joint = find_joint(counts, first);
+
+	if (joint->count++)
+		return 0;
+	*joint = first;
+	counts->nr_joints++;
+	return make_room(counts);
+}
+
 static int add_sequence(struct counts *counts, const struct batch *batch, struct sequence sequence)
 {
 	const struct log_entry *entry = batch->log.items + sequence__find_taken(batch, sequence, 1);
@@ -172,9 +190,12 @@ static int add_sequence(struct counts *counts, const struct batch *batch, struct
 	struct joint key = {};
 	bool took = true;
 
-	if (make_room(counts))
+	if (entry == end)
+		return 0;
+	key.step = log_entry__step(entry);
+	if (make_room(counts) || add_first_step(counts, key.step))
 		return -ENOMEM;
-	for (key.step = entry < end ? log_entry__step(entry) : 0; ++entry < end;) {
+	while (++entry < end) {
 		uint32_t step = log_entry__step(entry);
 		struct joint *joint;
 
@@ -182,7 +203,7 @@ static int add_sequence(struct counts *counts, const struct batch *batch, struct
 		key.target = took ? step : key.target;
 		key.step = step;
 		took = entry->taken != entry[-1].taken;
-		joint = find_joint(counts->joints, counts->joint_room, key);
+		joint = find_joint(counts, key);
 		if (likely(joint->count++))
 			continue;
 		*joint = (struct joint){ key.source, key.target, key.step, 1,
@@ -214,6 +235,8 @@ int counts__subtract_sequence(struct counts *counts, const struct batch *batch,
 {
 	uint32_t source = sequence__find_taken(batch, sequence, 1);
 
+	if (source < sequence.end && add_step(counts, batch__step(batch, source), -1ull))
+		return -ENOMEM;
 	for (uint32_t i = source + 1; i < sequence.end; i++) {
 		const struct log_entry *log = batch->log.items;
 		struct joint joint = { log_entry__step(&log[source]),
@@ -240,45 +263,56 @@ int counts__subtract_batch(struct counts *counts, const struct batch *batch)
 	return 0;
 }
 
-/* Much quicker than settling them, which then need be done only once for all threads. */
-static int move_joints(struct counts *counts, struct counts *other)
+int counts__add_tally(struct counts *counts, struct tally *tally)
 {
-	/* They come in the order of their hashes, and in a smaller table would all pile up in one place. */
-	while (counts->joint_room < other->joint_room)
-		if (grow_joints(counts))
-			return -ENOMEM;
-	for (const struct joint *from = other->joints; from < other->joints + other->joint_room;
-	     from++) {
-		struct joint *to;
+	int err = count_table__add_all(&counts->branches, &tally->branches) ?:
+			  count_table__add_all(&counts->runs, &tally->runs);
 
-		if (!from->count)
+	tally->branches.nr = tally->runs.nr = 0;
+	return err;
+}
+
+/* Much quicker than settling them, which then need be done only once for all threads. */
+int counts__add_joints(struct counts *counts, const struct counts *other, struct slice slice)
+{
+	size_t end = slice__end(slice, other->joint_room);
+
+	if (!other->nr_joints)
+		return 0;
+	if (!counts->cache || counts->cache->store != other->cache->store ||
+	    counts->nr_steps + other->nr_steps > UINT32_MAX) {
+		if (counts__settle(counts))
+			return -ENOMEM;
+		counts->cache = step_cache__get(other->cache);
+		/* They come in the order of their hashes, and with the same would all pile up in one place. */
+		counts->salt = MERGING_SALT;
+	}
+	counts->nr_steps += other->nr_steps;
+	for (size_t i = slice__start(slice, other->joint_room); i < end; i++) {
+		struct joint from = other->joints[i], *to;
+
+		if (!from.count || !from.instructions)
 			continue;
 		if (make_room(counts))
 			return -ENOMEM;
-		to = find_joint(counts->joints, counts->joint_room, *from);
+		to = find_joint(counts, from);
 		counts->nr_joints += !to->count;
-		*to = (struct joint){ from->source, from->target, from->step,
-				      to->count + from->count, from->instructions };
+		from.count += to->count;
+		*to = from;
 	}
-	counts->nr_steps += other->nr_steps;
-	drop_joints(other);
 	return 0;
 }
 
-int counts__merge(struct counts *counts, struct counts *other)
+int counts__move_settled(struct counts *counts, struct counts *other)
 {
-	int err = 0;
+	return count_table__move(&counts->branches, &other->branches) ?:
+		       count_table__move(&counts->runs, &other->runs);
+}
 
-	if (other->nr_joints && (!counts->cache || counts->cache->store != other->cache->store ||
-				 counts->nr_steps + other->nr_steps > UINT32_MAX)) {
-		err = counts__settle(counts);
-		counts->cache = step_cache__get(other->cache);
-	}
-	if (!err && other->nr_joints)
-		err = move_joints(counts, other);
-	if (!err)
-		err = count_table__move(&counts->branches, &other->branches);
-	return err ?: count_table__move(&counts->runs, &other->runs);
+void tally__free(struct tally *tally)
+{
+	array__free(&tally->branches);
+	array__free(&tally->runs);
 }
 
 void counts__free(struct counts *counts)

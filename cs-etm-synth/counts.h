@@ -17,16 +17,35 @@ struct counts {
 	/* Counted by the step, and not yet by the address. */
 	struct joint *joints;
 	size_t nr_joints, joint_room;
-	uint64_t nr_steps;
+	uint64_t nr_steps, salt;
 	struct step_cache *cache;
 };
+
+/* Counts that are only listed, which is quicker. A zeroed one is empty. */
+struct tally {
+	count_array branches, runs;
+};
+
+/* One of several equal parts. */
+struct slice {
+	unsigned int index, of;
+};
+
+static inline size_t slice__start(struct slice slice, size_t whole)
+{
+	return whole * slice.index / slice.of;
+}
+
+static inline size_t slice__end(struct slice slice, size_t whole)
+{
+	return whole * (slice.index + 1) / slice.of;
+}
 
 /* All return 0 or -ENOMEM. */
 
 /*
- * Counts the middle of each sequence in @batch: from the last taken branch of its first step that
- * has one, up to but without its very last taken branch. The ends are left to whoever knows what
- * lies beyond them.
+ * Counts the middle of each sequence in @batch: from its first taken branch up to, but without, its
+ * last. The ends are left to whoever knows what lies beyond them.
  */
 int counts__add_batch(struct counts *counts, const struct batch *batch);
 
@@ -35,12 +54,19 @@ int counts__subtract_sequence(struct counts *counts, const struct batch *batch,
 			      struct sequence sequence);
 int counts__subtract_batch(struct counts *counts, const struct batch *batch);
 
-/* Moves all the counts of @other into @counts. */
-int counts__merge(struct counts *counts, struct counts *other);
+/* Empties @tally. */
+int counts__add_tally(struct counts *counts, struct tally *tally);
+
+/* Adds a @slice of what @other has not settled. Several threads may do so at once, beside the next. */
+int counts__add_joints(struct counts *counts, const struct counts *other, struct slice slice);
+
+/* Moves the branches and runs of @other. */
+int counts__move_settled(struct counts *counts, struct counts *other);
 
 /* Brings all of @counts into its branches and runs. */
 int counts__settle(struct counts *counts);
 
 void counts__free(struct counts *counts);
+void tally__free(struct tally *tally);
 
 #endif

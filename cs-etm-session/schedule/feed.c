@@ -68,6 +68,7 @@ int feed__submit(struct feed *feed, struct dispatch *dispatch)
 	feed->nr_jobs++;
 	feed->submitted += job->size;
 	dispatch->bytes_out += max_u64(job->size, MIN_JOB_WEIGHT);
+	swap(job->tally, dispatch->pipeline->tally);
 	job__prepare(job, &feed->port);
 	workers__submit(dispatch->workers, &job->work, job__run);
 	return 0;

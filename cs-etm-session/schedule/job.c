@@ -25,7 +25,7 @@ static int draft_part(struct job *job, struct part *part, struct worker_tools *t
 int job__run(struct work *work, struct worker_tools *tools)
 {
 	struct job *job = container_of(work, struct job, work);
-	int err = job__read_parts(job, tools);
+	int err = counts__add_tally(&tools->counts, &job->tally) ?: job__read_parts(job, tools);
 
 	for (size_t i = 0; i < job->nr_parts && !err; i++)
 		err = draft_part(job, &job->parts.items[i], tools);
@@ -45,5 +45,6 @@ void job__delete(struct job *job)
 	}
 	array__free(&job->parts);
 	array__free(&job->port_frames);
+	tally__free(&job->tally);
 	free(job);
 }

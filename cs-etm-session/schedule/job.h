@@ -31,6 +31,7 @@ struct job {
 	byte_array port_frames;
 	uint64_t skipped;
 	int port_error;
+	struct tally tally; /* of earlier trace, for its worker to count */
 
 	ARRAY(struct part) parts; /* those past @nr_parts are spare */
 	size_t nr_parts;

@@ -40,8 +40,8 @@ static int add_readers(struct stream *stream)
 					   &stream->source.unit->synth))
 		return -ENOMEM;
 	if (opts->count)
-		counter__init(&stream->counter, &stream->queue, &pipeline->tools->counts,
-			      find_home);
+		counter__init(&stream->counter, &stream->queue, &pipeline->tally,
+			      &pipeline->tools->counts, find_home);
 	if (opts->follow_calls)
 		calls_reader__init(&stream->calls, &stream->queue, &pipeline->calls);
 	return 0;

@@ -18,6 +18,7 @@ struct pipeline {
 	struct synth synth;
 	struct sampling sampling;
 	struct calls calls;
+	struct tally tally; /* the counters', which the next job takes along */
 	struct spare_batches spare_batches;
 	struct outlet outlet;
 	struct cs_etm_totals totals;
