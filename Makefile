@@ -31,6 +31,8 @@ ALL_LDFLAGS := $(SANITIZERS) -Wl,--as-needed $(LDFLAGS)
 LIB_LAYERS := cs-etm-decoder cs-etm-synth cs-etm-session cs-etm-input
 LIB_SOURCES := $(sort $(wildcard $(LIB_LAYERS:=/*.c) $(LIB_LAYERS:=/*/*.c)))
 TOOL_SOURCES := $(sort $(wildcard cs-etm-tool/*.c cs-etm-tool/*/*.c))
+# A sanitizer must see libstdc++ from the start, or it dies at OpenCSD's first exception.
+TOOL_SOURCES := $(filter-out $(if $(SANITIZE),%/lazy-opencsd.c),$(TOOL_SOURCES))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/%.o)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(O)/%.o)
 
