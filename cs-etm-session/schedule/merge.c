@@ -290,12 +290,19 @@ static bool must_open(const struct merge *merge, uint64_t next_time, uint64_t un
 
 static int move(struct merge *merge, struct stream *stream)
 {
-	int err = cursor__move(&stream->cursor);
+	uint64_t ticks = stream->cursor.ticks;
+	enum cursor_state state;
 
-	if (err)
-		return err;
 	stream->waiting_bytes = 0;
-	if (plan_move(stream) == CURSOR_READY) {
+	/* Until its date changes, it stays the earliest. */
+	do {
+		int err = cursor__move(&stream->cursor);
+
+		if (err)
+			return err;
+		state = plan_move(stream);
+	} while (state == CURSOR_READY && stream->cursor.ticks == ticks);
+	if (state == CURSOR_READY) {
 		if (merge->ready.nr > 1)
 			replace_top(merge, stream);
 		return 0;
