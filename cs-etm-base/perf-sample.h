@@ -73,12 +73,14 @@ static inline uint64_t record_words(const struct perf_event_attr *attr, const vo
 		PERF_SAMPLE_IDENTIFIER,
 		0,
 	};
-	uint64_t known = 0;
+	const uint64_t in_both = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+				 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
 
 	*order = load_le32(record) == PERF_RECORD_SAMPLE ? sample : trailer;
-	for (const uint64_t *field = *order; *field; field++)
-		known |= *field;
-	return *order == sample || attr->sample_id_all ? attr->sample_type & known : 0;
+	if (*order == sample)
+		return attr->sample_type &
+		       (in_both | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD);
+	return attr->sample_id_all ? attr->sample_type & in_both : 0;
 }
 
 /* Where those fields start in @record; 0 if it is too short for them. */
@@ -112,16 +114,18 @@ static inline size_t record_field_offset(const struct perf_event_attr *attr, con
 static inline size_t record_id_offset(const struct perf_event_attr *attr, const void *record)
 {
 	struct perf_event_attr only_id;
-	uint64_t field = attr->sample_type & PERF_SAMPLE_IDENTIFIER ?: PERF_SAMPLE_ID;
 	uint64_t others = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 
+	if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
+		return load_le32(record) == PERF_RECORD_SAMPLE || attr->sample_id_all ?
+			       record_words_offset(record, PERF_SAMPLE_IDENTIFIER) :
+			       0;
 	/* Only the fields between the ID and its end of the record are the same in every event. */
 	if (load_le32(record) != PERF_RECORD_SAMPLE)
 		others = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
 	only_id.sample_id_all = attr->sample_id_all;
-	only_id.sample_type =
-		attr->sample_type & (field == PERF_SAMPLE_ID ? field | others : field);
-	return record_field_offset(&only_id, record, field);
+	only_id.sample_type = attr->sample_type & (PERF_SAMPLE_ID | others);
+	return record_field_offset(&only_id, record, PERF_SAMPLE_ID);
 }
 
 /* Reads the one-word fields of a sample, or another record's trailer. False if it is too short. */

@@ -8,9 +8,9 @@
 #define FEW_BYTES 256
 #define SYNC_POINT_SIZE 256 /* from an A-sync to the first range, with room to spare */
 
-bool engine_setup__is_native(const struct engine_setup *setup)
+bool engine_choice__is_native(enum cs_etm_engine choice, const struct cs_etm_unit *unit)
 {
-	return setup->choice == CS_ETM_ENGINE_NATIVE && native__applies(setup->unit);
+	return choice == CS_ETM_ENGINE_NATIVE && native__applies(unit);
 }
 
 int piece__add_ahead(struct piece *piece, const uint8_t *bytes, size_t size)

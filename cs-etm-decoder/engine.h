@@ -54,7 +54,12 @@ struct engine {
 };
 
 /* Whether the native engine gets the bytes. Only then are there drafts. */
-bool engine_setup__is_native(const struct engine_setup *setup);
+bool engine_choice__is_native(enum cs_etm_engine choice, const struct cs_etm_unit *unit);
+
+static inline bool engine_setup__is_native(const struct engine_setup *setup)
+{
+	return engine_choice__is_native(setup->choice, setup->unit);
+}
 
 /* Returns 0 or -ENOMEM. */
 int piece__add_ahead(struct piece *piece, const uint8_t *bytes, size_t size);

@@ -8,13 +8,13 @@ typedef uint8_t vector __attribute__((vector_size(FRAME_SIZE)));
 #ifdef __x86_64__
 #include <tmmintrin.h>
 
-#define VECTOR_CODE __attribute__((target("avx")))
+#define VECTOR_CODE __attribute__((target("ssse3")))
 #define MASK_BITS_PER_BYTE 1
 #define EVEN_BYTES 0x5555ull
 
 bool frames__have_vectors(void)
 {
-	return __builtin_cpu_supports("avx");
+	return __builtin_cpu_supports("ssse3");
 }
 
 static inline VECTOR_CODE vector shuffle(vector bytes, vector from)

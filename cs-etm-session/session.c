@@ -99,6 +99,7 @@ void cs_etm_session__delete(struct cs_etm_session *session)
 	workers__stop(&session->workers);
 	outlet__free(&session->pipeline.outlet);
 	merge__free(&session->merge);
+	outlet__recycle(&session->pipeline.outlet, sampling__exit(&session->pipeline.sampling));
 	spare_batches__free(&session->pipeline.spare_batches);
 	calls__free(&session->pipeline.calls);
 	tally__free(&session->pipeline.tally);

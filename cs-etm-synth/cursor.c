@@ -13,14 +13,15 @@ void cursor__add(struct cursor *cursor, struct batch *batch)
 
 struct batch *cursor__drop(struct cursor *cursor)
 {
-	struct batch *batch = cursor->kept;
+	struct batch *batch = cursor->oldest;
 
-	/* A reader may yet want the end of the oldest, but most often never does. */
-	if (batch)
-		queue__release(cursor->queue, batch);
-	cursor->kept = cursor->oldest;
-	if (cursor->oldest)
-		cursor->oldest = cursor->oldest->next;
+	cursor->oldest = batch->next;
+	/* A reader may yet want the end of its log, but most often never does. */
+	if (batch->log.nr) {
+		swap(batch, cursor->kept);
+		if (batch)
+			queue__release(cursor->queue, batch);
+	}
 	cursor->has_date = false;
 	cursor->packet = cursor->entry = cursor->stamp = cursor->count = cursor->stretch_end = 0;
 	return batch;
@@ -143,7 +144,7 @@ static bool has_cycles_waiting(const struct cursor *cursor)
 }
 
 /* Gives the queue the cycle counts that the cursor has come past. */
-static int pass_cycles(struct cursor *cursor)
+static int give_cycles(struct cursor *cursor)
 {
 	const struct batch *batch = cursor->oldest;
 	int err = 0;
@@ -163,6 +164,11 @@ static int pass_cycles(struct cursor *cursor)
 					batch, (struct sequence){ last->steps, cursor->entry }));
 	}
 	return err;
+}
+
+static inline int pass_cycles(struct cursor *cursor)
+{
+	return unlikely(has_cycles_waiting(cursor)) ? give_cycles(cursor) : 0;
 }
 
 /* Plans how far to go in a sequence. Returns the entry whose date is the move's. */
@@ -236,14 +242,9 @@ static int move_in_sequence(struct cursor *cursor, uint32_t end)
 	return err;
 }
 
-static int move(struct cursor *cursor)
+static int take_packet(struct cursor *cursor, const struct packet *packet)
 {
-	const struct packet *packet = &cursor->oldest->packets.items[cursor->packet];
-
-	cursor->queue->ticks = cursor->ticks;
-	if (packet->type == PACKET_SEQUENCE)
-		return move_in_sequence(cursor, packet->sequence.end);
-	if (ends_stretch(cursor, packet)) {
+	if (cursor->dated && ends_stretch(cursor, packet)) {
 		cursor->passed_ticks = 0;
 		cursor->has_date = false;
 	}
@@ -251,9 +252,31 @@ static int move(struct cursor *cursor)
 	return queue__take(cursor->queue, packet);
 }
 
+/* The next packet, if it can join the move that has been made; otherwise NULL. */
+static const struct packet *follower(const struct cursor *cursor)
+{
+	const struct batch *batch = cursor->oldest;
+	const struct packet *packet = batch->packets.items + cursor->packet;
+
+	if (cursor->packet == batch->packets.nr || packet->type == PACKET_SEQUENCE)
+		return NULL;
+	return cursor->dated && needs_date(cursor, packet) ? NULL : packet;
+}
+
 int cursor__move(struct cursor *cursor)
 {
-	int err = has_cycles_waiting(cursor) ? 0 : move(cursor);
+	const struct packet *packet = cursor->oldest->packets.items + cursor->packet;
+	int err;
 
-	return err ?: pass_cycles(cursor);
+	if (has_cycles_waiting(cursor))
+		return give_cycles(cursor);
+	cursor->queue->ticks = cursor->ticks;
+	err = packet->type == PACKET_SEQUENCE ? move_in_sequence(cursor, packet->sequence.end) :
+						take_packet(cursor, packet);
+	while (!err && !(err = pass_cycles(cursor)) && (packet = follower(cursor))) {
+		if (cursor->dated)
+			pass_stamps(cursor, cursor->entry);
+		err = take_packet(cursor, packet);
+	}
+	return err;
 }

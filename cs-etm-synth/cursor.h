@@ -35,7 +35,7 @@ struct cursor {
 
 void cursor__add(struct cursor *cursor, struct batch *batch);
 
-/* Moves on from the oldest batch, but keeps it for now. Returns the one kept before, or NULL. */
+/* Moves on from the oldest batch, which it may keep for now. Returns one that is free, or NULL. */
 struct batch *cursor__drop(struct cursor *cursor);
 
 /* Plans the next move. */

@@ -484,23 +484,34 @@ int sampler__init(struct sampler *sampler, struct queue *queue, struct sampling 
 	return branch_ring__init(&sampler->ring, queue->synth->opts.branch_depth);
 }
 
-void sampler__exit(struct sampler *sampler)
+struct batch *sampler__exit(struct sampler *sampler, struct batch *kept)
 {
 	struct last_sample *last = sampler->shared ? &sampler->shared->last : NULL;
 
 	if (last && last->holder == sampler) {
 		last->holder = NULL;
-		last->sample.nr_branches = branch_ring__settle(&sampler->ring);
-		last->sample.branches = memcpy(last->branches, branch_ring__entries(&sampler->ring),
-					       last->sample.nr_branches * sizeof(*last->branches));
+		swap(last->ring, sampler->ring);
+		swap(last->batch, kept);
 	}
 	branch_ring__exit(&sampler->ring);
+	return kept;
 }
 
 int sampling__finish(struct sampling *sampling, struct synth *synth)
 {
-	struct cs_etm_sample sample = sampling->last.sample;
+	struct last_sample *last = &sampling->last;
+	struct cs_etm_sample sample = last->sample;
 
-	sampling->last.sample.period = 0;
-	return sample.period ? synth__deliver(synth, &sampling->last.owner, &sample) : 0;
+	if (!sample.period)
+		return 0;
+	last->sample.period = 0;
+	sample.nr_branches = branch_ring__settle(&last->ring);
+	sample.branches = branch_ring__entries(&last->ring);
+	return synth__deliver(synth, &last->owner, &sample);
+}
+
+struct batch *sampling__exit(struct sampling *sampling)
+{
+	branch_ring__exit(&sampling->last.ring);
+	return sampling->last.batch;
 }

@@ -10,8 +10,9 @@
 struct last_sample {
 	struct cs_etm_sample sample;
 	struct owner owner;
-	struct sampler *holder; /* whose ring has its branches, until they are copied here */
-	struct cs_etm_branch branches[CS_ETM_MAX_BRANCHES];
+	struct sampler *holder; /* whose ring has its branches, until that is moved here */
+	struct branch_ring ring;
+	struct batch *batch; /* that @ring may need */
 	uint64_t callchain[2 * CS_ETM_MAX_CALLCHAIN];
 };
 
@@ -38,10 +39,16 @@ struct sampler {
 int sampler__init(struct sampler *sampler, struct queue *queue, struct sampling *shared,
 		  struct synth_cpu *cpu);
 
-/* The queue must have released its batches. A zeroed one may be given. */
-void sampler__exit(struct sampler *sampler);
+/*
+ * The queue must have released its batches, but for @kept. Returns that, or another in its place;
+ * either may be NULL. A zeroed sampler may be given.
+ */
+struct batch *sampler__exit(struct sampler *sampler, struct batch *kept);
 
 /* The trace has ended for good, and every sampler has gone. Returns as synth__deliver() does. */
 int sampling__finish(struct sampling *sampling, struct synth *synth);
+
+/* Returns the batch that it has kept, or NULL. */
+struct batch *sampling__exit(struct sampling *sampling);
 
 #endif

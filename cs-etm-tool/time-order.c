@@ -13,7 +13,7 @@ struct held_record {
 
 struct replay {
 	struct cs_etm_session *session;
-	bool with_samples;
+	wants_record_fn *wants;
 	cs_etm_record_fn visit;
 	void *context;
 	ARRAY(struct held_record) held;
@@ -32,8 +32,11 @@ static int compare_held(const void *left, const void *right)
 
 static int replay__visit(struct replay *replay, const struct cs_etm_record *record)
 {
-	return cs_etm_session__advance(replay->session, record->bytes) ?:
-		       replay->visit(replay->context, record);
+	int result = cs_etm_session__advance(replay->session, record->bytes);
+
+	if (result || !replay->wants(replay->context, record->type))
+		return result;
+	return replay->visit(replay->context, record);
 }
 
 static int replay__catch_up(struct replay *replay)
@@ -125,23 +128,24 @@ static int replay__take(void *context, const struct cs_etm_record *record)
 	struct replay *replay = context;
 	uint64_t time;
 
-	if (record->type == PERF_RECORD_SAMPLE && !replay->with_samples)
-		return 0;
 	if (record->type == PERF_RECORD_FINISHED_ROUND) {
 		int error = replay__catch_up(replay) ?: replay__end_round(replay);
 
 		return error ?: replay__deliver(replay, record);
 	}
 	time = cs_etm_session__record_time(replay->session, record->bytes);
-	return time ? replay__hold(replay, record, time) : replay__deliver(replay, record);
+	if (replay->wants(replay->context, record->type))
+		return time ? replay__hold(replay, record, time) : replay__deliver(replay, record);
+	/* Where records have no times, the session tells the time by counting them. */
+	return time || record->type == PERF_RECORD_SAMPLE ? 0 : replay__deliver(replay, record);
 }
 
-int decoding__replay(struct decoding *decoding, bool with_samples, cs_etm_record_fn visit,
+int decoding__replay(struct decoding *decoding, wants_record_fn *wants, cs_etm_record_fn visit,
 		     void *context)
 {
 	struct replay replay = {
 		.session = decoding->session,
-		.with_samples = with_samples,
+		.wants = wants,
 		.visit = visit,
 		.context = context,
 	};

@@ -5,11 +5,13 @@
 
 #include "cs-etm-tool/decoding.h"
 
+typedef bool wants_record_fn(void *context, uint32_t type);
+
 /*
- * Visits the records in time order where they have times, and otherwise in file order, advancing
+ * Visits the wanted records in time order where they have times, and otherwise in file order, advancing
  * the session to each first. Returns what stopped the walk, unreported.
  */
-int decoding__replay(struct decoding *decoding, bool with_samples, cs_etm_record_fn visit,
+int decoding__replay(struct decoding *decoding, wants_record_fn *wants, cs_etm_record_fn visit,
 		     void *context);
 
 #endif

@@ -120,12 +120,11 @@ static int split(struct job *job, struct worker_tools *tools)
 bool part__can_draft(const struct part *part, const struct job *job,
 		     const struct worker_tools *tools, struct source *source)
 {
-	if (tools->opts->engine != CS_ETM_ENGINE_NATIVE || part->barrier ||
-	    part->id == INHERITED_ID ||
+	if (part->barrier || part->id == INHERITED_ID ||
 	    (part->id == NULL_TRACE_ID && job->fragment->framing != FRAMING_NONE))
 		return false;
 	return source__init(source, tools->machine, job->fragment, part->id, tools->may_open) &&
-	       native__applies(&source->unit->info);
+	       engine_choice__is_native(tools->opts->engine, &source->unit->info);
 }
 
 /* Adds the bytes that the deframer has sorted to the @nr parts in @open, and drops all others. */

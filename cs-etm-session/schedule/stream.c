@@ -11,10 +11,9 @@
 size_t pipeline__job_size(const struct pipeline *pipeline)
 {
 	const struct unit *unit = pipeline->machine->units.all.items;
-	bool native =
-		pipeline->synth.opts.engine == CS_ETM_ENGINE_NATIVE && native__applies(&unit->info);
 
-	return native ? JOB_SIZE : JOB_SIZE / 8;
+	return engine_choice__is_native(pipeline->synth.opts.engine, &unit->info) ? JOB_SIZE :
+										    JOB_SIZE / 8;
 }
 
 static int find_home(struct queue *queue, uint32_t *view, uint64_t *address)
@@ -65,13 +64,15 @@ int stream__init(struct stream *stream, struct pipeline *pipeline, const struct 
 
 void stream__exit(struct stream *stream)
 {
+	struct outlet *outlet = &stream->pipeline->outlet;
+
 	stream->source.unit->info.instructions += stream->queue.instructions;
 	stream->pipeline->totals.instructions += stream->queue.instructions;
 	stream->pipeline->totals.doubtful_instructions += stream->queue.doubtful_instructions;
-	while (stream->cursor.kept || stream->cursor.oldest)
-		outlet__recycle(&stream->pipeline->outlet, cursor__drop(&stream->cursor));
+	while (stream->cursor.oldest)
+		outlet__recycle(outlet, cursor__drop(&stream->cursor));
 	engine__exit(&stream->engine);
-	sampler__exit(&stream->sampler);
+	outlet__recycle(outlet, sampler__exit(&stream->sampler, stream->cursor.kept));
 	calls_reader__exit(&stream->calls);
 }
 

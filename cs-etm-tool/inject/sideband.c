@@ -3,9 +3,10 @@
 
 #define WORD sizeof(uint64_t)
 
-static bool is_kept(uint32_t type, bool strip)
+bool sideband__keeps(uint32_t type, bool strip)
 {
 	switch (type) {
+	case PERF_RECORD_SAMPLE:
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return !strip;
@@ -48,8 +49,6 @@ int sideband__copy(const struct cs_etm_record *record, bool strip, const struct 
 	size_t body = record->size - sizeof(*old), size;
 	uint64_t id, words[PERF_MAX_RECORD_SIZE / WORD + 1], *out = words;
 
-	if (!is_kept(record->type, strip))
-		return 0;
 	/* llvm-profgen takes a program's first mapping for its code. */
 	if (is_data_mapping(old) && (strip || !header->has_data_addresses))
 		return 0;

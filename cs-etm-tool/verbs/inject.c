@@ -125,6 +125,14 @@ static int write_records(void *context, const void *records, size_t size)
 	return writer__error(&inject->writer) ? ALREADY_REPORTED : 0;
 }
 
+static bool wants_record(void *context, uint32_t type)
+{
+	const struct inject *inject = context;
+
+	return sideband__keeps(type, inject->strip) ||
+	       (type == PERF_RECORD_SAMPLE && inject->history.session);
+}
+
 static int copy_record(void *context, const struct cs_etm_record *record)
 {
 	struct inject *inject = context;
@@ -158,11 +166,10 @@ static int inject__log_packets(struct inject *inject)
 static int inject__write(struct inject *inject)
 {
 	struct decoding *decoding = &inject->decoding;
-	bool with_samples = !inject->strip || inject->history.session;
 	int error;
 
 	header__begin(&inject->header, &inject->writer);
-	error = decoding__replay(decoding, with_samples, copy_record, inject);
+	error = decoding__replay(decoding, wants_record, copy_record, inject);
 	error = decoding__check(decoding, error) ?: decoding__flush(decoding);
 	if (error)
 		return error;
