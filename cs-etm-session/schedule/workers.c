@@ -25,6 +25,7 @@ int workers__init(struct workers *workers, unsigned int nr, const struct worker_
 	workers->each[0].tools.may_open = true;
 	workers->nr = nr;
 	workers->nr_started = 1;
+	workers->timing_cost = tools->opts->times_jobs ? thread_cpu_time__cost() : 0;
 	pthread_mutex_init(&workers->lock, NULL);
 	pthread_cond_init(&workers->work_came, NULL);
 	pthread_cond_init(&workers->work_done, NULL);
@@ -100,7 +101,7 @@ static void run_queued(struct worker *worker, const struct work *wanted)
 	while (workers->first_queued && !workers->quitting &&
 	       (!wanted || (!work__is_done(wanted) && !workers->stalled)));
 	if (timed)
-		workers->time += thread_cpu_time() - began;
+		workers->time += thread_cpu_time() - began + workers->timing_cost;
 }
 
 static void *serve(void *argument)

@@ -29,6 +29,7 @@ struct workers {
 	atomic_uint nr_queued, nr_stalled;
 	atomic_uint nr_running;
 	_Atomic uint64_t time; /* nanoseconds of CPU time in work, if the options ask for it */
+	uint64_t timing_cost;  /* which is no part of the session's own time */
 	bool quitting;
 };
 
