@@ -50,6 +50,18 @@ static inline int array__grow(void *items, size_t *room, size_t wanted, size_t i
 		failed_;                                             \
 	})
 
+/* Moves all the items of @other, of the same type, to the end, and frees it. Returns 0 or -ENOMEM. */
+#define array__absorb(array, other)                                                  \
+	({                                                                           \
+		int result_ = 0;                                                     \
+		if ((array)->nr)                                                     \
+			result_ = array__append(array, (other)->items, (other)->nr); \
+		else                                                                 \
+			swap(*(array), *(other));                                    \
+		array__free(other);                                                  \
+		result_;                                                             \
+	})
+
 #define array__last(array) (&(array)->items[(array)->nr - 1])
 
 #define array__sort(array, compare)                                          \

@@ -263,6 +263,7 @@ void cs_etm_recording__close(struct cs_etm_recording *recording)
 		free(*warning);
 	for (size_t i = 0; i < ARRAY_SIZE(recording->features); i++)
 		free(recording->features[i].bytes);
+	islands__free(&recording->islands);
 	array__free(&recording->pipe.bytes);
 	array__free(&recording->fds);
 	array__free(&recording->events);

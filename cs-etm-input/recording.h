@@ -12,6 +12,7 @@
 
 #include "cs-etm-base/array.h"
 #include "cs-etm-base/map.h"
+#include "cs-etm-input/perf-data/islands.h"
 #include "cs-etm-input/perf-data/pipe.h"
 
 struct byte_range {
@@ -51,6 +52,7 @@ struct cs_etm_recording {
 
 	struct byte_range file; /* perf.data, or the copy of a pipe */
 	struct record_range records;
+	struct islands islands; /* of the records */
 	/* If it is live: the pipe whose header was read. The records of that are the added ones. */
 	struct pipe_window pipe;
 	int pipe_fd;

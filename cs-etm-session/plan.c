@@ -89,6 +89,44 @@ static int check_decodable(struct cs_etm_session *session)
 	return -EBADMSG;
 }
 
+struct ring_plans {
+	const struct machine *machine;
+	bool last;
+	fragment_array *slices;
+};
+
+static int plan_slice(void *context, struct slice slice)
+{
+	const struct ring_plans *plans = context;
+	const struct rings *rings = &plans->machine->rings;
+	bool raw = plans->machine->units.all.items[0].info.protocol == CS_ETM_PROTOCOL_ETE;
+	int err = 0;
+
+	slice_for_each(i, slice, rings->all.nr)
+		err = err   ?:
+			      ring__plan(rings->all.items[i], plans->last, raw,
+					 &plans->slices[slice.index]);
+	return err;
+}
+
+/* Adds the new fragments to the backlog. That takes a read for each that a TRBE has padded. */
+static int plan_rings(struct cs_etm_session *session, bool last)
+{
+	unsigned int nr = session->workers.nr_started;
+	struct ring_plans plans = { &session->machine, last, calloc(nr, sizeof(fragment_array)) };
+	int err;
+
+	if (!plans.slices)
+		return -ENOMEM;
+	array_for_each(ring, &session->machine.rings.all)
+		ring__sort(*ring);
+	err = workers__share(&session->workers, nr, plan_slice, &plans);
+	for (fragment_array *slice = plans.slices; slice < plans.slices + nr; slice++)
+		err = array__absorb(&session->backlog.held, slice) ?: err;
+	free(plans.slices);
+	return err;
+}
+
 /* Hands the merge the fragments up to @horizon. */
 static int extend_plan(struct cs_etm_session *session, uint64_t horizon, bool last)
 {
@@ -97,8 +135,9 @@ static int extend_plan(struct cs_etm_session *session, uint64_t horizon, bool la
 
 	if (!session->pipeline.totals.aux_bytes && (!last || !session->machine.units.all.nr))
 		return 0;
-	err = check_decodable(session) ?:
-		      backlog__take(&session->backlog, &session->machine, horizon, last, &due);
+	workers__expect(&session->workers, session->pipeline.totals.aux_bytes / JOB_SIZE);
+	err = check_decodable(session) ?: plan_rings(session, last);
+	err = err ?: backlog__take(&session->backlog, &session->machine, horizon, &due);
 	err = err ?: merge__add(&session->merge, &due, last);
 	if (!err)
 		err = patches__survey(&session->machine, &due, session->workers.nr);

@@ -275,8 +275,6 @@ int counts__add_tally(struct counts *counts, struct tally *tally)
 /* Much quicker than settling them, which then need be done only once for all threads. */
 int counts__add_joints(struct counts *counts, const struct counts *other, struct slice slice)
 {
-	size_t end = slice__end(slice, other->joint_room);
-
 	if (!other->nr_joints)
 		return 0;
 	if (!counts->cache || counts->cache->store != other->cache->store ||
@@ -288,7 +286,7 @@ int counts__add_joints(struct counts *counts, const struct counts *other, struct
 		counts->salt = MERGING_SALT;
 	}
 	counts->nr_steps += other->nr_steps;
-	for (size_t i = slice__start(slice, other->joint_room); i < end; i++) {
+	slice_for_each(i, slice, other->joint_room) {
 		struct joint from = other->joints[i], *to;
 
 		if (!from.count || !from.instructions)

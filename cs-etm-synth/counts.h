@@ -3,6 +3,7 @@
 #ifndef CS_ETM_SYNTH_COUNTS_H
 #define CS_ETM_SYNTH_COUNTS_H
 
+#include "cs-etm-base/slice.h"
 #include "cs-etm-decoder/sequence.h"
 #include "cs-etm-synth/count-table.h"
 
@@ -25,21 +26,6 @@ struct counts {
 struct tally {
 	count_array branches, runs;
 };
-
-/* One of several equal parts. */
-struct slice {
-	unsigned int index, of;
-};
-
-static inline size_t slice__start(struct slice slice, size_t whole)
-{
-	return whole * slice.index / slice.of;
-}
-
-static inline size_t slice__end(struct slice slice, size_t whole)
-{
-	return whole * (slice.index + 1) / slice.of;
-}
 
 /* All return 0 or -ENOMEM. */
 

@@ -8,7 +8,7 @@
 #include "cs-etm-input/perf-data/unpacker.h"
 
 /* Reads start small, as the next payload may be near, and double while there is none. */
-#define FIRST_READ 1024
+#define FIRST_READ MAX_ISLAND_SIZE
 #define WINDOW_SIZE (256 << 10)
 
 #define HEADER_SIZE sizeof(struct perf_event_header)
@@ -20,9 +20,10 @@ struct walk {
 	cs_etm_record_fn visit;
 	void *context;
 	struct unpacker *unpacker;
-	int error;	     /* from reading */
-	uint64_t at;	     /* the next record's offset */
-	uint64_t start, end; /* the offsets that @window holds */
+	struct islands *islands; /* or NULL */
+	int error;		 /* from reading */
+	uint64_t at;		 /* the next record's offset */
+	uint64_t start, end;	 /* the offsets that @window holds */
 	size_t next_read;
 	_Alignas(uint64_t) uint8_t window[WINDOW_SIZE];
 	_Alignas(uint64_t) uint8_t scratch[UINT16_MAX + 1];
@@ -42,8 +43,23 @@ static uint64_t walk__count(struct walk *walk, uint64_t size)
 	return got < 0 ? 0 : got;
 }
 
+/* Moves the window on, to hold at least the next @size bytes, which there are. */
+static int walk__fill(struct walk *walk, size_t size)
+{
+	walk->next_read =
+		walk->at > walk->end ? FIRST_READ : min_u64(2 * walk->next_read, WINDOW_SIZE);
+	walk->start = walk->end = walk->at;
+	if (walk->islands)
+		walk->end += islands__recall(walk->islands, walk->at, walk->window);
+	if (walk->at + size <= walk->end)
+		return 0;
+	size = walk__count(walk, max_u64(size, walk->next_read));
+	walk->end = walk->at + size;
+	return spool__read(walk->recording, walk->records->bytes.fd, walk->window, size, walk->at);
+}
+
 /* The next @size bytes. NULL if the records end before them, or on an error. */
-static const uint8_t *walk__peek(struct walk *walk, size_t size)
+static inline const uint8_t *walk__peek(struct walk *walk, size_t size)
 {
 	if (likely(walk->at + size <= walk->end))
 		return walk->window + (walk->at - walk->start);
@@ -51,13 +67,7 @@ static const uint8_t *walk__peek(struct walk *walk, size_t size)
 		return NULL;
 	if (walk->records->pipe)
 		return pipe_window__at(walk->records->pipe, walk->at);
-	walk->next_read =
-		walk->at > walk->end ? FIRST_READ : min_u64(2 * walk->next_read, WINDOW_SIZE);
-	size = walk__count(walk, max_u64(size, walk->next_read));
-	walk->start = walk->at;
-	walk->end = walk->at + size;
-	walk->error =
-		spool__read(walk->recording, walk->records->bytes.fd, walk->window, size, walk->at);
+	walk->error = walk__fill(walk, size);
 	return walk->error ? NULL : walk->window;
 }
 
@@ -127,6 +137,9 @@ static bool walk__pass(struct walk *walk, struct cs_etm_record *record)
 		record->aux_bytes = pipe_window__at(walk->records->pipe, record->aux_offset);
 	else
 		record->aux_fd = walk->records->bytes.fd;
+	if (walk->islands && walk->at + whole > walk->end)
+		islands__keep(walk->islands, walk->start, walk->window,
+			      record->aux_offset - walk->start);
 	walk->at += whole;
 	return true;
 }
@@ -171,6 +184,8 @@ int walk_records(struct cs_etm_recording *recording, const struct record_range *
 	walk->visit = visit;
 	walk->context = context;
 	walk->at = records->bytes.start;
+	if (records == &recording->records && !records->pipe)
+		walk->islands = &recording->islands;
 
 	while (!result && walk__peek(walk, 1))
 		result = walk__step(walk);

@@ -61,16 +61,13 @@ uint64_t backlog__find_horizon(const struct records *records, uint64_t known)
 	return min_u64(known, first_unknown - !!first_unknown);
 }
 
-int backlog__take(struct backlog *backlog, struct machine *machine, uint64_t horizon, bool last,
+int backlog__take(struct backlog *backlog, const struct machine *machine, uint64_t horizon,
 		  fragment_array *due)
 {
-	bool raw = machine->units.all.items[0].info.protocol == CS_ETM_PROTOCOL_ETE;
 	fragment_array *held = &backlog->held, rest = {};
-	int err = rings__plan(&machine->rings, last, raw, held);
 	size_t nr_due;
+	int err = 0;
 
-	if (err)
-		return err;
 	array__sort(held, machine->clock.kind == CS_ETM_CLOCK_NONE ? by_end : by_begin);
 	nr_due = array__count_leading(fragment, held, opening_time(machine, fragment) <= horizon);
 	for (size_t i = nr_due; i < held->nr && !err; i++)

@@ -22,10 +22,10 @@ struct backlog {
 uint64_t backlog__find_horizon(const struct records *records, uint64_t known);
 
 /*
- * Plans the new fragments (see rings__plan()), and gives those up to @horizon to an empty @due, in
- * the order in which they are to be opened. Returns 0 or -ENOMEM.
+ * Gives the held fragments up to @horizon to an empty @due, in the order in which they are to be
+ * opened. Returns 0 or -ENOMEM.
  */
-int backlog__take(struct backlog *backlog, struct machine *machine, uint64_t horizon, bool last,
+int backlog__take(struct backlog *backlog, const struct machine *machine, uint64_t horizon,
 		  fragment_array *due);
 
 /* Frees the trace and the turns that only fragments outside it and @in_use could need. */

@@ -112,7 +112,7 @@ static int plan_unnamed(struct ring *ring, size_t index, fragment_array *plan)
 	return plan_fragment(&hole, plan);
 }
 
-static int plan_buffers(struct rings *rings, struct ring *ring, bool raw, fragment_array *plan)
+static int plan_buffers(struct ring *ring, bool raw, fragment_array *plan)
 {
 	int err = 0;
 
@@ -122,7 +122,8 @@ static int plan_buffers(struct rings *rings, struct ring *ring, bool raw, fragme
 					     .offset = buffer->offset,
 					     .size = buffer->size,
 					     .time = UINT64_MAX,
-					     .serial = rings->nr_fragments + buffer->file_offset,
+					     .serial = ring->rings->nr_fragments +
+						       buffer->file_offset,
 					     .pid = -1,
 					     .tid = ring->tid,
 					     .cpu = ring->cpu,
@@ -171,16 +172,9 @@ static int plan_fragments(struct ring *ring, bool last, fragment_array *plan)
 	return err || !last ? err : plan_unnamed(ring, ring->fragments.nr, plan);
 }
 
-int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan)
+int ring__plan(struct ring *ring, bool last, bool raw, fragment_array *plan)
 {
-	int err = 0;
-
-	array_for_each(ring, &rings->all) {
-		ring__sort(*ring);
-		if ((*ring)->fragments.nr)
-			err = err ?: plan_fragments(*ring, last, plan);
-		else if (last)
-			err = err ?: plan_buffers(rings, *ring, raw, plan);
-	}
-	return err;
+	if (ring->fragments.nr)
+		return plan_fragments(ring, last, plan);
+	return last ? plan_buffers(ring, raw, plan) : 0;
 }

@@ -95,11 +95,12 @@ int32_t rings__cpu_of_event(const struct rings *rings, uint64_t id);
 struct ring *rings__of_record(struct rings *rings, uint64_t id, int32_t cpu, int32_t tid);
 
 /*
- * Appends to @plan the fragments that are not planned yet, cut to the bytes that are there. Unless
- * @last is set, those wait whose bytes may still come. Trace whose AUX record was lost is planned
- * too. A ring with no AUX record gives its buffers, as raw trace if @raw is set.
+ * Appends to @plan the fragments of a sorted @ring that are not planned yet, cut to the bytes that are
+ * there. Unless @last is set, those wait whose bytes may still come. Trace whose AUX record was lost is
+ * planned too. A ring with no AUX record gives its buffers, as raw trace if @raw is set. Each ring
+ * may be planned on another thread.
  */
-int rings__plan(struct rings *rings, bool last, bool raw, fragment_array *plan);
+int ring__plan(struct ring *ring, bool last, bool raw, fragment_array *plan);
 
 /*
  * Readies a @fragment of a sorted ring for reading, with no byte before @first: settles its

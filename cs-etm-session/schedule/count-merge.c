@@ -8,40 +8,31 @@
 #define NO_BINARY UINT32_MAX
 
 struct merger {
-	struct work work;
-	struct slice slice;
-	struct counts counts;
-	struct merger *other; /* whose counts it reads next */
 	struct workers *workers;
+	struct counts *slices; /* in the end the first has all */
+	unsigned int nr, apart;
 };
 
-static struct merger *merger_of(struct work *work)
+static int settle_slice(void *context, struct slice slice)
 {
-	return container_of(work, struct merger, work);
-}
-
-static int settle_slice(struct work *work, struct worker_tools *tools)
-{
-	struct merger *merger = merger_of(work);
+	const struct merger *merger = context;
+	struct counts *ours = &merger->slices[slice.index];
+	struct worker *each = merger->workers->each;
 	int err = 0;
 
-	(void)tools;
-	for (unsigned int i = 0; i < merger->workers->nr && !err; i++) {
-		struct counts *theirs = &merger->workers->each[i].tools.counts;
-
-		err = counts__add_joints(&merger->counts, theirs, merger->slice);
-		if (!err && i % merger->slice.of == merger->slice.index)
-			err = counts__move_settled(&merger->counts, theirs);
-	}
-	return err ?: counts__settle(&merger->counts);
+	for (size_t i = 0; i < merger->workers->nr && !err; i++)
+		err = counts__add_joints(ours, &each[i].tools.counts, slice);
+	slice_for_each(i, slice, merger->workers->nr)
+		err = err ?: counts__move_settled(ours, &each[i].tools.counts);
+	return err ?: counts__settle(ours);
 }
 
-static int absorb_other(struct work *work, struct worker_tools *tools)
+static int merge_pair(void *context, struct slice pair)
 {
-	struct merger *merger = merger_of(work);
+	const struct merger *merger = context;
+	struct counts *first = &merger->slices[(size_t)2 * merger->apart * pair.index];
 
-	(void)tools;
-	return merger->other ? counts__move_settled(&merger->counts, &merger->other->counts) : 0;
+	return counts__move_settled(first, first + merger->apart);
 }
 
 /* Turns @address into an offset, and returns the binary's index. */
@@ -57,7 +48,7 @@ static uint32_t locate(const struct machine *machine, uint32_t view, uint64_t *a
 
 static void locate_entries(const struct machine *machine, count_array *entries, struct slice slice)
 {
-	for (size_t i = slice__start(slice, entries->nr); i < slice__end(slice, entries->nr); i++) {
+	slice_for_each(i, slice, entries->nr) {
 		struct count_key *key = &entries->items[i].key;
 		uint32_t from = locate(machine, (uint32_t)key->views, &key->from);
 		uint32_t to = locate(machine, key->views >> 32, &key->to);
@@ -66,72 +57,49 @@ static void locate_entries(const struct machine *machine, count_array *entries, 
 	}
 }
 
-static int locate_slice(struct work *work, struct worker_tools *tools)
+static int locate_slice(void *context, struct slice slice)
 {
-	struct merger *merger = merger_of(work);
+	const struct merger *merger = context;
+	struct worker *each = merger->workers->each;
 
-	locate_entries(tools->machine, &merger->other->counts.runs.entries, merger->slice);
-	locate_entries(tools->machine, &merger->other->counts.branches.entries, merger->slice);
-	/* Giving memory back takes time too. */
-	for (size_t i = merger->slice.index; i < merger->workers->nr; i += merger->slice.of)
-		counts__free(&merger->workers->each[i].tools.counts);
+	locate_entries(each->tools.machine, &merger->slices->runs.entries, slice);
+	locate_entries(each->tools.machine, &merger->slices->branches.entries, slice);
+	slice_for_each(i, slice, merger->workers->nr)
+		counts__free(&each[i].tools.counts);
 	return 0;
 }
 
-/* Has every @stride'th merger do @run. */
-static int run_round(struct merger *mergers, size_t stride, work_fn *run)
+static int merger__run(struct merger *merger)
 {
-	int err = 0;
+	int err = workers__share(merger->workers, merger->nr, settle_slice, merger);
 
-	for (size_t i = 0; i < mergers->slice.of; i += stride)
-		workers__submit(mergers->workers, &mergers[i].work, run);
-	for (size_t i = 0; i < mergers->slice.of; i += stride)
-		err = workers__finish(mergers->workers, &mergers[i].work) ?: err;
-	return err;
-}
+	for (merger->apart = 1; merger->apart < merger->nr && !err; merger->apart *= 2) {
+		unsigned int nr_pairs = (merger->nr + merger->apart - 1) / (2 * merger->apart);
 
-static int run_rounds(struct merger *mergers, size_t nr)
-{
-	int err = run_round(mergers, 1, settle_slice);
-
-	for (size_t apart = 1; apart < nr && !err; apart *= 2) {
-		for (size_t i = 0; i < nr; i++)
-			mergers[i].other = i + apart < nr ? &mergers[i + apart] : NULL;
-		err = run_round(mergers, 2 * apart, absorb_other);
+		err = workers__share(merger->workers, nr_pairs, merge_pair, merger);
 	}
-	for (size_t i = 0; i < nr; i++)
-		mergers[i].other = mergers;
-	return err ?: run_round(mergers, 1, locate_slice);
-}
-
-static int move_entries(count_array *to, count_array *from)
-{
-	if (to->nr)
-		return array__append(to, from->items, from->nr);
-	swap(*to, *from);
-	return 0;
+	return err ?: workers__share(merger->workers, merger->nr, locate_slice, merger);
 }
 
 int workers__merge_counts(struct workers *workers, struct tally *rest, struct tally *located)
 {
 	unsigned int nr = workers->nr_started;
-	struct merger *mergers = calloc(nr, sizeof(*mergers));
+	struct counts *slices = calloc(nr, sizeof(*slices));
 	int err;
 
-	if (!mergers)
+	if (!slices)
 		return -ENOMEM;
-	for (unsigned int i = 0; i < nr; i++)
-		mergers[i] = (struct merger){ .slice = { i, nr }, .workers = workers };
 	/* A slice that is the whole need not be copied. */
 	if (nr == 1)
-		swap(mergers->counts, workers->each->tools.counts);
-	err = counts__add_tally(&mergers->counts, rest) ?: run_rounds(mergers, nr);
+		swap(*slices, workers->each->tools.counts);
+	err = counts__add_tally(slices, rest) ?:
+		      merger__run(&(struct merger){ workers, slices, nr, 0 });
 	if (!err)
-		err = move_entries(&located->runs, &mergers->counts.runs.entries) ?:
-			      move_entries(&located->branches, &mergers->counts.branches.entries);
+		err = array__absorb(&located->runs, &slices->runs.entries) ?:
+			      array__absorb(&located->branches, &slices->branches.entries);
 	for (unsigned int i = 0; i < nr; i++)
-		counts__free(&mergers[i].counts);
-	free(mergers);
+		counts__free(&slices[i]);
+	free(slices);
 	return err;
 }
 

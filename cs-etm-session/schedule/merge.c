@@ -26,22 +26,16 @@ static const struct machine *machine_of(const struct merge *merge)
 int merge__add(struct merge *merge, const fragment_array *fragments, bool last)
 {
 	size_t kept = 0;
-	uint64_t bytes = 0;
 
 	for (size_t i = merge->nr_opened; i < merge->plan.nr; i++)
 		merge->plan.items[kept++] = merge->plan.items[i];
 	merge->plan.nr = kept;
 	merge->nr_opened = 0;
-	if (array__reserve(&merge->plan, fragments->nr))
+	if (array__append(&merge->plan, fragments->items, fragments->nr))
 		return -ENOMEM;
-	array_for_each(fragment, fragments) {
-		merge->plan.items[merge->plan.nr++] = *fragment;
-		bytes += fragment->size;
-	}
 	if (!merge->open.nr)
 		merge->earliest_end = UINT64_MAX;
 	merge->last = last;
-	workers__expect(merge->dispatch.workers, bytes / JOB_SIZE);
 	return 0;
 }
 

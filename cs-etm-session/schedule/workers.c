@@ -218,6 +218,39 @@ int workers__finish(struct workers *workers, struct work *work)
 	return work->result;
 }
 
+struct slice_work {
+	struct work work;
+	slice_fn *run;
+	void *context;
+	struct slice slice;
+};
+
+static int run_slice(struct work *work, struct worker_tools *tools)
+{
+	const struct slice_work *own = container_of(work, struct slice_work, work);
+
+	(void)tools;
+	return own->run(own->context, own->slice);
+}
+
+int workers__share(struct workers *workers, unsigned int nr, slice_fn *run, void *context)
+{
+	struct slice_work *slices = calloc(nr, sizeof(*slices));
+	int err = 0;
+
+	if (!slices)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < nr; i++) {
+		slices[i] =
+			(struct slice_work){ .run = run, .context = context, .slice = { i, nr } };
+		workers__submit(workers, &slices[i].work, run_slice);
+	}
+	for (unsigned int i = 0; i < nr; i++)
+		err = workers__finish(workers, &slices[i].work) ?: err;
+	free(slices);
+	return err;
+}
+
 static void drop_all(struct work *work)
 {
 	for (; work; work = work->next) {

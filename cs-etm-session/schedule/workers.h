@@ -47,6 +47,10 @@ void workers__expect(struct workers *workers, uint64_t nr_jobs);
 void workers__submit(struct workers *workers, struct work *work, work_fn *run);
 void workers__submit_first(struct workers *workers, struct work *work, work_fn *run);
 
+/* Runs @run for each of @nr slices, on any threads, and waits. Returns 0, -ENOMEM or an error of theirs. */
+typedef int slice_fn(void *context, struct slice slice);
+int workers__share(struct workers *workers, unsigned int nr, slice_fn *run, void *context);
+
 /* Returns the result of @work, once it has one. */
 int workers__finish(struct workers *workers, struct work *work);
 

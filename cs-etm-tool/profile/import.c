@@ -8,7 +8,7 @@
 struct importer {
 	struct profile *profile;
 	unsigned int quality;
-	struct map ours; /* by the index of a session's binary */
+	struct profile_binary **ours; /* by the index of a session's binary */
 };
 
 struct profile_binary *import_binary(struct profile *profile, const struct cs_etm_binary *binary)
@@ -31,18 +31,15 @@ struct profile_binary *import_binary(struct profile *profile, const struct cs_et
 static int importer__binary(struct importer *importer, const struct cs_etm_binary *theirs,
 			    struct profile_binary **ours)
 {
-	struct map_entry *entry;
+	struct profile_binary **known = theirs ? &importer->ours[theirs->index] : NULL;
 
-	*ours = NULL;
-	if (!theirs)
-		return 0;
-	entry = map__insert(&importer->ours, theirs->index, 0);
-	if (entry && !entry->pointer)
-		entry->pointer = import_binary(importer->profile, theirs);
-	if (!entry || !entry->pointer)
-		return -ENOMEM;
-	*ours = entry->pointer;
-	(*ours)->quality |= importer->quality;
+	if (known && !*known) {
+		*known = import_binary(importer->profile, theirs);
+		if (!*known)
+			return -ENOMEM;
+		(*known)->quality |= importer->quality;
+	}
+	*ours = known ? *known : NULL;
 	return 0;
 }
 
@@ -75,12 +72,17 @@ int import_counts(struct profile *profile, struct cs_etm_session *session, unsig
 	};
 	const struct cs_etm_binary *theirs;
 	struct profile_binary *ours;
-	int err = cs_etm_session__counts(session, import_count, &importer);
+	size_t nr = 0;
+	int err;
 
+	while (cs_etm_session__binary(session, nr))
+		nr++;
+	importer.ours = (struct profile_binary **)calloc(nr + 1, sizeof(*importer.ours));
+	err = importer.ours ? cs_etm_session__counts(session, import_count, &importer) : -ENOMEM;
 	for (size_t i = 0; !err && (theirs = cs_etm_session__binary(session, i)); i++)
 		if (theirs->state == CS_ETM_BINARY_MISSING ||
 		    theirs->state == CS_ETM_BINARY_WRONG_BUILD_ID)
 			err = importer__binary(&importer, theirs, &ours);
-	map__free(&importer.ours);
+	free((void *)importer.ours);
 	return err;
 }

@@ -85,9 +85,12 @@ static void each_byte_is_planned_once_or_is_missing(void **state)
 			example.bytes[i] = rand_r(&seed);
 		add_buffers(&example, &seed);
 		add_fragments(&example, &seed);
-		if (round % 2)
-			assert_int_equal(rings__plan(&example.rings, false, true, &plan), 0);
-		assert_int_equal(rings__plan(&example.rings, true, true, &plan), 0);
+		array_for_each(ring, &example.rings.all) {
+			ring__sort(*ring);
+			if (round % 2)
+				assert_int_equal(ring__plan(*ring, false, true, &plan), 0);
+			assert_int_equal(ring__plan(*ring, true, true, &plan), 0);
+		}
 		check_plan(&example, &plan);
 		array__free(&plan);
 		rings__free(&example.rings);
