@@ -37,4 +37,5 @@ void batch__free(struct batch *batch)
 	array__free(&batch->stamps);
 	array__free(&batch->cycles);
 	array__free(&batch->log);
+	array__free(&batch->outlines);
 }

@@ -6,6 +6,7 @@
 #include "cs-etm-base/array.h"
 #include "cs-etm-decoder/step.h"
 
+struct outline;
 struct step_cache;
 
 /*
@@ -20,10 +21,16 @@ struct stamp {
 
 typedef ARRAY(struct stamp) stamp_array;
 
+static inline bool stamp__precedes(const struct stamp *stamp, uint32_t packet, uint32_t entry)
+{
+	return stamp->packets <= packet && stamp->steps <= entry;
+}
+
 struct batch {
 	ARRAY(struct packet) packets;
 	stamp_array stamps, cycles;
 	ARRAY(struct log_entry) log;
+	ARRAY(struct outline) outlines; /* once they are drawn */
 	struct step_cache *cache; /* a reference that keeps the log's steps alive, or NULL */
 	const char *arena;	  /* the cache's */
 	struct batch *next;	  /* in whatever list it waits */

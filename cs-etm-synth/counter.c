@@ -31,9 +31,17 @@ static int end_straight_run(struct reader *reader)
 		       counter->view, instructions);
 }
 
+/* A sequence is counted at its start, whatever parts another reader has it come in. */
+static bool is_counted(struct reader *reader)
+{
+	return reader->queue->instructions < counter_of(reader)->counted;
+}
+
 static int count_branch(struct reader *reader, const struct owner *owner,
 			const struct branch *branch)
 {
+	if (is_counted(reader))
+		return 0;
 	if (end_straight_run(reader))
 		return -ENOMEM;
 	if (owner->in_doubt || !branch->taken || branch->to == UNKNOWN_ADDRESS ||
@@ -61,91 +69,50 @@ static int count_range(struct reader *reader, const struct range *range)
 	return range->flags ? end_straight_run(reader) : 0;
 }
 
-/* Counts some ranges of an entry, and the branch to each. @previous is the range before, or empty. */
-static int count_ranges(struct reader *reader, const struct batch *batch, uint32_t entry,
-			uint32_t first, uint32_t end, struct range *previous)
+/* Workers have counted all but its two ends. */
+static int count_sequence(struct reader *reader)
 {
-	uint32_t view = reader->queue->owner.view;
+	const struct queue *queue = reader->queue;
+	const struct outline *outline = queue->outline;
+	const struct range *taken = &outline->last_taken;
+	struct counter *counter = counter_of(reader);
+	uint32_t view = queue->owner.view;
+	int err;
 
-	for (uint32_t i = first; i < end; i++) {
-		struct range range = batch__range(batch, entry, i);
-
-		if (previous->flags &&
-		    count_branch(reader, &reader->queue->owner,
-				 &(struct branch){ .from = previous->end - previous->last_size,
-						   .to = range.start,
-						   .flags = previous->flags,
-						   .view = view,
-						   .to_view = view,
-						   .taken = true }))
-			return -ENOMEM;
-		if (count_range(reader, &range))
-			return -ENOMEM;
-		*previous = range;
-	}
-	return 0;
-}
-
-static int count_entries(struct reader *reader, const struct batch *batch, struct sequence sequence,
-			 struct range *previous)
-{
-	for (uint32_t i = sequence.first; i < sequence.end; i++)
-		if (count_ranges(reader, batch, i, 0, batch__step(batch, i)->nr_ranges, previous))
-			return -ENOMEM;
-	return 0;
-}
-
-static uint32_t ranges_through_first_taken(const struct step *step)
-{
-	uint32_t nr = 1;
-
-	while (!step->ranges[nr - 1]->flags)
-		nr++;
-	return nr;
-}
-
-static uint32_t ranges_through_last_taken(const struct step *step)
-{
-	uint32_t nr = step->nr_ranges;
-
-	while (!step->ranges[nr - 1]->flags)
-		nr--;
-	return nr;
-}
-
-/* Counts the two ends of a whole sequence. */
-static int pass(struct reader *reader, const struct batch *batch, struct sequence sequence)
-{
-	uint32_t first = sequence__find_taken(batch, sequence, 1), last = sequence.end - 1;
-	struct range previous = {};
-	const struct step *head, *tail;
-
-	if (reader->queue->owner.in_doubt)
-		return end_straight_run(reader) ?:
-			       counts__subtract_sequence(counter_of(reader)->counts, batch,
-							 sequence);
-	if (count_entries(reader, batch, (struct sequence){ sequence.first, first }, &previous))
-		return -ENOMEM;
-	if (first == sequence.end)
+	if (is_counted(reader))
 		return 0;
-	while (!batch__step(batch, last)->last_taken)
-		last--;
-	head = batch__step(batch, first);
-	tail = batch__step(batch, last);
-	if (count_ranges(reader, batch, first, 0, ranges_through_first_taken(head), &previous))
-		return -ENOMEM;
-	previous = range__biased(tail->last_taken, batch__bias(batch, last));
-	if (count_ranges(reader, batch, last, ranges_through_last_taken(tail), tail->nr_ranges,
-			 &previous))
-		return -ENOMEM;
-	return count_entries(reader, batch, (struct sequence){ last + 1, sequence.end }, &previous);
+	err = count_range(reader, &outline->first_run);
+	if (!err && queue->owner.in_doubt)
+		err = counts__subtract_sequence(counter->counts, queue->batch, outline->sequence);
+	else if (!err && outline->last_run.count)
+		err = count_branch(reader, &queue->owner,
+				   &(struct branch){ .from = taken->end - taken->last_size,
+						     .to = outline->last_run.start,
+						     .flags = taken->flags,
+						     .view = view,
+						     .to_view = view,
+						     .taken = true }) ?: count_range(reader, &outline->last_run);
+	counter->counted = queue->instructions + outline__instructions(outline);
+	return err;
+}
+
+static int read_range(struct reader *reader, const struct range *range)
+{
+	return reader->queue->outline ? count_sequence(reader) : count_range(reader, range);
+}
+
+static int pass(struct reader *reader, const struct batch *batch, const struct outline *part)
+{
+	(void)batch;
+	(void)part;
+	return count_sequence(reader);
 }
 
 void counter__init(struct counter *counter, struct queue *queue, struct tally *tally,
 		   struct counts *counts, find_home_fn *find_home)
 {
 	static const struct reader_ops ops = { .branch = count_branch,
-					       .range = count_range,
+					       .range = read_range,
 					       .end_stretch = end_straight_run,
 					       .pass = pass };
 

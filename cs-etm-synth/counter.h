@@ -17,6 +17,7 @@ struct counter {
 	/* The straight run that no taken branch has ended yet; none if it has no instructions. */
 	uint64_t first, last;
 	uint32_t view, instructions;
+	uint64_t counted; /* the queue's instructions, at the end of the latest sequence */
 };
 
 /* Adds @counter to @queue. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-synth/cursor.h"
 
+#define FEW_STAMPS 3
+
 void cursor__add(struct cursor *cursor, struct batch *batch)
 {
 	batch->next = NULL;
@@ -46,20 +48,23 @@ static uint32_t find_stretch_end(const struct cursor *cursor, const struct batch
 /* Passes the timestamps that came before the current packet, or before @entry of the log. */
 static void pass_stamps(struct cursor *cursor, uint32_t entry)
 {
-	const struct batch *batch = cursor->oldest;
-	uint32_t low = cursor->stamp, high = batch->stamps.nr;
+	const struct outline *outline = cursor->queue->outline;
+	const struct stamp *stamps = cursor->oldest->stamps.items;
+	uint32_t low = cursor->stamp, high = cursor->oldest->stamps.nr;
 
-	/* Most often none is to be passed, or hundreds are. */
+	if (outline && entry + 1 >= outline->sequence.end)
+		low = max_u64(low, outline->stamps);
+	/* Most often a few at most are to be passed, or hundreds are. */
+	if (low + FEW_STAMPS < high && !stamp__precedes(&stamps[low + FEW_STAMPS], cursor->packet, entry))
+		high = low + FEW_STAMPS;
 	for (uint32_t middle = low; low < high; middle = low + (high - low) / 2) {
-		const struct stamp *stamp = &batch->stamps.items[middle];
-
-		if (stamp->packets <= cursor->packet && stamp->steps <= entry)
+		if (stamp__precedes(&stamps[middle], cursor->packet, entry))
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	if (low > cursor->stamp) {
-		cursor->passed_ticks = batch->stamps.items[low - 1].ticks;
+		cursor->passed_ticks = stamps[low - 1].ticks;
 		cursor->has_date = false;
 	}
 	cursor->stamp = low;
@@ -133,7 +138,7 @@ static size_t due_count(struct cursor *cursor)
 
 static bool has_passed(const struct cursor *cursor, const struct stamp *stamp)
 {
-	return stamp->packets <= cursor->packet && stamp->steps <= cursor->entry;
+	return stamp__precedes(stamp, cursor->packet, cursor->entry);
 }
 
 static bool has_cycles_waiting(const struct cursor *cursor)
@@ -207,8 +212,11 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 		return CURSOR_SPENT;
 	}
 	packet = &batch->packets.items[cursor->packet];
-	if (packet->type == PACKET_SEQUENCE)
+	if (packet->type == PACKET_SEQUENCE) {
+		cursor->queue->batch = batch;
+		cursor->queue->outline = &batch->outlines.items[packet->outline];
 		entry = plan_in_sequence(cursor, packet->sequence.end);
+	}
 	if (cursor->dated) {
 		pass_stamps(cursor, entry);
 		if (needs_date(cursor, packet)) {
@@ -224,6 +232,18 @@ enum cursor_state cursor__plan(struct cursor *cursor)
 	return CURSOR_READY;
 }
 
+static int pass_part(struct cursor *cursor, struct sequence passed)
+{
+	const struct outline *whole = cursor->queue->outline;
+	struct outline part;
+
+	if (passed.first == whole->sequence.first && passed.end == whole->sequence.end)
+		return queue__pass(cursor->queue, cursor->oldest, whole);
+	part = *whole;
+	outline__narrow(&part, cursor->oldest, passed);
+	return queue__pass(cursor->queue, cursor->oldest, &part);
+}
+
 static int move_in_sequence(struct cursor *cursor, uint32_t end)
 {
 	struct sequence passed = { cursor->entry, cursor->reach };
@@ -232,13 +252,16 @@ static int move_in_sequence(struct cursor *cursor, uint32_t end)
 	/* Other queues may have drawn on a count since the move was planned. */
 	passed.end = queue__next_entry(cursor->queue, cursor->oldest, passed);
 	if (passed.first < passed.end)
-		err = queue__pass(cursor->queue, cursor->oldest, passed);
+		err = pass_part(cursor, passed);
 	cursor->entry = passed.end;
 	if (!err)
 		err = pass_cycles(cursor);
 	if (!err && cursor->entry < cursor->reach)
 		err = queue__take_entry(cursor->queue, cursor->oldest, cursor->entry++);
-	cursor->packet += cursor->entry == end;
+	if (cursor->entry == end) {
+		cursor->packet++;
+		cursor->queue->outline = NULL;
+	}
 	return err;
 }
 

@@ -437,18 +437,14 @@ uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct seq
 	return sequence.end;
 }
 
-int queue__pass(struct queue *queue, const struct batch *batch, struct sequence sequence)
+int queue__pass(struct queue *queue, const struct batch *batch, const struct outline *part)
 {
-	struct range first = batch__range(batch, sequence.first, 0);
-	struct range last = range__biased(&batch__step(batch, sequence.end - 1)->last,
-					  batch__bias(batch, sequence.end - 1));
-	int err = arrive(queue, &first);
+	int err = arrive(queue, &part->first);
 
 	if (!err)
-		err = tell_readers(queue, pass, batch, sequence);
+		err = tell_readers(queue, pass, batch, part);
 	if (!err)
-		depart(queue, &last, sequence__instructions(batch, sequence),
-		       sequence__taken(batch, sequence));
+		depart(queue, &part->last, outline__instructions(part), outline__taken(part));
 	return err;
 }
 

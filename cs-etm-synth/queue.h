@@ -9,7 +9,7 @@
 #ifndef CS_ETM_SYNTH_QUEUE_H
 #define CS_ETM_SYNTH_QUEUE_H
 
-#include "cs-etm-decoder/sequence.h"
+#include "cs-etm-decoder/outline.h"
 #include "cs-etm-synth/synth.h"
 
 #define MAX_READERS 3
@@ -65,8 +65,8 @@ struct reader_ops {
 	/* How far into @sequence it can pass at once: at least one entry. */
 	uint32_t (*reach)(struct reader *reader, const struct batch *batch,
 			  struct sequence sequence);
-	/* In place of the ranges of @sequence, and the branches between them. Also needed. */
-	int (*pass)(struct reader *reader, const struct batch *batch, struct sequence sequence);
+	/* In place of the ranges of a @part, and the branches between them. Also needed. */
+	int (*pass)(struct reader *reader, const struct batch *batch, const struct outline *part);
 	/* @batch is about to go away. */
 	void (*release)(struct reader *reader, const struct batch *batch);
 };
@@ -81,7 +81,10 @@ struct queue {
 	const struct queue_ops *ops;
 	struct reader *readers[MAX_READERS + 1]; /* up to a NULL */
 	struct context context;
-	uint64_t ticks; /* the date of the current packet; the caller keeps it */
+	/* The caller keeps these three. */
+	uint64_t ticks; /* the date of the current packet */
+	const struct batch *batch; /* that has it, and */
+	const struct outline *outline; /* its outline if it is a sequence; otherwise NULL */
 	uint64_t instructions, doubtful_instructions;
 
 	struct owner owner; /* of the current packet, if @identified */
@@ -120,7 +123,7 @@ uint32_t queue__next_dated(struct queue *queue, const struct batch *batch,
 uint32_t queue__reach(struct queue *queue, const struct batch *batch, struct sequence sequence);
 
 /* Takes entries that those three allow, all at once. Readers may use @batch until it is released. */
-int queue__pass(struct queue *queue, const struct batch *batch, struct sequence sequence);
+int queue__pass(struct queue *queue, const struct batch *batch, const struct outline *part);
 void queue__release(struct queue *queue, const struct batch *batch);
 
 /* What a BRANCH sample says of @branch itself. */

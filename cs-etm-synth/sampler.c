@@ -379,7 +379,7 @@ static uint32_t next_dated(struct reader *reader, const struct batch *batch,
 {
 	const struct sampler *sampler = sampler_of(reader);
 
-	if (!makes_spans(sampler, batch))
+	if (!makes_spans(sampler, batch) || outline__instructions(reader->queue->outline) < instructions_due(sampler))
 		return sequence.end;
 	return sequence__find_instruction(batch, sequence, instructions_due(sampler));
 }
@@ -431,29 +431,27 @@ static int sample_span(struct sampler *sampler, struct span *span, uint32_t inst
 				   (instructions - due) / period + 1);
 }
 
-static int pass(struct reader *reader, const struct batch *batch, struct sequence sequence)
+static int pass(struct reader *reader, const struct batch *batch, const struct outline *part)
 {
 	struct sampler *sampler = sampler_of(reader);
 	struct cs_etm_session_opts *opts = opts_of(sampler);
 	const struct owner *owner = &reader->queue->owner;
-	uint32_t instructions = sequence__instructions(batch, sequence);
+	uint32_t instructions = outline__instructions(part);
 	struct span span;
 	int err = 0;
 
 	go_on(sampler);
-	span__init(&span, reader->queue->synth, batch, sequence, instructions_due(sampler));
+	span__init(&span, reader->queue->synth, batch, part, instructions_due(sampler));
 	if (opts->skip_instructions) {
 		if (owner->wanted)
 			opts->skip_instructions -= min_u64(instructions, opts->skip_instructions);
 	} else if (opts->window == CS_ETM_WINDOW_BRS) {
-		const struct step *last = batch__step(batch, sequence.end - 1);
-
 		owner->thread->brs_instructions += instructions;
-		owner->thread->brs_taken += sequence__taken(batch, sequence) - !!last->last.flags;
+		owner->thread->brs_taken += outline__taken(part) - !!part->last.flags;
 	} else if (opts->samples & CS_ETM_SAMPLE_INSTRUCTIONS) {
 		err = sample_span(sampler, &span, instructions);
 	}
-	span__finish(&span, &sampler->ring);
+	span__finish(&span, part, &sampler->ring);
 	return err;
 }
 

@@ -4,17 +4,15 @@
 #include "cs-etm-synth/place.h"
 
 void span__init(struct span *span, const struct synth *synth, const struct batch *batch,
-		struct sequence sequence, uint64_t nth)
+		const struct outline *outline, uint64_t nth)
 {
-	struct log_entry before = log__before(batch, sequence.first);
-
 	span->synth = synth;
 	span->batch = batch;
-	span->at = (struct log_place){ sequence.first, 0 };
-	span->end = sequence.end;
-	span->instructions = before.instructions;
-	span->taken = before.taken;
-	span->next = before.instructions + nth - 1;
+	span->at = (struct log_place){ outline->sequence.first, 0 };
+	span->end = outline->sequence.end;
+	span->instructions = outline->before.instructions;
+	span->taken = outline->before.taken;
+	span->next = outline->before.instructions + nth - 1;
 }
 
 /* Moves to the range that has @instruction, and gives @ring the branches on the way. */
@@ -87,12 +85,8 @@ void span__skip(struct span *span, struct branch_ring *ring, uint64_t nr)
 	move_on(span, ring, nr);
 }
 
-void span__finish(struct span *span, struct branch_ring *ring)
+void span__finish(const struct span *span, const struct outline *outline, struct branch_ring *ring)
 {
-	const struct step *step = batch__step(span->batch, span->end - 1);
-	uint32_t taken = log__before(span->batch, span->end).taken - !!step->last.flags;
-
-	branch_ring__push_log(ring, span->batch,
-			      (struct log_place){ span->end - 1, step->nr_ranges - 1 },
-			      taken - span->taken);
+	branch_ring__push_log(ring, span->batch, (struct log_place){ span->end - 1, outline->last_index },
+			      outline->after.taken - !!outline->last.flags - span->taken);
 }

@@ -6,6 +6,7 @@
 #ifndef CS_ETM_SYNTH_SPAN_H
 #define CS_ETM_SYNTH_SPAN_H
 
+#include "cs-etm-decoder/outline.h"
 #include "cs-etm-synth/branch-ring.h"
 #include "cs-etm-synth/synth.h"
 
@@ -23,7 +24,7 @@ struct span {
 
 /* Its first sample is the @nth instruction. Set @shared before any is given or skipped. */
 void span__init(struct span *span, const struct synth *synth, const struct batch *batch,
-		struct sequence sequence, uint64_t nth);
+		const struct outline *outline, uint64_t nth);
 
 /* Gives the next @nr samples, with their stacks from @ring. Returns 0, or what @give did. */
 int span__give(struct span *span, struct branch_ring *ring, uint64_t nr, cs_etm_sample_fn give,
@@ -33,6 +34,6 @@ int span__give(struct span *span, struct branch_ring *ring, uint64_t nr, cs_etm_
 void span__skip(struct span *span, struct branch_ring *ring, uint64_t nr);
 
 /* Gives @ring the rest of the sequence's branches, but for one that leads out of it. */
-void span__finish(struct span *span, struct branch_ring *ring);
+void span__finish(const struct span *span, const struct outline *outline, struct branch_ring *ring);
 
 #endif

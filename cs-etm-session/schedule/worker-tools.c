@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/schedule/worker-tools.h"
 
+#include "cs-etm-decoder/outline.h"
 #include "cs-etm-decoder/step-cache.h"
 #include "cs-etm-session/machine/segments.h"
 
@@ -72,7 +73,7 @@ int worker_tools__prepare_batch(struct worker_tools *tools, struct batch *batch)
 	const struct cs_etm_session_opts *opts = tools->opts;
 	struct digester *digester = &tools->digester;
 
-	if (opts->count && counts__add_batch(&tools->counts, batch))
+	if (batch__outline(batch, opts->count) || (opts->count && counts__add_batch(&tools->counts, batch)))
 		return -ENOMEM;
 	if (!opts->follow_calls)
 		return 0;

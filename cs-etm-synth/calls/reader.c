@@ -329,8 +329,9 @@ static uint32_t reach(struct reader *reader, const struct batch *batch, struct s
 		       sequence.end);
 }
 
-static int pass(struct reader *reader, const struct batch *batch, struct sequence sequence)
+static int pass(struct reader *reader, const struct batch *batch, const struct outline *part)
 {
+	struct sequence sequence = part->sequence;
 	struct calls *calls = calls_reader_of(reader)->calls;
 	const struct digest *digest = batch__digest(batch);
 	size_t section = section_at(digest, sequence.first), depth, inner;
@@ -340,8 +341,8 @@ static int pass(struct reader *reader, const struct batch *batch, struct sequenc
 		.digest = digest,
 		.start = section ? digest->sections.items[section - 1] : (struct section){},
 		.end = digest->sections.items[section],
-		.from = log__before(batch, sequence.first).instructions,
-		.to = log__before(batch, sequence.end).instructions,
+		.from = part->before.instructions,
+		.to = part->after.instructions,
 	};
 	int err = passage.thread ? 0 : -ENOMEM;
 
@@ -350,7 +351,7 @@ static int pass(struct reader *reader, const struct batch *batch, struct sequenc
 	if (calls->finder) {
 		err = go_on(calls, passage.thread, reader->queue) ?:
 			      levels__arrive(calls, passage.thread,
-					     batch__start(batch, sequence.first));
+					     part->first.start);
 		if (err)
 			return err;
 	}
