@@ -31,9 +31,9 @@ struct batch {
 	stamp_array stamps, cycles;
 	ARRAY(struct log_entry) log;
 	ARRAY(struct outline) outlines; /* once they are drawn */
-	struct step_cache *cache; /* a reference that keeps the log's steps alive, or NULL */
-	const char *arena;	  /* the cache's */
-	struct batch *next;	  /* in whatever list it waits */
+	struct step_cache *cache;	/* a reference that keeps the log's steps alive, or NULL */
+	const char *arena;		/* the cache's */
+	struct batch *next;		/* in whatever list it waits */
 };
 
 static inline int batch__add(struct batch *batch, const struct packet *packet)

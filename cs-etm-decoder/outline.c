@@ -79,7 +79,8 @@ int batch__outline(struct batch *batch, bool with_runs)
 		draw_start(outline, batch, packet->sequence.first);
 		draw_end(outline, batch, packet->sequence.end);
 		outline->stamps = array__count_leading(
-			stamp, &batch->stamps, stamp__precedes(stamp, index, packet->sequence.end - 1));
+			stamp, &batch->stamps,
+			stamp__precedes(stamp, index, packet->sequence.end - 1));
 		if (with_runs)
 			draw_runs(outline, batch);
 	}

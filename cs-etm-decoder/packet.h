@@ -104,7 +104,7 @@ struct packet {
 		struct {
 			struct sequence sequence;
 			uint32_t sequence_view; /* that it ran in */
-			uint32_t outline; /* among the batch's */
+			uint32_t outline;	/* among the batch's */
 		};
 		struct exception exception;
 		struct context context;

@@ -55,7 +55,8 @@ static void pass_stamps(struct cursor *cursor, uint32_t entry)
 	if (outline && entry + 1 >= outline->sequence.end)
 		low = max_u64(low, outline->stamps);
 	/* Most often a few at most are to be passed, or hundreds are. */
-	if (low + FEW_STAMPS < high && !stamp__precedes(&stamps[low + FEW_STAMPS], cursor->packet, entry))
+	if (low + FEW_STAMPS < high &&
+	    !stamp__precedes(&stamps[low + FEW_STAMPS], cursor->packet, entry))
 		high = low + FEW_STAMPS;
 	for (uint32_t middle = low; low < high; middle = low + (high - low) / 2) {
 		if (stamp__precedes(&stamps[middle], cursor->packet, entry))
@@ -162,11 +163,15 @@ static int give_cycles(struct cursor *cursor)
 			due_count(cursor) + 1,
 			array__count_leading(count, &batch->cycles, has_passed(cursor, count)));
 		last = &batch->cycles.items[cursor->count - 1];
-		if (last->ticks > given)
-			err = queue__take_cycles(
-				cursor->queue, last->ticks - given,
-				sequence__instructions(
-					batch, (struct sequence){ last->steps, cursor->entry }));
+		if (last->ticks == given)
+			continue;
+		/* A count of none says nothing, whether it comes alone or after others. */
+		while (last > batch->cycles.items && last[-1].ticks == last->ticks)
+			last--;
+		err = queue__take_cycles(
+			cursor->queue, last->ticks - given,
+			sequence__instructions(batch,
+					       (struct sequence){ last->steps, cursor->entry }));
 	}
 	return err;
 }

@@ -82,8 +82,8 @@ struct queue {
 	struct reader *readers[MAX_READERS + 1]; /* up to a NULL */
 	struct context context;
 	/* The caller keeps these three. */
-	uint64_t ticks; /* the date of the current packet */
-	const struct batch *batch; /* that has it, and */
+	uint64_t ticks;		       /* the date of the current packet */
+	const struct batch *batch;     /* that has it, and */
 	const struct outline *outline; /* its outline if it is a sequence; otherwise NULL */
 	uint64_t instructions, doubtful_instructions;
 

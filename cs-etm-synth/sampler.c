@@ -379,7 +379,8 @@ static uint32_t next_dated(struct reader *reader, const struct batch *batch,
 {
 	const struct sampler *sampler = sampler_of(reader);
 
-	if (!makes_spans(sampler, batch) || outline__instructions(reader->queue->outline) < instructions_due(sampler))
+	if (!makes_spans(sampler, batch) ||
+	    outline__instructions(reader->queue->outline) < instructions_due(sampler))
 		return sequence.end;
 	return sequence__find_instruction(batch, sequence, instructions_due(sampler));
 }

@@ -87,6 +87,7 @@ void span__skip(struct span *span, struct branch_ring *ring, uint64_t nr)
 
 void span__finish(const struct span *span, const struct outline *outline, struct branch_ring *ring)
 {
-	branch_ring__push_log(ring, span->batch, (struct log_place){ span->end - 1, outline->last_index },
+	branch_ring__push_log(ring, span->batch,
+			      (struct log_place){ span->end - 1, outline->last_index },
 			      outline->after.taken - !!outline->last.flags - span->taken);
 }

@@ -64,19 +64,16 @@ int synth__deliver(struct synth *synth, const struct owner *owner,
 	err = opts->on_sample ? opts->on_sample(opts->context, sample) : 0;
 	if (err || !opts->encode)
 		return err;
-	if (sample->nr_branches) {
-		owner->thread->had_stack = true;
-		owner->thread->stack_pid = owner->pid;
+	if (sample->nr_branches || !opts->branch_depth) {
+		owner->thread->shown = true;
+		owner->thread->shown_pid = owner->pid;
 	}
 	return synth->ops->encode(synth, sample);
 }
 
-/* The host is shown a thread's samples up to its first stack: see cs_etm_events__separate(). */
-static bool can_put_off(const struct synth *synth, const struct owner *owner)
+static bool can_put_off(const struct owner *owner)
 {
-	return synth->opts.encode &&
-	       (!synth->opts.branch_depth ||
-		(owner->thread->had_stack && owner->thread->stack_pid == owner->pid));
+	return owner->thread->shown && owner->thread->shown_pid == owner->pid;
 }
 
 struct delivery {
@@ -94,7 +91,7 @@ static int deliver_one(void *context, const struct cs_etm_sample *sample)
 int synth__deliver_span(struct synth *synth, const struct owner *owner, struct span *span,
 			struct branch_ring *ring, uint64_t nr)
 {
-	if (owner->wanted && !can_put_off(synth, owner))
+	if (owner->wanted && !can_put_off(owner))
 		return span__give(span, ring, nr, deliver_one, &(struct delivery){ synth, owner });
 	synth->instruction_samples += nr;
 	if (!owner->wanted) {

@@ -61,8 +61,11 @@ int separator__note_sample(struct separator *separator, const struct cs_etm_samp
 	struct map_entry *entry;
 
 	*record = NULL;
+	/* Text that has this sample has its process's first stack before it. */
+	if (map__find(&separator->finished, pid, 0))
+		return 0;
 	separator->needed |= !sample->nr_branches;
-	if (!sample->nr_branches || map__find(&separator->finished, pid, 0))
+	if (!sample->nr_branches)
 		return 0;
 	entry = map__find(&separator->mappings, pid, 0);
 	/* A forked child has none of its own, but the whole file's first stack can do with any. */

@@ -73,7 +73,8 @@ int worker_tools__prepare_batch(struct worker_tools *tools, struct batch *batch)
 	const struct cs_etm_session_opts *opts = tools->opts;
 	struct digester *digester = &tools->digester;
 
-	if (batch__outline(batch, opts->count) || (opts->count && counts__add_batch(&tools->counts, batch)))
+	if (batch__outline(batch, opts->count) ||
+	    (opts->count && counts__add_batch(&tools->counts, batch)))
 		return -ENOMEM;
 	if (!opts->follow_calls)
 		return 0;

@@ -350,8 +350,7 @@ static int pass(struct reader *reader, const struct batch *batch, const struct o
 		return err;
 	if (calls->finder) {
 		err = go_on(calls, passage.thread, reader->queue) ?:
-			      levels__arrive(calls, passage.thread,
-					     part->first.start);
+			      levels__arrive(calls, passage.thread, part->first.start);
 		if (err)
 			return err;
 	}

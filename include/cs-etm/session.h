@@ -96,8 +96,8 @@ struct cs_etm_session_opts {
 
 	/*
 	 * For a host that only writes samples out: the workers then place them, build their stacks and
-	 * encode them. @on_sample may be NULL. If not, it is shown some before they are encoded, among
-	 * them each thread's up to its first branch stack.
+	 * encode them. @on_sample may be NULL. If not, it is shown some before they are encoded: at least
+	 * each thread's first, and with branch stacks all up to its first that has one.
 	 */
 	void *output_context;
 	/* As cs_etm_events__encode(), on several threads at once. The size is a multiple of 8. */

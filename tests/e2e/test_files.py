@@ -123,6 +123,21 @@ class Meanwhile(handmade.TestCase):
         self.assertEqual((listing.count("nop"), said, status), (self.TURNS, "", 0))
 
 
+class OpenCsdOnDemand(handmade.TestCase):
+    def test_only_a_run_that_calls_it_needs_it(self):
+        app(self.put("app", elf(loop(3), build_id=ID))).save(self.tmp / "perf.data")
+        self.put("libs/libopencsd_c_api.so.1", "damaged")
+        inject = "env", "LD_LIBRARY_PATH=libs", harness.COMMAND, "inject", "-o", "out"
+        # A build with sanitizers links it, and then does not even start.
+        linked_in = "opencsd" in self.execute("ldd", harness.COMMAND).stdout
+        self.assertEqual(linked_in, b"san_init" in Path(harness.COMMAND).read_bytes())
+        if not linked_in:
+            said = self.execute(*inject, "--engine", "opencsd", status=1).stderr
+            self.assertIn("cannot load OpenCSD: libs/libopencsd_c_api.so.1", said)
+            self.assertFalse((self.tmp / "out").exists())
+            self.execute(*inject)
+
+
 class WithoutBuildId(handmade.TestCase):
     def setUp(self):
         self.path = self.put("app", elf(loop(3)))

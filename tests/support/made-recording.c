@@ -107,7 +107,7 @@ static void add_records(struct cs_etm_session *session, const byte_array *record
 		REQUIRE(!cs_etm_session__add_record(session, records->items + at));
 }
 
-struct cs_etm_session *made__decode(const struct made *made, struct cs_etm_session_opts opts)
+struct cs_etm_session *made__open(const struct made *made, struct cs_etm_session_opts opts)
 {
 	struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 						       PERF_SAMPLE_CPU,
@@ -138,8 +138,15 @@ struct cs_etm_session *made__decode(const struct made *made, struct cs_etm_sessi
 						 ring->nr));
 		REQUIRE(!ring->nr || write(fd, ring->items, ring->nr) == (ssize_t)ring->nr);
 	}
-	REQUIRE(!cs_etm_session__flush(session, true));
 	array__free(&records);
+	return session;
+}
+
+struct cs_etm_session *made__decode(const struct made *made, struct cs_etm_session_opts opts)
+{
+	struct cs_etm_session *session = made__open(made, opts);
+
+	REQUIRE(!cs_etm_session__flush(session, true));
 	return session;
 }
 

@@ -21,7 +21,10 @@ struct made {
 /* Adds @trace to the ring of @cpu, and an AUX record of thread @cpu + 1 unless @time is 0. */
 void made__add(struct made *made, int cpu, const byte_array *trace, uint64_t time, uint64_t flags);
 
-/* Runs a session to its end. The caller deletes it. Its trace stays readable until the next call. */
+/* A session with all added. The caller deletes it. Its trace stays readable until the next call. */
+struct cs_etm_session *made__open(const struct made *made, struct cs_etm_session_opts opts);
+
+/* The same, and runs it to its end. */
 struct cs_etm_session *made__decode(const struct made *made, struct cs_etm_session_opts opts);
 void made__free(struct made *made);
 

@@ -146,6 +146,25 @@ static void records_of_any_size_and_alignment_come_whole(void **state)
 	assert_whole(fixture);
 }
 
+/* The first keeps copies of what lies between payloads, as far as they are small. */
+static void a_second_walk_gives_the_same(void **state)
+{
+	struct fixture *fixture = *state;
+
+	start_pipe(fixture->file, 0);
+	for (size_t i = 0; i < 20000; i++) {
+		put_aux(fixture->file, i * 7 % 3001);
+		for (size_t left = i % 4; left; left--)
+			put_numbered(fixture, fixture->file, 1 + i % 71);
+	}
+	put_numbered(fixture, fixture->file, 1);
+	assert_whole(fixture);
+	fixture->seen = fixture->next = 0;
+	assert_int_equal(cs_etm_recording__records(fixture->recording, check_record, fixture), 0);
+	assert_int_equal(fixture->seen, fixture->written);
+	assert_int_equal(fixture->skipped, 0);
+}
+
 static void a_payload_may_pass_4_gib(void **state)
 {
 	struct fixture *fixture = *state;
@@ -306,6 +325,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(records_of_any_size_and_alignment_come_whole),
+		TEST(a_second_walk_gives_the_same),
 		TEST(a_payload_may_pass_4_gib),
 		TEST(a_cut_payload_gives_what_is_there),
 		TEST(reading_resumes_at_the_round_after_damage),
