@@ -38,21 +38,32 @@ static int open_image(void *context, const struct cs_etm_binary *binary, struct 
 	return cs_etm_image__add(image, 0, code, sizeof(code));
 }
 
-static int write_sample(void *context, const struct cs_etm_sample *sample)
+static size_t encode_sample(void *context, const struct cs_etm_sample *sample, void *record)
+{
+	const struct job *job = context;
+
+	return cs_etm_events__encode(job->header.synthesized, sample, record);
+}
+
+static int write_records(void *context, const void *records, size_t size)
 {
 	struct job *job = context;
 
-	writer__commit(&job->writer, cs_etm_events__encode(job->header.synthesized, sample,
-							   writer__room(&job->writer)));
+	writer__put(&job->writer, records, size);
 	return writer__offset(&job->writer) > MAX_OUTPUT;
 }
 
-static int write_record(void *context, const struct cs_etm_record *record)
+static bool wants_record(void *context, uint32_t type)
+{
+	(void)context;
+	return sideband__keeps(type, false);
+}
+
+static int copy_record(void *context, const struct cs_etm_record *record)
 {
 	struct job *job = context;
 
-	sideband__copy(record, false, &job->header, &job->writer);
-	return 0;
+	return sideband__copy(record, false, &job->header, job->decoding.session);
 }
 
 static int open_descriptor(int fd, struct cs_etm_recording **recording)
@@ -93,7 +104,7 @@ static void inject(struct job *job, bool piped)
 				       .final_path = piped ? NULL : name };
 	REQUIRE(!writer__init(&job->writer, &job->output));
 	header__begin(&job->header, &job->writer);
-	if (!decoding__replay(&job->decoding, true, write_record, job))
+	if (!decoding__replay(&job->decoding, wants_record, copy_record, job))
 		cs_etm_session__flush(job->decoding.session, true);
 	header__end(&job->header, &job->writer);
 	read_back(job);
@@ -109,8 +120,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cs_etm_recording **recording = &job.decoding.recording;
 	struct cs_etm_session_opts opts = {
 		.size = sizeof(opts),
-		.context = &job,
-		.on_sample = write_sample,
+		.output_context = &job,
+		.encode = encode_sample,
+		.write = write_records,
 		.open_image = open_image,
 		.jobs = 1,
 	};
