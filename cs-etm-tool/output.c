@@ -24,10 +24,15 @@ static char stream_buffer[64 << 10];
 static char unfinished_path[PATH_MAX];
 static volatile sig_atomic_t unfinished;
 
-static void remove_and_die(int signal_number)
+static void remove_unfinished(void)
 {
 	if (unfinished)
 		unlink(unfinished_path);
+}
+
+static void remove_and_die(int signal_number)
+{
+	remove_unfinished();
 	signal(signal_number, SIG_DFL);
 	raise(signal_number);
 }
@@ -132,7 +137,7 @@ static char *follow_links(const char *path)
 	return name;
 }
 
-/* Chooses a name beside the output's, which a fatal signal will remove. */
+/* Chooses a name beside the output's, which an exit or a fatal signal will remove. */
 static const char *name_unfinished(const struct output *output)
 {
 	uint64_t unique;
@@ -142,6 +147,7 @@ static const char *name_unfinished(const struct output *output)
 	snprintf(unfinished_path, sizeof(unfinished_path), "%.*s.cs-etm-%" PRIx64,
 		 directory_length(output->final_path), output->final_path, unique);
 	remove_on_signals();
+	atexit(remove_unfinished);
 	unfinished = true;
 	return unfinished_path;
 }

@@ -108,7 +108,6 @@ static int replay__hold(struct replay *replay, const struct cs_etm_record *recor
 	}
 	memcpy(held.copy, record->bytes, record->size);
 	replay->held_bytes += sizeof(held) + record->size;
-	replay->latest = max_u64(replay->latest, time);
 	if (replay->held_bytes > MAX_HELD_BYTES)
 		return replay__release(replay, UINT64_MAX, MAX_HELD_BYTES / 2);
 	return 0;
@@ -134,6 +133,8 @@ static int replay__take(void *context, const struct cs_etm_record *record)
 		return error ?: replay__deliver(replay, record);
 	}
 	time = cs_etm_session__record_time(replay->session, record->bytes);
+	/* Unwanted ones count too, or the session would run ahead of what is held here. */
+	replay->latest = max_u64(replay->latest, time);
 	if (replay->wants(replay->context, record->type))
 		return time ? replay__hold(replay, record, time) : replay__deliver(replay, record);
 	/* Where records have no times, the session tells the time by counting them. */

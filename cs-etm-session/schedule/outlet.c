@@ -146,10 +146,10 @@ int outlet__add_span(struct outlet *outlet, struct span *span, struct branch_rin
 
 void outlet__recycle(struct outlet *outlet, struct batch *batch)
 {
-	unsigned int threads = outlet->workers->nr_started;
 	bool is_open = outlet->open && outlet->open->spans.nr;
 	/* Parcels are collected in order, so the newest with spans stands for all. */
 	struct parcel *holder = is_open ? outlet->open : outlet->encoding.last;
+	unsigned int threads;
 
 	if (!batch)
 		return;
@@ -160,6 +160,7 @@ void outlet__recycle(struct outlet *outlet, struct batch *batch)
 	batch->next = holder->batches;
 	holder->batches = batch;
 	outlet->nr_batches++;
+	threads = outlet->workers->nr_started;
 	if (is_open && ++outlet->nr_open_batches >= min_u64(threads, MAX_OPEN_BATCHES))
 		close_parcel(outlet);
 	while (outlet->nr_batches > threads + EXTRA_BATCHES)

@@ -21,6 +21,25 @@ def large(processes=3, **options):
                                **options)
 
 
+def with_late_names(data):
+    """Rounds that are each a batch, and start with a COMM older than the AUX record before."""
+    out, at, since = [data[:16]], 16, 0
+    while at < len(data):
+        kind, _, size = struct.unpack_from("<IHH", data, at)
+        size += perf_file.word(data[at:at + 16], 1) if kind == perfdata.AUXTRACE else 0
+        record, at, since = data[at:at + size], at + size, since + size
+        if kind == perfdata.AUX:
+            earlier = struct.pack("<Q", perf_file.word(record, 5) - 1)
+            trailer = record[32:40] + earlier + record[48:]
+        if kind != perfdata.FINISHED_ROUND:
+            out.append(record)
+        elif since > 4 << 20:
+            name = struct.pack("<II8s", 9, 9, b"late")
+            out += record, perfdata.record(perfdata.COMM, name + trailer)
+            since = 0
+    return b"".join(out)
+
+
 class Case(harness.TestCase):
     def piped(self, made):
         made.writer.save_piped(self.tmp / "perf.data")
@@ -43,6 +62,11 @@ class Same(Case):
             data = self.piped(large(4, **options))
             self.assertGreater(len(data), 9 << 20)
             self.assert_as_from_a_file(data, "-j2", verbs=[*VERBS, FOLDED])
+
+    def test_records_that_come_a_round_late(self):
+        data = with_late_names(self.piped(large(6, core=machines.ARMV9)))
+        self.assertGreater(data.count(b"late\0"), 2)
+        self.assert_as_from_a_file(data, verbs=[("inject", "--itrace=i500il4", "--strip")])
 
     def test_samples_come_before_the_end(self):
         """Their reader has left, so the command stops without reading all."""
