@@ -28,10 +28,10 @@ struct synth_thread {
 	uint32_t losses;		      /* the synthesizer's, when the thread last resumed */
 	uint32_t program;		      /* that it last ran in; 0 before the first */
 	bool interrupted;		      /* that exception was an interrupt */
+	uint32_t next_flags;		      /* for its next branch */
 	/* A host that encodes has seen what cs_etm_events__separate() needs of it, in this process. */
 	bool shown;
 	int32_t shown_pid;
-	uint32_t next_flags; /* for its next branch */
 };
 
 static inline uint32_t synth_thread__take_flags(struct synth_thread *thread)

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cs-etm-base/write-all.h"
 #include "cs-etm-tool/files.h"
 #include "cs-etm-tool/message.h"
 
@@ -244,21 +245,6 @@ int output__fail(struct output *output, int error)
 	if (error != -EPIPE)
 		message("cannot write to %s: %s", output->name, strerror(-error));
 	return error;
-}
-
-static int write_all(int fd, const char *bytes, size_t size)
-{
-	while (size) {
-		ssize_t written = write(fd, bytes, size);
-
-		if (written < 0 && errno == EINTR)
-			continue;
-		if (written <= 0)
-			return written ? -errno : -EIO;
-		bytes += written;
-		size -= written;
-	}
-	return 0;
 }
 
 static void *write_pending(void *context)

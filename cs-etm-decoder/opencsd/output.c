@@ -110,11 +110,8 @@ static int move_packets(struct batch *from, size_t nr, struct batch *out)
 {
 	if (!nr)
 		return 0;
-	if (array__reserve(&out->packets, nr))
+	if (array__append(&out->packets, from->packets.items, nr))
 		return -ENOMEM;
-	memcpy(out->packets.items + out->packets.nr, from->packets.items,
-	       nr * sizeof(struct packet));
-	out->packets.nr += nr;
 	from->packets.nr -= nr;
 	memmove(from->packets.items, from->packets.items + nr,
 		from->packets.nr * sizeof(struct packet));

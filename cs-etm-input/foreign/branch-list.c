@@ -211,13 +211,7 @@ static int append_piece(void *context, const uint8_t *bytes, size_t size)
 {
 	byte_buffer *buffer = context;
 
-	if (!size)
-		return 0;
-	if (array__reserve(buffer, size))
-		return -ENOMEM;
-	memcpy(buffer->items + buffer->nr, bytes, size);
-	buffer->nr += size;
-	return 0;
+	return array__append(buffer, bytes, size);
 }
 
 /* Unpacks @bytes into @unpacked, and points them there. */

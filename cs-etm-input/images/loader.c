@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cs-etm-base/write-all.h"
 #include "cs-etm-input/images/member.h"
 
 /* Linux allows a process 65,530 mappings. Past this many, files of modest size are copied. */
@@ -225,16 +226,12 @@ int loader__reopen(struct cs_etm_loader *loader, const char *path, struct file *
 static int file__copy_to_descriptor(const struct file *file)
 {
 	int fd = memfd_create("copy", MFD_CLOEXEC);
-	ssize_t written;
 
 	if (fd < 0)
 		return -errno;
-	for (size_t done = 0; done < file->size; done += written) {
-		written = write(fd, file->bytes + done, file->size - done);
-		if (written <= 0) {
-			close(fd);
-			return -ENOMEM;
-		}
+	if (write_all(fd, file->bytes, file->size)) {
+		close(fd);
+		return -ENOMEM;
 	}
 	return fd;
 }

@@ -192,11 +192,7 @@ static int take_header_record(void *context, const struct cs_etm_record *record)
 		return read_feature(recording, PERF_FEATURE_TRACING_DATA,
 				    (struct perf_section){ record->aux_offset, record->aux_size });
 	case PERF_RECORD_HEADER_BUILD_ID:
-		if (array__reserve(&header->build_ids, record->size))
-			return -ENOMEM;
-		memcpy(header->build_ids.items + header->build_ids.nr, record->bytes, record->size);
-		header->build_ids.nr += record->size;
-		return 0;
+		return array__append(&header->build_ids, record->bytes, record->size);
 	default:
 		break;
 	}

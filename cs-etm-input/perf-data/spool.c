@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cs-etm-base/write-all.h"
+
 #define COPY_SIZE (256 << 10)
 
 int spool__fail_to_read(struct cs_etm_recording *recording, int error)
@@ -64,16 +66,11 @@ int spool__open(struct cs_etm_recording *recording, struct byte_range *spool)
 int spool__append(struct cs_etm_recording *recording, struct byte_range *spool, const void *bytes,
 		  size_t size)
 {
-	while (size) {
-		ssize_t done =
-			TEMP_FAILURE_RETRY(pwrite(spool->fd, bytes, size, (off_t)spool->end));
+	int error = write_all(spool->fd, bytes, size);
 
-		if (done <= 0)
-			return fail_to_spool(recording, done ? errno : EIO);
-		bytes = (const uint8_t *)bytes + done;
-		spool->end += done;
-		size -= done;
-	}
+	if (error)
+		return fail_to_spool(recording, -error);
+	spool->end += size;
 	return 0;
 }
 

@@ -68,10 +68,8 @@ static int hold(struct records *records, const uint8_t *record, size_t size)
 	}
 	if (layouts__timed(&records->layouts))
 		held.time = origin.time == UINT64_MAX ? 0 : origin.time;
-	if (array__reserve(&records->copies, size))
+	if (array__append(&records->copies, record, size))
 		return -ENOMEM;
-	memcpy(records->copies.items + held.offset, record, size);
-	records->copies.nr += size;
 	records->nr_bytes += size;
 	records->machine->jits.unfinished |= record_maps_jitdump(record, size);
 	records->latest = max_u64(records->latest, held.time);
@@ -211,12 +209,11 @@ static int drop_applied(struct records *records, uint64_t until)
 
 		if (held->time <= until || record_effect(load_le32(record))->early)
 			continue;
-		err = array__reserve(&copies, size);
+		records->held.items[kept] = (struct held_record){ held->time, copies.nr };
+		err = array__append(&copies, record, size);
 		if (err)
 			break;
-		memcpy(copies.items + copies.nr, record, size);
-		records->held.items[kept++] = (struct held_record){ held->time, copies.nr };
-		copies.nr += size;
+		kept++;
 	}
 	array__free(&records->copies);
 	records->copies = copies;

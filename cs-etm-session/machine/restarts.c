@@ -121,13 +121,8 @@ static int read_chunk(struct scan *scan, const struct fragment *fragment, uint64
 	byte_array *unframed = &scan->deframer.streams[NULL_TRACE_ID];
 	int err = ring__read(fragment->ring, fragment->offset + at, scan->chunk, size);
 
-	if (!err && fragment->framing == FRAMING_NONE) {
-		if (array__reserve(unframed, size))
-			return -ENOMEM;
-		memcpy(unframed->items + unframed->nr, scan->chunk, size);
-		unframed->nr += size;
-		return 0;
-	}
+	if (!err && fragment->framing == FRAMING_NONE)
+		return array__append(unframed, scan->chunk, size);
 	for (size_t done = 0; !err && done < size; done += used) {
 		err = deframer__split(&scan->deframer, scan->chunk + done, size - done, &used);
 		if (err <= 0)

@@ -37,10 +37,8 @@ static int take_bytes(struct part *part, byte_array *stream)
 		*stream = empty;
 		return 0;
 	}
-	if (array__reserve(&part->piece.bytes, stream->nr))
+	if (array__append(&part->piece.bytes, stream->items, stream->nr))
 		return -ENOMEM;
-	memcpy(part->piece.bytes.items, stream->items, stream->nr);
-	part->piece.bytes.nr = stream->nr;
 	stream->nr = 0;
 	return 0;
 }

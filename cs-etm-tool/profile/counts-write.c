@@ -16,11 +16,7 @@ struct writer {
 
 static void put_raw(struct buffer *buffer, const void *bytes, size_t size)
 {
-	buffer->error = buffer->error ?: array__reserve(&buffer->bytes, size);
-	if (buffer->error || !size)
-		return;
-	memcpy(buffer->bytes.items + buffer->bytes.nr, bytes, size);
-	buffer->bytes.nr += size;
+	buffer->error = buffer->error ?: array__append(&buffer->bytes, bytes, size);
 }
 
 static void put_number(struct buffer *buffer, uint64_t value)

@@ -4,6 +4,8 @@
 #define A32_START 0x400000
 #define SYNC "\0\0\0\0\0\0\0\0\0\0\0\x80\x01\0"
 
+struct example examples[NR_SEEDS];
+
 /* Thread 1 goes round a loop of A32 code, with a sync point now and then. */
 static void append_aarch32(byte_array *trace, size_t turns)
 {
@@ -29,7 +31,7 @@ static void damage(byte_array *bytes, uint64_t *random)
 	}
 }
 
-void example__init(struct example *example, uint64_t seed)
+static void make_example(struct example *example, uint64_t seed)
 {
 	bool framed = seed & 1, damaged = seed & 2, aarch32 = seed & 4;
 	uint64_t random = seed, options = (seed & 8 ? UNIT_TIMESTAMPS : 0) |
@@ -65,8 +67,20 @@ void example__init(struct example *example, uint64_t seed)
 		array__free(&traces[cpu]);
 }
 
-void example__free(struct example *example)
+int examples__make(void **state)
 {
-	made__free(&example->made);
-	random_run__free(&example->run);
+	(void)state;
+	for (size_t seed = 0; seed < NR_SEEDS; seed++)
+		make_example(&examples[seed], seed);
+	return 0;
+}
+
+int examples__free(void **state)
+{
+	(void)state;
+	for (size_t seed = 0; seed < NR_SEEDS; seed++) {
+		made__free(&examples[seed].made);
+		random_run__free(&examples[seed].run);
+	}
+	return 0;
 }

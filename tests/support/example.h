@@ -13,8 +13,10 @@ struct example {
 	struct made made;
 };
 
-/* @example is zeroed, and must not move afterwards. */
-void example__init(struct example *example, uint64_t seed);
-void example__free(struct example *example);
+extern struct example examples[NR_SEEDS];
+
+/* For cmocka_run_group_tests(). */
+int examples__make(void **state);
+int examples__free(void **state);
 
 #endif

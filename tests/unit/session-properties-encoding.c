@@ -12,8 +12,6 @@
 #define STOPPED 7
 #define NR_THREAD_IDS 3
 
-static struct example examples[NR_SEEDS];
-
 /* A sample as a record. Its branches follow. */
 struct record {
 	uint64_t ip, period, position, time, trace_time, ipc_instructions, ipc_cycles;
@@ -287,12 +285,6 @@ int main(void)
 		cmocka_unit_test(the_hosts_records_keep_their_places),
 		cmocka_unit_test(encoding_needs_a_way_to_write),
 	};
-	int failed;
 
-	for (size_t seed = 0; seed < NR_SEEDS; seed++)
-		example__init(&examples[seed], seed);
-	failed = cmocka_run_group_tests(tests, NULL, NULL);
-	for (size_t seed = 0; seed < NR_SEEDS; seed++)
-		example__free(&examples[seed]);
-	return failed;
+	return cmocka_run_group_tests(tests, examples__make, examples__free);
 }

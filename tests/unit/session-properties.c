@@ -9,8 +9,6 @@
 
 #define EXCEPTION_FLAGS (CS_ETM_FLAG_SYSCALL | CS_ETM_FLAG_INTERRUPT)
 
-static struct example examples[NR_SEEDS];
-
 static uint64_t mix(uint64_t a, uint64_t b)
 {
 	uint64_t hash = hash_pair(a, b);
@@ -225,12 +223,6 @@ int main(void)
 		cmocka_unit_test(any_number_of_threads_gives_the_same),
 		cmocka_unit_test(every_byte_is_accounted_for),
 	};
-	int failed;
 
-	for (size_t seed = 0; seed < NR_SEEDS; seed++)
-		example__init(&examples[seed], seed);
-	failed = cmocka_run_group_tests(tests, NULL, NULL);
-	for (size_t seed = 0; seed < NR_SEEDS; seed++)
-		example__free(&examples[seed]);
-	return failed;
+	return cmocka_run_group_tests(tests, examples__make, examples__free);
 }
