@@ -41,8 +41,12 @@ $(O)/lint/%.tidy: % .clang-tidy tests/.clang-tidy
 	$(call say,TIDY)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
-	$(Q)$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(TIDY_FLAGS)
+	$(Q)$(CLANG_TIDY) --quiet $(TIDY_CHECKS) $< -- $(ALL_CPPFLAGS) -std=gnu11 $(WARNINGS) $(TIDY_FLAGS)
 	$(passed)
+
+# This is reported in OpenCSD's header, where no NOLINT can go.
+$(O)/lint/cs-etm-tool/lazy-opencsd.c.tidy: TIDY_CHECKS := \
+	--checks=-readability-inconsistent-declaration-parameter-name
 
 $(O)/lint/%.flake8: % .flake8
 	$(Q)flake8 $<
