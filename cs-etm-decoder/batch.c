@@ -26,6 +26,7 @@ int batch__expect(struct batch *batch, size_t bytes, bool timestamps)
 void batch__clear(struct batch *batch)
 {
 	batch->packets.nr = batch->stamps.nr = batch->cycles.nr = batch->log.nr = 0;
+	batch->outlines.nr = batch->folded_gaps.nr = 0;
 	step_cache__put(batch->cache);
 	batch->cache = NULL;
 }
@@ -38,4 +39,5 @@ void batch__free(struct batch *batch)
 	array__free(&batch->cycles);
 	array__free(&batch->log);
 	array__free(&batch->outlines);
+	array__free(&batch->folded_gaps);
 }

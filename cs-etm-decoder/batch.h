@@ -26,14 +26,20 @@ static inline bool stamp__precedes(const struct stamp *stamp, uint32_t packet, u
 	return stamp->packets <= packet && stamp->steps <= entry;
 }
 
+/* A gap inside a sequence (fold.h), which came before this entry and after so many taken branches. */
+struct folded_gap {
+	uint32_t entry, taken;
+};
+
 struct batch {
 	ARRAY(struct packet) packets;
 	stamp_array stamps, cycles;
 	ARRAY(struct log_entry) log;
 	ARRAY(struct outline) outlines; /* once they are drawn */
-	struct step_cache *cache;	/* a reference that keeps the log's steps alive, or NULL */
-	const char *arena;		/* the cache's */
-	struct batch *next;		/* in whatever list it waits */
+	ARRAY(struct folded_gap) folded_gaps;
+	struct step_cache *cache; /* a reference that keeps the log's steps alive, or NULL */
+	const char *arena;	  /* the cache's */
+	struct batch *next;	  /* in whatever list it waits */
 };
 
 static inline int batch__add(struct batch *batch, const struct packet *packet)

@@ -65,7 +65,6 @@ static void draw_runs(struct outline *outline, const struct batch *batch)
 
 int batch__outline(struct batch *batch, bool with_runs)
 {
-	batch->outlines.nr = 0;
 	array_for_each(packet, &batch->packets) {
 		uint32_t index = packet - batch->packets.items;
 		struct outline *outline;
@@ -76,6 +75,7 @@ int batch__outline(struct batch *batch, bool with_runs)
 			return -ENOMEM;
 		packet->outline = batch->outlines.nr++;
 		outline = array__last(&batch->outlines);
+		outline->first_gap = 0;
 		draw_start(outline, batch, packet->sequence.first);
 		draw_end(outline, batch, packet->sequence.end);
 		outline->stamps = array__count_leading(

@@ -18,6 +18,7 @@ struct outline {
 	struct range first, last;
 	uint32_t last_index; /* of @last in its step */
 	uint32_t stamps;     /* the batch's timestamps that come before the last entry */
+	uint32_t first_gap;  /* the batch's folded gaps that come before it */
 
 	/* Drawn on request. Each run is given as one range, whatever branches it did not take. */
 	struct range first_run; /* up to and with the first taken branch, if there is one */

@@ -37,6 +37,7 @@ static int init(struct cs_etm_session *session, const struct cs_etm_session_opts
 	pipeline->outlet = (struct outlet){ .opts = &pipeline->synth.opts,
 					    .workers = &session->workers,
 					    .spare_batches = &pipeline->spare_batches };
+	tools.folds_gaps = synth__takes_folded_gaps(&pipeline->synth);
 	machine->binaries.open_image = opts->open_image;
 	machine->binaries.context = opts->image_context;
 	machine->shares = &session->shares;

@@ -9,10 +9,27 @@ void span__init(struct span *span, const struct synth *synth, const struct batch
 	span->synth = synth;
 	span->batch = batch;
 	span->at = (struct log_place){ outline->sequence.first, 0 };
+	span->gap = outline->first_gap;
 	span->end = outline->sequence.end;
 	span->instructions = outline->before.instructions;
 	span->taken = outline->before.taken;
 	span->next = outline->before.instructions + nth - 1;
+}
+
+/* Gives @ring the branches up to @place, before which the batch has @taken. None reaches over a gap. */
+static void take_branches(struct span *span, struct branch_ring *ring, struct log_place place,
+			  uint32_t taken)
+{
+	const struct batch *batch = span->batch;
+
+	for (; span->gap < batch->folded_gaps.nr &&
+	       batch->folded_gaps.items[span->gap].entry <= place.entry;
+	     span->gap++) {
+		branch_ring__clear(ring);
+		span->taken = batch->folded_gaps.items[span->gap].taken;
+	}
+	branch_ring__push_log(ring, batch, place, taken - span->taken);
+	span->taken = taken;
 }
 
 /* Moves to the range that has @instruction, and gives @ring the branches on the way. */
@@ -28,14 +45,14 @@ static void seek(struct span *span, struct branch_ring *ring, uint64_t instructi
 
 		span->at = (struct log_place){ entry, 0 };
 		span->instructions = log__before(batch, entry).instructions;
-		span->taken = log__before(batch, entry).taken;
+		taken = log__before(batch, entry).taken;
 	}
 	range = batch__step(batch, span->at.entry)->ranges + span->at.range;
 	for (; span->instructions + (*range)->count <= instruction; range++, span->at.range++) {
 		span->instructions += (*range)->count;
-		span->taken += !!(*range)->flags;
+		taken += !!(*range)->flags;
 	}
-	branch_ring__push_log(ring, batch, span->at, span->taken - taken);
+	take_branches(span, ring, span->at, taken);
 }
 
 static bool has_fresh_stacks(const struct span *span)
@@ -85,9 +102,8 @@ void span__skip(struct span *span, struct branch_ring *ring, uint64_t nr)
 	move_on(span, ring, nr);
 }
 
-void span__finish(const struct span *span, const struct outline *outline, struct branch_ring *ring)
+void span__finish(struct span *span, const struct outline *outline, struct branch_ring *ring)
 {
-	branch_ring__push_log(ring, span->batch,
-			      (struct log_place){ span->end - 1, outline->last_index },
-			      outline->after.taken - !!outline->last.flags - span->taken);
+	take_branches(span, ring, (struct log_place){ span->end - 1, outline->last_index },
+		      outline->after.taken - !!outline->last.flags);
 }

@@ -18,6 +18,7 @@ struct span {
 	uint32_t end;		     /* of the sequence */
 	uint32_t instructions;	     /* before @at */
 	uint32_t taken;		     /* branches before @at, all of which the ring has had */
+	uint32_t gap;		     /* the first folded one after @at */
 	uint64_t next;		     /* instructions before the next sample's */
 	struct cs_etm_sample shared; /* what all have in common; its position is the batch's */
 };
@@ -34,6 +35,6 @@ int span__give(struct span *span, struct branch_ring *ring, uint64_t nr, cs_etm_
 void span__skip(struct span *span, struct branch_ring *ring, uint64_t nr);
 
 /* Gives @ring the rest of the sequence's branches, but for one that leads out of it. */
-void span__finish(const struct span *span, const struct outline *outline, struct branch_ring *ring);
+void span__finish(struct span *span, const struct outline *outline, struct branch_ring *ring);
 
 #endif

@@ -94,6 +94,13 @@ struct synth {
 void synth__init(struct synth *synth, const struct cs_etm_session_opts *opts,
 		 const struct synth_ops *ops);
 
+/* Whether undated trace may come with its gaps folded (fold.h). Ask before any is taken. */
+static inline bool synth__takes_folded_gaps(const struct synth *synth)
+{
+	return synth->spans && !synth->opts.skip_samples && !synth->opts.skip_instructions &&
+	       !(synth->opts.samples & CS_ETM_SAMPLE_HISTORY);
+}
+
 /* Fills in what @owner says of @sample, whose time it may move. */
 static inline void owner__describe(const struct owner *owner, struct cs_etm_sample *sample)
 {

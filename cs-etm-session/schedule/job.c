@@ -32,8 +32,7 @@ int job__run(struct work *work, struct worker_tools *tools)
 	/* Last, because a job that lacks an image is run again. */
 	for (size_t i = 0; i < job->nr_parts && !err; i++)
 		if (job->parts.items[i].piece.draft.exists)
-			err = worker_tools__prepare_batch(tools,
-							  job->parts.items[i].piece.draft.batch);
+			err = worker_tools__prepare_draft(tools, &job->parts.items[i].piece.draft);
 	return err;
 }
 

@@ -118,6 +118,7 @@ static int take_draft(struct stream *stream, struct draft *draft)
 
 	if (!spare)
 		return -ENOMEM;
+	stream->pipeline->losses[CS_ETM_LOSS_NONE].gaps += draft->batch->folded_gaps.nr;
 	cursor__add(&stream->cursor, draft->batch);
 	draft->batch = spare;
 	return 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-session/schedule/worker-tools.h"
 
-#include "cs-etm-decoder/outline.h"
+#include "cs-etm-decoder/fold.h"
 #include "cs-etm-decoder/step-cache.h"
 #include "cs-etm-session/machine/segments.h"
 
@@ -84,6 +84,16 @@ int worker_tools__prepare_batch(struct worker_tools *tools, struct batch *batch)
 	digester->shortest =
 		tools->machine->clock.kind == CS_ETM_CLOCK_NONE ? opts->shortest_call : 0;
 	return digester__digest(digester, batch);
+}
+
+int worker_tools__prepare_draft(struct worker_tools *tools, struct draft *draft)
+{
+	int err = worker_tools__prepare_batch(tools, draft->batch);
+
+	if (err || !tools->folds_gaps || tools->machine->clock.kind != CS_ETM_CLOCK_NONE)
+		return err;
+	/* In any other view, where a stretch starts decides whether it is in doubt. */
+	return batch__fold_gaps(draft->batch, draft->at_start.context, BIT(VIEW_INDEX_BITS));
 }
 
 void worker_tools__free(struct worker_tools *tools)

@@ -124,9 +124,14 @@ static struct cs_etm_session_opts encoding_opts_for(size_t seed, struct host *ho
 	return opts;
 }
 
-static void decode(size_t seed, struct cs_etm_session_opts opts)
+/* Returns how often trace stopped without a loss. */
+static uint64_t decode(size_t seed, struct cs_etm_session_opts opts)
 {
-	cs_etm_session__delete(made__decode(&examples[seed].made, opts));
+	struct cs_etm_session *session = made__decode(&examples[seed].made, opts);
+	uint64_t gaps = cs_etm_session__loss(session, CS_ETM_LOSS_NONE)->gaps;
+
+	cs_etm_session__delete(session);
+	return gaps;
 }
 
 static void assert_same_bytes(const byte_array *a, const byte_array *b)
@@ -200,12 +205,13 @@ static void spans_give_what_ranges_do(void **state)
 	for (size_t seed = 0; seed < NR_SEEDS; seed++) {
 		struct host spans = {}, ranges = {};
 		struct cs_etm_session_opts opts = opts_for(seed, &spans);
+		uint64_t gaps;
 
 		opts.wants = NULL;
-		decode(seed, opts);
+		gaps = decode(seed, opts);
 		opts.context = &ranges;
 		opts.samples |= CS_ETM_SAMPLE_RANGE;
-		decode(seed, opts);
+		assert_int_equal(decode(seed, opts), gaps);
 		for (uint32_t cpu = 0; cpu < MADE_CPUS; cpu++) {
 			byte_array ours = of_cpu(&spans.written, cpu, seed & 9);
 			byte_array theirs = of_cpu(&ranges.written, cpu, seed & 9);
