@@ -303,7 +303,7 @@ static int check_binaries(const struct output *output)
 int output__close(struct output *output, int error)
 {
 	output__wait(output);
-	if (!error)
+	if (!error && output->file)
 		error = check_binaries(output);
 	if (output->file) {
 		fclose(output->file);
