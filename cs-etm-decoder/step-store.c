@@ -177,9 +177,15 @@ struct step_store *step_pool__get(struct step_pool *pool)
 	return store;
 }
 
-void step_pool__exit(struct step_pool *pool)
+void step_pool__drop_store(struct step_pool *pool)
 {
 	step_store__put(pool->store);
+	pool->store = NULL;
+}
+
+void step_pool__exit(struct step_pool *pool)
+{
+	step_pool__drop_store(pool);
 	pthread_mutex_destroy(&pool->lock);
 }
 

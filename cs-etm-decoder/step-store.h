@@ -103,6 +103,9 @@ struct step_pool {
 struct step_store *step_store__new(void);
 struct step_store *step_pool__get(struct step_pool *pool);
 void step_store__put(struct step_store *store);
+
+/* Leaves its store to the caches that have it. No other thread may be using the pool. */
+void step_pool__drop_store(struct step_pool *pool);
 void step_pool__exit(struct step_pool *pool);
 
 /* Zeroed memory. NULL if the store is too full, which with @reserve is much later. */

@@ -2,6 +2,7 @@
 /* When a session decodes what it was given: all at once, or round by round as a pipe brings it. */
 #include "cs-etm-base/perf-format.h"
 #include "cs-etm-session/patches/patches.h"
+#include "cs-etm-session/schedule/clean-up.h"
 #include "cs-etm-session/session.h"
 
 /* Fewer bytes than this, of trace or of records, are not worth stopping the workers for. */
@@ -254,6 +255,8 @@ int cs_etm_session__flush(struct cs_etm_session *session, bool last)
 		return err;
 	if (!err && pipeline->synth.opts.count)
 		err = session__merge_counts(session);
+	if (!err)
+		err = dispatch__clean_up(&session->merge.dispatch);
 	workers__stop(&session->workers);
 	if (err)
 		return err;

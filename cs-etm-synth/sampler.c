@@ -511,6 +511,10 @@ int sampling__finish(struct sampling *sampling, struct synth *synth)
 
 struct batch *sampling__exit(struct sampling *sampling)
 {
+	struct batch *batch = sampling->last.batch;
+
 	branch_ring__exit(&sampling->last.ring);
-	return sampling->last.batch;
+	sampling->last.ring = (struct branch_ring){};
+	sampling->last.batch = NULL;
+	return batch;
 }

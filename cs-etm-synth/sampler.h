@@ -48,7 +48,7 @@ struct batch *sampler__exit(struct sampler *sampler, struct batch *kept);
 /* The trace has ended for good, and every sampler has gone. Returns as synth__deliver() does. */
 int sampling__finish(struct sampling *sampling, struct synth *synth);
 
-/* Returns the batch that it has kept, or NULL. */
+/* Returns the batch that it has kept, or NULL. Once finished, it can be used again. */
 struct batch *sampling__exit(struct sampling *sampling);
 
 #endif

@@ -11,16 +11,20 @@ bool batch__is_large(const struct batch *batch)
 	return batch->log.room > SMALL_LOG;
 }
 
-/* A new batch only when there is no spare of either size, so that their number stays bounded. */
-struct batch *spare_batches__take(struct spare_batches *spares, bool large)
+struct batch *spare_batches__pop(struct spare_batches *spares, bool large)
 {
 	struct batch **list = &spares->by_size[spares->by_size[large] ? large : !large];
 	struct batch *batch = *list;
 
-	if (!batch)
-		return digested_batch__new();
-	*list = batch->next;
+	if (batch)
+		*list = batch->next;
 	return batch;
+}
+
+/* A new batch only when there is no spare of either size, so that their number stays bounded. */
+struct batch *spare_batches__take(struct spare_batches *spares, bool large)
+{
+	return spare_batches__pop(spares, large) ?: digested_batch__new();
 }
 
 void spare_batches__put(struct spare_batches *spares, struct batch *batch)
@@ -34,6 +38,6 @@ void spare_batches__put(struct spare_batches *spares, struct batch *batch)
 
 void spare_batches__free(struct spare_batches *spares)
 {
-	while (spares->by_size[0] || spares->by_size[1])
-		digested_batch__delete(spare_batches__take(spares, false));
+	for (struct batch *batch; (batch = spare_batches__pop(spares, false));)
+		digested_batch__delete(batch);
 }

@@ -12,7 +12,10 @@ struct spare_batches {
 
 bool batch__is_large(const struct batch *batch);
 
-/* An empty batch, of the wanted size if there is one. NULL if memory ran out. */
+/* An empty batch, of the wanted size if there is one. NULL if there is none at all. */
+struct batch *spare_batches__pop(struct spare_batches *spares, bool large);
+
+/* The same, or else a new one. NULL if memory ran out. */
 struct batch *spare_batches__take(struct spare_batches *spares, bool large);
 void spare_batches__put(struct spare_batches *spares, struct batch *batch);
 void spare_batches__free(struct spare_batches *spares);
