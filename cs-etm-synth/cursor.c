@@ -284,20 +284,24 @@ static int take_packet(struct cursor *cursor, const struct packet *packet)
 static const struct packet *follower(const struct cursor *cursor)
 {
 	const struct batch *batch = cursor->oldest;
-	const struct packet *packet = batch->packets.items + cursor->packet;
+	const struct packet *packet;
 
-	if (cursor->packet == batch->packets.nr || packet->type == PACKET_SEQUENCE)
+	if (cursor->packet == batch->packets.nr)
 		return NULL;
-	return cursor->dated && needs_date(cursor, packet) ? NULL : packet;
+	packet = &batch->packets.items[cursor->packet];
+	if (packet->type == PACKET_SEQUENCE || (cursor->dated && needs_date(cursor, packet)))
+		return NULL;
+	return packet;
 }
 
 int cursor__move(struct cursor *cursor)
 {
-	const struct packet *packet = cursor->oldest->packets.items + cursor->packet;
+	const struct packet *packet;
 	int err;
 
 	if (has_cycles_waiting(cursor))
 		return give_cycles(cursor);
+	packet = &cursor->oldest->packets.items[cursor->packet];
 	cursor->queue->ticks = cursor->ticks;
 	err = packet->type == PACKET_SEQUENCE ? move_in_sequence(cursor, packet->sequence.end) :
 						take_packet(cursor, packet);

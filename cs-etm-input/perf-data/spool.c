@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cs-etm-base/write-all.h"
-
 #define COPY_SIZE (256 << 10)
 
 int spool__fail_to_read(struct cs_etm_recording *recording, int error)
@@ -63,14 +61,20 @@ int spool__open(struct cs_etm_recording *recording, struct byte_range *spool)
 	return recording__keep_fd(recording, spool->fd);
 }
 
+/* The descriptor's own position stays at the start, where perf reads the copy from. */
 int spool__append(struct cs_etm_recording *recording, struct byte_range *spool, const void *bytes,
 		  size_t size)
 {
-	int error = write_all(spool->fd, bytes, size);
+	while (size) {
+		ssize_t done =
+			TEMP_FAILURE_RETRY(pwrite(spool->fd, bytes, size, (off_t)spool->end));
 
-	if (error)
-		return fail_to_spool(recording, -error);
-	spool->end += size;
+		if (done <= 0)
+			return fail_to_spool(recording, done ? errno : EIO);
+		bytes = (const uint8_t *)bytes + done;
+		spool->end += done;
+		size -= done;
+	}
 	return 0;
 }
 
