@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-tool/views/event-file.h"
 
+#include "cs-etm-tool/decimal.h"
 #include "cs-etm-tool/json.h"
 #include "cs-etm-tool/views/axis.h"
 
@@ -109,27 +110,11 @@ const phrase *event_file__note(struct event_file *file, const char *text)
 	return intern(file, ",\"args\":{\"note\":", text, "}");
 }
 
-/* printf() would take most of the time. */
-static inline char *put_number(char *at, uint64_t number)
-{
-	char digits[40], *first = digits + 20;
-
-	for (; number >= 100; number /= 100) {
-		*--first = '0' + number % 100 % 10;
-		*--first = '0' + number % 100 / 10;
-	}
-	*--first = '0' + number % 10;
-	first[-1] = '0' + number / 10;
-	first -= number >= 10;
-	memcpy(at, first, 20);
-	return at + (digits + 20 - first);
-}
-
 static inline char *put_time(char *at, uint64_t time)
 {
 	unsigned int fraction = time % AXIS_UNIT;
 
-	at = put_number(at, time / AXIS_UNIT);
+	at = put_decimal(at, time / AXIS_UNIT);
 	if (!fraction)
 		return at;
 	return mempcpy(at,

@@ -94,8 +94,9 @@ static void check_size(struct tracks *tracks)
 	tracks->next_size_check = UINT64_MAX;
 }
 
-static int emit(struct tracks *tracks, const struct call_thread *thread, const struct event *event,
-		void (*write)(struct event_file *file, const struct event *event))
+static inline int emit(struct tracks *tracks, const struct call_thread *thread,
+		       const struct event *event,
+		       void (*write)(struct event_file *file, const struct event *event))
 {
 	const struct track *track = thread->data;
 	struct event_file *file = tracks->job->file;
@@ -121,22 +122,30 @@ static uint64_t advance(const struct tracks *tracks, struct track *track,
 	return track->now;
 }
 
+static struct event event_of(const struct track *track, const struct moment *moment, uint64_t time)
+{
+	return (struct event){ moment->name, track->ids, moment->kind, moment->note, time, 0 };
+}
+
 static int take_moment(struct tracks *tracks, const struct call_thread *thread,
 		       const struct moment *moment)
 {
 	struct tracks_job *job = tracks->job;
 	struct track *track = thread->data;
-	struct event *slice, event = { moment->name, track->ids, moment->kind, moment->note,
-				       .time = advance(tracks, track, moment) };
+	uint64_t time = advance(tracks, track, moment);
+	struct event *slice;
 
 	if (moment->type == MOMENT_ENTER)
-		return array__push(&track->open, event);
-	if (moment->type != MOMENT_LEAVE)
+		return array__push(&track->open, event_of(track, moment, time));
+	if (moment->type != MOMENT_LEAVE) {
+		struct event instant = event_of(track, moment, time);
+
 		return selection__is_showing(job->selection) ?
-			       emit(tracks, thread, &event, event_file__instant) :
+			       emit(tracks, thread, &instant, event_file__instant) :
 			       0;
+	}
 	slice = &track->open.items[--track->open.nr];
-	slice->duration = event.time - slice->time;
+	slice->duration = time - slice->time;
 	if (slice->duration < job->min_duration || selection__count(job->selection, 1))
 		return 0;
 	job->nr_slices++;
@@ -158,7 +167,10 @@ static int next_span(struct tracks *tracks, const struct call_thread *thread, ui
 	return error;
 }
 
-static int add_moment(struct tracks *tracks, const struct call_thread *thread, struct moment moment)
+/* The moment is made in place: copying one that has just been written would stall the CPU. */
+static inline int add_moment(struct tracks *tracks, const struct call_thread *thread,
+			     enum moment_type type, const phrase *name, const phrase *kind,
+			     const phrase *note)
 {
 	struct track *track = thread->data;
 	size_t limit = tracks->axis.clock == CS_ETM_CLOCK_NONE ? 64 : MAX_PENDING;
@@ -166,8 +178,9 @@ static int add_moment(struct tracks *tracks, const struct call_thread *thread, s
 
 	if (unlikely(track->pending.nr >= limit))
 		error = next_span(tracks, thread, track->span.stamp, false);
-	moment.position = thread->instructions;
-	return error ?: array__push(&track->pending, moment);
+	return error ?:
+		       array__push(&track->pending,
+				   (struct moment){ thread->instructions, name, kind, note, type });
 }
 
 static int enter(void *context, struct call_thread *thread, const struct level *level)
@@ -184,15 +197,13 @@ static int enter(void *context, struct call_thread *thread, const struct level *
 		if (!function->data || !*kind)
 			return -ENOMEM;
 	}
-	return add_moment(
-		tracks, thread,
-		(struct moment){ .name = function->data, .kind = *kind, .type = MOMENT_ENTER });
+	return add_moment(tracks, thread, MOMENT_ENTER, function->data, *kind, NULL);
 }
 
 static int leave(void *context, struct call_thread *thread, const struct level *level)
 {
 	(void)level;
-	return add_moment(context, thread, (struct moment){ .type = MOMENT_LEAVE });
+	return add_moment(context, thread, MOMENT_LEAVE, NULL, NULL, NULL);
 }
 
 static int mark(void *context, struct call_thread *thread, const struct cs_etm_sample *sample)
@@ -220,7 +231,7 @@ static int mark(void *context, struct call_thread *thread, const struct cs_etm_s
 	moment.note = note ? event_file__note(file, note) : NULL;
 	if (!moment.name || !moment.kind || (note && !moment.note))
 		return -ENOMEM;
-	return add_moment(tracks, thread, moment);
+	return add_moment(tracks, thread, moment.type, moment.name, moment.kind, moment.note);
 }
 
 static int add_track(struct tracks *tracks, struct call_thread *thread, int32_t cpu)
