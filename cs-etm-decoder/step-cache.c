@@ -193,11 +193,47 @@ int step_cache__block(struct step_cache *cache, const struct code_key *key, uint
 				  &cache->tables[BLOCK_TABLE]);
 }
 
+static bool ends_leg(const struct range *range)
+{
+	return range->flags & (CS_ETM_FLAG_CALL | CS_ETM_FLAG_RETURN);
+}
+
+static uint32_t count_legs(const struct range *const *ranges, uint32_t nr_ranges)
+{
+	uint32_t inner = 0;
+
+	for (uint32_t i = 0; i + 1 < nr_ranges; i++)
+		inner += ends_leg(ranges[i]);
+	return inner ? inner + 1 : 0;
+}
+
+static void add_legs(struct step *step)
+{
+	struct leg *leg = (struct leg *)step__legs(step);
+
+	for (uint32_t i = 0; i < step->nr_ranges; i++) {
+		const struct range *range = step->ranges[i];
+
+		if (!leg->nr_ranges++) {
+			leg->start = leg->low = range->start;
+			leg->first = i;
+		}
+		leg->end = range->end;
+		leg->low = min_u64(leg->low, range->start);
+		leg->high = max_u64(leg->high, range->end);
+		leg->instructions += range->count;
+		leg->calls = range->flags & CS_ETM_FLAG_CALL;
+		leg += ends_leg(range);
+	}
+}
+
 /* With room for @before bytes in front of it. */
 static struct step *new_step(struct step_cache *cache, const struct code_key *key, size_t before,
 			     const struct range *const *ranges, uint32_t nr_ranges)
 {
-	char *memory = allocate(cache, before + sizeof(struct step) + nr_ranges * sizeof(void *));
+	uint32_t nr_legs = count_legs(ranges, nr_ranges);
+	char *memory = allocate(cache, before + sizeof(struct step) + nr_ranges * sizeof(void *) +
+					       nr_legs * sizeof(struct leg));
 	struct step *step;
 
 	if (!memory)
@@ -207,17 +243,19 @@ static struct step *new_step(struct step_cache *cache, const struct code_key *ke
 	step->last = *ranges[nr_ranges - 1];
 	step->view = key->placement.home_view;
 	step->nr_ranges = nr_ranges;
+	step->nr_legs = nr_legs;
 	for (uint32_t i = 0; i < nr_ranges; i++) {
 		step->ranges[i] = ranges[i];
 		step->low = min_u64(step->low, ranges[i]->start);
 		step->high = max_u64(step->high, ranges[i]->end);
-		step->inner_calls |= i + 1 < nr_ranges && (ranges[i]->flags & CS_ETM_FLAG_CALL);
 		if (!ranges[i]->flags)
 			continue;
 		step->first_taken = step->first_taken ?: ranges[i];
 		step->last_taken = ranges[i];
 		step->last_target = i + 1 < nr_ranges ? ranges[i + 1]->start : UNKNOWN_ADDRESS;
 	}
+	if (nr_legs)
+		add_legs(step);
 	return step;
 }
 

@@ -15,13 +15,27 @@ struct step {
 	/* The first and the last range that end in a taken branch, or NULL. */
 	const struct range *first_taken, *last_taken;
 	uint64_t last_target; /* of @last_taken; UNKNOWN_ADDRESS if the next step starts there */
-	/* Enough to follow calls by, if none comes before the last range. */
+	/* Enough to follow calls by. It has legs only if a call comes before its last range. */
 	struct range last;
 	uint64_t low, high; /* every range lies between these */
-	bool inner_calls;
+	uint32_t nr_legs;
 	uint32_t view, nr_ranges;
 	const struct range *ranges[];
 };
+
+/* The ranges of a step up to and with the next call, return or its end. Legs lie after @ranges. */
+struct leg {
+	uint64_t start, end; /* of the first, and of the last */
+	uint64_t low, high;
+	uint32_t instructions;
+	uint8_t first, nr_ranges;
+	bool calls; /* at its end */
+};
+
+static inline const struct leg *step__legs(const struct step *step)
+{
+	return (const struct leg *)(step->ranges + step->nr_ranges);
+}
 
 /* A log entry names its step by an offset in the cache's arena: so many bits, of units this large. */
 #define STEP_BITS 24

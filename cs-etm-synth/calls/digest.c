@@ -235,29 +235,50 @@ static int run_past_extent(struct walk *walk, struct range range, uint32_t posit
 	return err;
 }
 
-/* The only indirect branches inside a step are the returns from its own calls. */
-INLINE int walk_ranges(struct walk *walk, const struct step *step, uint64_t bias, uint32_t position,
-		       enum product product)
+/* For ranges with no call or return between them, of which some lie outside the extent. */
+static int walk_ranges(struct walk *walk, const struct range *const *ranges, uint32_t nr,
+		       uint64_t bias, uint32_t position, enum product product)
 {
-	for (uint32_t i = 0;; i++) {
-		const struct range *range = step->ranges[i];
-		uint64_t to;
+	int err = 0;
+
+	for (uint32_t i = 0; i < nr && !err; i++) {
+		struct range range = range__biased(ranges[i], bias);
+
+		if (!extent__holds(&walk->extent, range.start))
+			err = move(walk, 0, range.start, position, product);
+		if (!err && range.end > walk->extent.end)
+			err = run_past_extent(walk, range, position, product);
+		position += range.count;
+	}
+	return err;
+}
+
+INLINE bool strays(const struct walk *walk, uint64_t low, uint64_t high, enum product product)
+{
+	return product != CALLS_ONLY && (low < walk->extent.start || high > walk->extent.end);
+}
+
+/* The only indirect branches inside a step are the returns from its own calls. */
+INLINE int walk_legs(struct walk *walk, const struct step *step, uint64_t bias, uint32_t position,
+		     enum product product)
+{
+	const struct leg *leg = step__legs(step), *last = leg + step->nr_legs - 1;
+
+	for (;; leg++) {
 		int err = 0;
 
-		if (product != CALLS_ONLY && unlikely(range->end + bias > walk->extent.end))
-			err = run_past_extent(walk, range__biased(range, bias), position, product);
-		if (err || i + 1 == step->nr_ranges)
+		if (unlikely(strays(walk, leg->low + bias, leg->high + bias, product)))
+			err = walk_ranges(walk, step->ranges + leg->first, leg->nr_ranges, bias,
+					  position, product);
+		if (err || leg == last)
 			return err;
-		position += range->count;
-		to = step->ranges[i + 1]->start + bias;
-		if (range->flags & CS_ETM_FLAG_RETURN)
+		position += leg->instructions;
+		if (leg->calls)
+			err = open_call(walk, leg->end + bias, leg[1].start + bias, position,
+					product);
+		else
 			err = close_call(walk, &walk->digest->calls.items[walk->call], position,
 					 product);
-		if (range->flags & CS_ETM_FLAG_CALL)
-			err = open_call(walk, range->end + bias, to, position, product);
-		else if (!err && product != CALLS_ONLY &&
-			 unlikely(!extent__holds(&walk->extent, to)))
-			err = move(walk, 0, to, position, product);
 		if (err)
 			return err;
 	}
@@ -286,10 +307,11 @@ INLINE int walk_entries(struct walk *walk, const struct batch *batch, struct seq
 			__builtin_prefetch(&ahead->start);
 			__builtin_prefetch((const void *)ahead->ranges);
 		}
-		if (step->inner_calls ||
-		    (product != CALLS_ONLY && (step->low + bias < walk->extent.start ||
-					       step->high + bias > walk->extent.end)))
-			err = walk_ranges(walk, step, bias, position, product);
+		if (step->nr_legs)
+			err = walk_legs(walk, step, bias, position, product);
+		else if (unlikely(strays(walk, step->low + bias, step->high + bias, product)))
+			err = walk_ranges(walk, step->ranges, step->nr_ranges, bias, position,
+					  product);
 		position = entry->instructions;
 		if (++entry == end || err)
 			break;
