@@ -182,6 +182,9 @@ int step_cache__block(struct step_cache *cache, const struct code_key *key, uint
 	err = scan_block(cache, key, location, &scanned);
 	if (err)
 		return err;
+	/* New code mostly leads to more, whose slots are in no cache of the CPU. */
+	slot_table__prefetch(cache->tables[BLOCK_TABLE], scanned.after[0], tag);
+	slot_table__prefetch(cache->tables[BLOCK_TABLE], scanned.after[1], tag);
 	*block = allocate(cache, sizeof(scanned));
 	if (!*block)
 		return -ENOSPC;

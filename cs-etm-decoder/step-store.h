@@ -130,6 +130,12 @@ static inline size_t slot__index(uint64_t location, uint64_t tag, unsigned int s
 	return ((location + tag) * 0x9e3779b97f4a7c15ull) >> shift;
 }
 
+static inline __attribute__((always_inline)) void
+slot_table__prefetch(const struct slot_table *table, uint64_t location, uint64_t tag)
+{
+	__builtin_prefetch(table->slots + slot__index(location, tag, table->shift));
+}
+
 /* The key's slot, or NULL. */
 static inline __attribute__((always_inline)) const struct slot *
 slots__find(const struct slot *slots, unsigned int shift, uint64_t location, uint64_t tag)
