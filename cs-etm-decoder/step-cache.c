@@ -93,6 +93,7 @@ static int new_placement(struct step_cache *cache, struct code_source *source, u
 		if (step_store__home(cache->store, &segment, view, &home))
 			return -ENOMEM;
 		placement->bias = segment.start - home.start;
+		placement->entry.where = log_entry__where(0, placement->bias);
 		placement->tag = home.id | TAG_SEGMENT;
 		placement->home_view = home.view;
 	}

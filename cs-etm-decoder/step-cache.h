@@ -61,6 +61,7 @@ struct placement {
 	uint64_t start, size;
 	uint64_t bias; /* from their addresses to the view's */
 	uint64_t tag;
+	struct log_entry entry; /* has the bias, and nothing else */
 	uint32_t view, home_view;
 };
 

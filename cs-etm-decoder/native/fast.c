@@ -27,11 +27,8 @@ struct hot {
 	unsigned int spent; /* atoms of the packet there */
 	uint64_t location;  /* less the bias */
 	const struct placement *placement;
-	uint64_t start, size, bias; /* its own, which take no register to reach */
 	size_t stop;
 	uint64_t flags;		/* of a slot's tag */
-	uint64_t tag;		/* what the placement adds to that, */
-	entry_words where;	/* and to a log entry */
 	uint64_t ticks, cycles; /* the latest timestamp, and the batch's total */
 	uint32_t cycle_threshold, view;
 	struct etm4_config config;
@@ -60,47 +57,39 @@ enum outcome {
 	NO_PLACEMENT, /* for the location, which has no bias */
 };
 
-INLINE void use_placement(struct hot *hot, const struct placement *placement)
+/* Turns the view's @location into that of a @placement. False if finding one needs a call. */
+INLINE bool place(const struct hot *hot, const struct placement **placement, uint64_t *location)
 {
-	hot->placement = placement;
-	hot->start = placement->start;
-	hot->size = placement->size;
-	hot->bias = placement->bias;
-	hot->tag = placement->tag | hot->flags;
-	hot->where = (entry_words){ log_entry__where(0, placement->bias) };
-}
-
-/* Turns the view's @location into that of a placement. False if finding one needs a call. */
-INLINE bool place(struct hot *hot, uint64_t *location)
-{
-	if (unlikely(*location - hot->start >= hot->size)) {
+	if (unlikely(*location - (*placement)->start >= (*placement)->size)) {
 		const struct step_cache *cache = hot->cache;
 		const struct placement *hinted =
 			&cache->placements[cache->hints[page_hint__index(hot->view, *location)]];
 
 		if (unlikely(!placement__holds(hinted, hot->view, *location)))
 			return false;
-		use_placement(hot, hinted);
+		*placement = hinted;
 	}
-	*location -= hot->bias;
+	*location -= (*placement)->bias;
 	return true;
 }
 
-INLINE uint64_t tag_at(const struct hot *hot, size_t at, size_t shape, uint64_t spent)
+INLINE uint64_t tag_at(const struct hot *hot, const struct placement *placement, size_t at,
+		       size_t shape, uint64_t spent)
 {
-	return hot->tag | window__packets(&hot->window, at, shape) | spent << TAG_SPENT_SHIFT;
+	return placement->tag | hot->flags | window__packets(&hot->window, at, shape) |
+	       spent << TAG_SPENT_SHIFT;
 }
 
-INLINE void log_step(const struct hot *hot, const struct slot *slot, struct log_entry *entry,
-		     entry_words *totals)
+INLINE void log_step(const struct placement *placement, const struct slot *slot,
+		     struct log_entry *entry, entry_words *totals)
 {
 	*totals &= (entry_words){ 0, UINT64_MAX };
 	*totals += *(const entry_words *)&slot->entry &
 		   (entry_words){ BIT(STEP_BITS) - 1, UINT64_MAX };
-	*(entry_words *)entry = *totals | hot->where;
+	*(entry_words *)entry = *totals | *(const entry_words *)&placement->entry;
 }
 
-INLINE void push_calls(struct hot *hot, const struct slot *slot)
+INLINE void push_calls(struct hot *hot, const struct slot *slot, uint64_t bias)
 {
 	const struct step *step = arena__step(hot->arena, log_entry__step(&slot->entry));
 	const struct step_calls *calls = (const struct step_calls *)step - 1;
@@ -109,7 +98,7 @@ INLINE void push_calls(struct hot *hot, const struct slot *slot)
 	/* Even a call that has returned has dropped the oldest entry of a full stack. */
 	stack->nr = min_u64(stack->nr, RETURN_STACK_DEPTH - calls->peak) + calls->open;
 	for (uint32_t i = 0; i < calls->open; i++)
-		stack->locations[++stack->top % RETURN_STACK_DEPTH] = calls->returns[i] + hot->bias;
+		stack->locations[++stack->top % RETURN_STACK_DEPTH] = calls->returns[i] + bias;
 }
 
 INLINE void copy_returns(struct return_stack *to, struct return_stack *from)
@@ -192,6 +181,7 @@ INLINE size_t take_time(struct hot *hot, size_t at, const struct log_entry *log)
 INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 {
 	const struct window *window = &hot->window;
+	const struct placement *placement = hot->placement;
 	const struct slot *slots = hot->cache->tables[STEP_TABLE]->slots;
 	const unsigned int shift = hot->cache->tables[STEP_TABLE]->shift;
 	struct log_entry *log = hot->out->log.items + hot->out->log.nr;
@@ -222,12 +212,13 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 				break;
 			location = return_stack__pop(&hot->returns);
 			if (unlikely(location__is_aarch32(location) != kind.aarch32) ||
-			    !place(hot, &location)) {
+			    !place(hot, &placement, &location)) {
 				outcome = NO_PLACEMENT;
 				break;
 			}
 		}
-		slot = slots__find(slots, shift, location, tag_at(hot, at, shape, spent));
+		slot = slots__find(slots, shift, location,
+				   tag_at(hot, placement, at, shape, spent));
 		if (unlikely(!slot)) {
 			outcome = NO_SLOT;
 			break;
@@ -243,12 +234,12 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 					slot__distance(slot) == SLOT_NO_STEP ? NO_STEP : NEEDS_VIEW;
 				break;
 			}
-			log_step(hot, slot, log++, &totals);
+			log_step(placement, slot, log++, &totals);
 			if (kind.return_stack) {
 				at += slot__packets(slot);
 				spent = slot__atoms(slot);
 				if (slot->entry.where & SLOT_CALLS)
-					push_calls(hot, slot);
+					push_calls(hot, slot, placement->bias);
 			} else if (shape__has_timestamp(shape)) {
 				at += take_timestamp(hot, at, shape, log, kind);
 			} else {
@@ -256,7 +247,7 @@ INLINE enum outcome run_window(struct hot *hot, struct kind kind)
 			}
 			continue;
 		}
-		log_step(hot, slot, log++, &totals);
+		log_step(placement, slot, log++, &totals);
 address:
 		at += shape__size(shape);
 		newest[1] = window__address(window, at, shape, newest, kind);
@@ -265,13 +256,14 @@ address:
 		hot->confirmed.at = at;
 		if (kind.return_stack)
 			copy_returns(&hot->confirmed.returns, &hot->returns);
-		if (!place(hot, &location)) {
+		if (!place(hot, &placement, &location)) {
 			outcome = NO_PLACEMENT;
 			break;
 		}
 	}
 
 	hot->at = at;
+	hot->placement = placement;
 	hot->spent = spent;
 	hot->location = location;
 	hot->newest = newest;
@@ -281,7 +273,8 @@ address:
 
 static uint64_t location_in_view(const struct hot *hot)
 {
-	return hot->location == UNKNOWN_LOCATION ? UNKNOWN_LOCATION : hot->location + hot->bias;
+	return hot->location == UNKNOWN_LOCATION ? UNKNOWN_LOCATION :
+						   hot->location + hot->placement->bias;
 }
 
 /* Supplies what the loop has stopped for. Returns 1 if it can go on, 0, or a negative errno. */
@@ -294,7 +287,8 @@ static int supply(struct pass *pass, struct hot *hot, enum outcome outcome)
 	key->placement = *hot->placement;
 	hot->placement = &key->placement;
 	if (outcome == NO_SLOT) {
-		uint64_t tag = tag_at(hot, hot->at, hot->window.shapes[hot->at], hot->spent);
+		uint64_t tag = tag_at(hot, hot->placement, hot->at, hot->window.shapes[hot->at],
+				      hot->spent);
 
 		return step_cache__load_slot(cache, key, hot->location, tag) ?: 1;
 	}
@@ -303,14 +297,12 @@ static int supply(struct pass *pass, struct hot *hot, enum outcome outcome)
 	if (outcome == NEEDS_VIEW)
 		hot->location = location_in_view(hot);
 	key->placement = placement__of_view(hot->view);
-	use_placement(hot, &key->placement);
 	if (outcome == NEEDS_VIEW)
 		return 1;
 	if (hot->location == UNKNOWN_LOCATION ||
 	    location__is_aarch32(hot->location) != pass->state->aarch32)
 		return 0;
 	err = step_cache__place(cache, key, hot->view, hot->location);
-	use_placement(hot, &key->placement);
 	hot->location -= key->placement.bias;
 	return err ?: 1;
 }
@@ -457,7 +449,7 @@ INLINE int decode(struct pass *pass, bool wide)
 	hot.config = *config;
 	hot.flags = (config->return_stack ? TAG_RETURN_STACK : 0) |
 		    (config->waits_are_traced ? TAG_WAITS : 0);
-	use_placement(&hot, &pass->key.placement);
+	hot.placement = &pass->key.placement;
 	hot.view = hot.placement->view;
 	hot.location = state->location - hot.placement->bias;
 	hot.spent = 0;
