@@ -8,6 +8,7 @@ import shlex
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from kernellab.command import long_recording
 from tracelab.cache import HERE, SHARED, Missing, run
 from tracelab.scenarios import ALL
 
-from .measure import Subject, Timer
+from .measure import Pause, Subject, Timer
 from .report import chart, markdown
 from .results import CALL_VIEWS, KERNEL, KINDS, PROCESSES, SEVEN, TITLES, Results
 
@@ -25,6 +26,7 @@ SLOW = "stock", "newest", "bare", "opencsd", "stock-dense"  # each of these runs
 SPARSE = "opencsd", "perf", "j1", "j2", "j64", "scaling", "chains"  # ours, which must add up
 PIPE_FILE_LIMIT = 32768  # KiB
 Command = list[object]
+Case = tuple[str, str]  # a row and a recording
 DEFAULT_PERIOD = 100_000
 
 
@@ -34,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="from `tests/tracelab/tracelab list`; by default, the seven")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, metavar="ROW",
                         help=" ".join(ROWS))
-    parser.add_argument("--runs", type=int, default=15, help="of each quick command (15)")
+    parser.add_argument("--runs", type=int, default=15, help="of each quick command, at least (15)")
     parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build", metavar="DIR")
     parser.add_argument("--stock", type=Path, metavar="PERF", help="an unmodified perf 6.12")
     parser.add_argument("--newest", type=Path, metavar="PERF", help="an unmodified perf 7.3")
@@ -52,12 +54,13 @@ def find_peer(given: Path | None, version: str) -> Path | None:
 class Bench:
     def __init__(self, given: argparse.Namespace, timer: Timer) -> None:
         self.given, self.timer, self.results = given, timer, Results()
+        self.slow_timer = Timer(timer.directory / "slow")  # others run during its commands
         self.build: Path = given.build.resolve()
         self.stock = find_peer(given.stock, "6.12") or self.build / "stock-perf"
         self.newest = find_peer(given.newest, "7.3") if "newest" in given.rows else None
 
     def commands(self, subject: Subject) -> dict[str, Command]:
-        files: Command = ["-i", subject.path, "-o", self.timer.out]
+        files: Command = ["-i", subject.path, "-o", self.timer.out.name]
         sparse, dense = (["inject", *files, f"--itrace={itrace}", "--strip"]
                          for itrace in ("il64", "i1000il64"))
         ours = self.build / "cs-etm"
@@ -80,22 +83,30 @@ class Bench:
             "scaling": [ours, *sparse, "-j2"],
             "stock-dense": [self.stock, *dense], "dense": [ours, *dense, "-j1"]}
 
-    def retime(self, cases: list[tuple[str, Subject]]) -> None:
-        """Takes the cases in turn, so that a machine whose speed drifts treats them alike."""
-        rounds = [[self.timer.once(self.commands(subject)[row])[0] for row, subject in cases]
-                  for _ in range(self.given.runs)]
-        for (row, subject), times in zip(cases, zip(*rounds)):
-            self.results.timings[row, subject.name].seconds = statistics.median(times)
+    def take_turns(self, quick: dict[Case, Command], slow: Callable[[Pause], None] | None) -> None:
+        """Runs each in turn, in the pauses of `slow`, so that drift in speed treats all alike."""
+        rounds: list[list[float]] = []
 
-    def measure(self, row: str, subject: Subject, runs: int) -> None:
-        timing, said = self.timer.measure(self.commands(subject)[row], runs,
-                                          subject.opencsd_work if row == "bare" else "")
+        def run_each() -> None:
+            rounds.append([self.timer.once(command)[0] for command in quick.values()])
+
+        if slow:
+            slow(run_each)
+        while len(rounds) < self.given.runs:
+            run_each()
+        for case, times in zip(quick, zip(*rounds)):
+            self.results.timings[case].seconds = statistics.median(times)
+
+    def measure(self, row: str, subject: Subject, runs: int, pause: Pause = None) -> None:
+        timer = self.slow_timer if row in SLOW else self.timer
+        timing, said = timer.measure(self.commands(subject)[row], runs,
+                                     subject.opencsd_work if row == "bare" else "", pause)
         print(f"{subject.name:18} {row:12} {timing.seconds:8.3f} s {timing.peak_mb:7.1f} MB",
               file=sys.stderr)
         self.results.timings[row, subject.name] = timing
         if row not in (*SPARSE, "stock", "newest", "bare"):
             return
-        decoded = int(said) if row == "bare" else self.timer.sampled_instructions()
+        decoded = int(said) if row == "bare" else timer.sampled_instructions()
         # Every CPU but the last to run keeps back less than a period.
         unsampled = 0 if row == "bare" else (subject.cpus - 1) * DEFAULT_PERIOD
         if not 0 <= subject.instructions - decoded <= unsampled:
@@ -117,12 +128,19 @@ class Bench:
         subject, rows = self.prepare(name), self.given.rows
         self.results.subjects.append(subject)
         rows_here = [row for row in TITLES if row in rows and (row != "newest" or self.newest)]
+        quick = [row for row in rows_here if row not in SLOW]
+        if "calls" in rows and name in SEVEN[1:3]:
+            quick += CALL_VIEWS
+        if "j64" in rows and name == "bench-sqlite":
+            quick += ["j1"] * ("j1" not in quick) + ["j64"]
+        self.compare([(row, subject) for row in quick],
+                     ("stock", subject) if "stock" in rows else None)
         for row in rows_here:
-            self.measure(row, subject, runs=0)
-        self.retime([(row, subject) for row in rows_here if row not in SLOW])
+            if row in SLOW and row != "stock":
+                self.measure(row, subject, runs=0)
         if "dense" in rows and name.endswith("sqlite"):
-            for row in ["stock-dense"] * ("stock" in rows) + ["dense"]:
-                self.measure(row, subject, 0 if row in SLOW else self.given.runs)
+            self.compare([("dense", subject)],
+                         ("stock-dense", subject) if "stock" in rows else None)
         if "serial" in rows:
             for row in "j1", "profile":
                 self.results.serial[row, name] = statistics.median(
@@ -131,15 +149,13 @@ class Bench:
         if "callgrind" in rows:
             self.results.callgrind[name] = self.timer.count_instructions(
                 self.commands(subject)["j1"])
-        if "calls" in rows and name in SEVEN[1:3]:
-            self.compare([(row, subject) for row in CALL_VIEWS])
-        if "j64" in rows and name == "bench-sqlite":
-            self.compare([("j1", subject), ("j64", subject)])
 
-    def compare(self, cases: list[tuple[str, Subject]]) -> None:
+    def compare(self, cases: list[tuple[str, Subject]],
+                stock: tuple[str, Subject] | None = None) -> None:
         for row, subject in cases:
             self.measure(row, subject, runs=0)
-        self.retime(cases)
+        quick = {(row, subject.name): self.commands(subject)[row] for row, subject in cases}
+        self.take_turns(quick, partial(self.measure, *stock, 0) if stock else None)
 
     def measure_scaling(self) -> None:
         for name in "bench-sqlite", "many-aux":
@@ -151,21 +167,23 @@ class Bench:
 
     def measure_kinds(self) -> None:
         for subject in map(self.prepare, KINDS):
-            self.measure("stock", subject, runs=0)
-            self.compare([("j1", subject)])
+            self.compare([("j1", subject)], ("stock", subject))
 
     def measure_kernel(self) -> None:
         made = long_recording()
-        sparse: Command = ["inject", "-o", self.timer.out, "--itrace=il64", "--strip"]
+        sparse: Command = ["inject", "-o", self.timer.out.name, "--itrace=il64", "--strip"]
         ours: Command = [self.build / "cs-etm", *sparse, "--symfs", made.symfs, "-j1"]
-        commands: dict[str, Command] = {
-            "j1": [*ours, "-i", made.with_kcore],
-            "vmlinux": [*ours, "-i", made.without_kcore, "--vmlinux", made.vmlinux],
-            "stock": [self.stock, "--buildid-dir", made.symfs / ".debug", *sparse,
-                      "-i", made.with_kcore]}
-        for row, command in commands.items():
-            runs = 0 if row in SLOW else min(self.given.runs, 5)
-            self.results.timings[row, KERNEL] = self.timer.measure(command, runs)[0]
+        quick: dict[Case, Command] = {
+            ("j1", KERNEL): [*ours, "-i", made.with_kcore],
+            ("vmlinux", KERNEL): [*ours, "-i", made.without_kcore, "--vmlinux", made.vmlinux]}
+        stock = [self.stock, "--buildid-dir", made.symfs / ".debug", *sparse, "-i", made.with_kcore]
+
+        def measure_stock(pause: Pause) -> None:
+            self.results.timings["stock", KERNEL] = self.slow_timer.measure(stock, 0, "", pause)[0]
+
+        for case, command in quick.items():
+            self.results.timings[case] = self.timer.measure(command, runs=0)[0]
+        self.take_turns(quick, measure_stock)
 
     def measure_pipe(self) -> None:
         subject = Subject("bench-sqlite-x10", piped=self.timer.piped)
@@ -206,7 +224,8 @@ def main() -> int:
         print(f"bench: {error}", file=sys.stderr)
         return 1
     print(f"Wall-clock times on {describe_machine()}, with the files in the page cache.",
-          f"Whatever decodes with OpenCSD ran once; the rest are medians of {given.runs} runs.",
+          "Whatever decodes with OpenCSD ran once; the rest are medians of at least "
+          f"{given.runs} runs.",
           *markdown(bench.results), sep="\n")
     if given.svg:
         given.svg.write_text(chart(bench.results), encoding="utf-8")

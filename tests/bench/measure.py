@@ -3,11 +3,13 @@
 import os
 import re
 import resource
+import signal
 import statistics
 import struct
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +20,9 @@ from tracelab.recording import Recording
 from tracelab.scenarios import ALL
 
 AUXTRACE_SIZE = 48
+SECONDS_BETWEEN_PAUSES = 1
+
+Pause = Callable[[], None] | None
 
 
 @dataclass
@@ -64,29 +69,54 @@ class Subject:
         self.binary = next((path for path in paths if "libsqlite3" in path), paths[0])
 
 
+def finish_with_pauses(child: subprocess.Popen[str],
+                       pause: Callable[[], None]) -> tuple[tuple[str, str], float]:
+    """What the child printed, and the seconds for which its process group was stopped."""
+    stopped = 0.0
+    try:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return child.communicate(timeout=SECONDS_BETWEEN_PAUSES), stopped
+            os.killpg(child.pid, signal.SIGSTOP)
+            began = time.perf_counter()
+            pause()
+            stopped += time.perf_counter() - began
+            os.killpg(child.pid, signal.SIGCONT)
+    finally:
+        if child.returncode is None:
+            os.killpg(child.pid, signal.SIGKILL)
+
+
 class Timer:
     """Commands run in `directory`, which is also their HOME, and write the file `out` there."""
 
     def __init__(self, directory: Path) -> None:
+        directory.mkdir(exist_ok=True)
         self.directory, self.out = directory, directory / "out"
         self.piped = directory / "piped.data"
         (directory / ".perfconfig").write_text("[cs-etm]\njobs = 1\n")
 
-    def once(self, command: Sequence[object], stdin: str = "") -> tuple[float, str]:
+    def once(self, command: Sequence[object], stdin: str = "",
+             pause: Pause = None) -> tuple[float, str]:
+        """With `pause`, the command and its clock are stopped now and then, for that to run."""
         self.out.unlink(missing_ok=True)
         environment = {"HOME": str(self.directory), "PATH": os.environ["PATH"]}
         words, began = [str(word) for word in command], time.perf_counter()
-        done = subprocess.run(words, cwd=self.directory, input=stdin, capture_output=True,
-                              text=True, env=environment)
-        seconds = time.perf_counter() - began
-        if done.returncode:
-            raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}:\n{done.stderr}")
-        return seconds, done.stdout or done.stderr
+        with subprocess.Popen(words, cwd=self.directory, env=environment, text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                              stderr=subprocess.PIPE, start_new_session=bool(pause)) as child:
+            (out, err), stopped = (finish_with_pauses(child, pause) if pause
+                                   else (child.communicate(stdin), 0))
+        seconds = time.perf_counter() - began - stopped
+        if child.returncode:
+            raise RuntimeError(f"{' '.join(words)} exited with {child.returncode}:\n{err}")
+        return seconds, out or err
 
-    def measure(self, command: Sequence[object], runs: int, stdin: str = "") -> tuple[Timing, str]:
+    def measure(self, command: Sequence[object], runs: int, stdin: str = "",
+                pause: Pause = None) -> tuple[Timing, str]:
         """The median of the runs, after one that measures memory; or with none, that one's time."""
         # A child of ours would start out with our own peak.
-        seconds, said = self.once([tool("time"), "-f", "%M", "-o", "peak", *command], stdin)
+        seconds, said = self.once([tool("time"), "-f", "%M", "-o", "peak", *command], stdin, pause)
         times = [self.once(command, stdin)[0] for _ in range(runs)] or [seconds]
         peak_kib = int((self.directory / "peak").read_text())
         return Timing(statistics.median(times), peak_kib * 1024 / 1e6), said

@@ -2,8 +2,10 @@
 """The demo, the test runner and the benchmark."""
 import shutil
 import sys
+import time
 import xml.etree.ElementTree
 
+from bench.measure import Timer
 from support import harness
 
 DEMO = harness.ROOT / "examples/demo"
@@ -59,3 +61,14 @@ class Bench(harness.TestCase):
         self.assertNotRegex(said, r"\| yes \||instructions, and")
         chart = xml.etree.ElementTree.parse(self.tmp / "chart.svg")
         self.assertEqual(sum(text.endswith("×") for text in chart.getroot().itertext()), 3)
+
+    def test_a_paused_command_stands_still_and_then_goes_on(self):
+        def pause():
+            (self.tmp / "go").touch()
+            time.sleep(0.3)
+            finished.append((self.tmp / "done").exists())
+
+        finished = []
+        script = "(until [ -e go ]; do sleep 0.02; done; touch done; echo went) | cat"
+        said = Timer(self.tmp).once(["sh", "-c", script], pause=pause)[1]
+        self.assertEqual((finished[0], said), (False, "went\n"))
