@@ -51,14 +51,16 @@ static inline uint64_t low_bits(vector bytes)
 }
 #endif
 
-/* The frame with bit 0 of its even bytes put back. */
-static inline VECTOR_CODE vector restore(vector frame)
-{
-	const vector bit = { 1, 0, 2, 0, 4, 0, 8, 0, 16, 0, 32, 0, 64, 0, 128, 0 };
-	vector kept = shuffle(frame, (vector){} + (FRAME_SIZE - 1)) & bit;
+#define SPREAD_BIT(n, bit) ((n) >> (bit)) & 1, 0
+#define SPREAD(n)                                                                 \
+	{ SPREAD_BIT(n, 0), SPREAD_BIT(n, 1), SPREAD_BIT(n, 2), SPREAD_BIT(n, 3), \
+	  SPREAD_BIT(n, 4), SPREAD_BIT(n, 5), SPREAD_BIT(n, 6), SPREAD_BIT(n, 7) }
+#define SPREAD_4(n) SPREAD(n), SPREAD((n) + 1), SPREAD((n) + 2), SPREAD((n) + 3)
+#define SPREAD_16(n) SPREAD_4(n), SPREAD_4((n) + 4), SPREAD_4((n) + 8), SPREAD_4((n) + 12)
+#define SPREAD_64(n) SPREAD_16(n), SPREAD_16((n) + 16), SPREAD_16((n) + 32), SPREAD_16((n) + 48)
 
-	return frame | (~(vector)(kept == 0) & 1);
-}
+/* By a frame's last byte, bit 0 of its even bytes. */
+static const vector kept_bits[] = { SPREAD_64(0), SPREAD_64(64), SPREAD_64(128), SPREAD_64(192) };
 
 static inline VECTOR_CODE void store(uint8_t *out, vector bytes)
 {
@@ -72,6 +74,7 @@ VECTOR_CODE const uint8_t *frames__split_vectors(struct deframer *deframer, cons
 	byte_array *stream = &deframer->streams[deframer->id];
 	uint8_t *out = stream->items + stream->nr;
 
+#pragma GCC unroll 4
 	for (; at < end; at += FRAME_SIZE) {
 		unsigned int place, before;
 		byte_array *next;
@@ -80,7 +83,7 @@ VECTOR_CODE const uint8_t *frames__split_vectors(struct deframer *deframer, cons
 
 		memcpy(&frame, at, sizeof(frame));
 		ids = low_bits(frame) & EVEN_BYTES;
-		frame = restore(frame);
+		frame |= kept_bits[at[FRAME_SIZE - 1]];
 		if (likely(!ids)) {
 			store(out, frame);
 			out += FRAME_SIZE - 1;
