@@ -235,7 +235,7 @@ static void add_legs(struct step *step)
 static struct step *new_step(struct step_cache *cache, const struct code_key *key, size_t before,
 			     const struct range *const *ranges, uint32_t nr_ranges)
 {
-	uint32_t nr_legs = count_legs(ranges, nr_ranges);
+	uint32_t nr_legs = cache->omits_legs ? 0 : count_legs(ranges, nr_ranges);
 	char *memory = allocate(cache, before + sizeof(struct step) + nr_ranges * sizeof(void *) +
 					       nr_legs * sizeof(struct leg));
 	struct step *step;

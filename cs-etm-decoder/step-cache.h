@@ -69,6 +69,7 @@ struct step_cache {
 	struct step_store *store;
 	struct slot_table *tables[NR_TABLES];
 	bool may_use_reserve; /* otherwise, a store that is all but full gives -ENOSPC */
+	bool omits_legs;      /* since no user of the store follows calls */
 	char *chunk;	      /* what is left of it */
 	size_t chunk_left;
 	struct scanner scanner;

@@ -18,8 +18,11 @@ struct step_cache *worker_tools__cache(struct worker_tools *tools)
 {
 	if (tools->cache && step_cache__is_full(tools->cache))
 		worker_tools__forget_code(tools);
-	if (!tools->cache)
-		tools->cache = step_cache__join(tools->pool, tools->may_open);
+	if (tools->cache)
+		return tools->cache;
+	tools->cache = step_cache__join(tools->pool, tools->may_open);
+	if (tools->cache)
+		tools->cache->omits_legs = !tools->opts->follow_calls;
 	return tools->cache;
 }
 
