@@ -296,6 +296,7 @@ static int end_stretch(struct reader *reader)
 	struct sampler *sampler = sampler_of(reader);
 	struct last_sample *last = &sampler->shared->last;
 	struct moment moment = last_moment(reader->queue);
+	struct ipc given = sampler->given[0];
 
 	sampler->stale_ring = true;
 	if (!(opts_of(sampler)->samples & CS_ETM_SAMPLE_INSTRUCTIONS))
@@ -305,6 +306,8 @@ static int end_stretch(struct reader *reader)
 	last->owner = *moment.owner;
 	last->holder = sampler;
 	describe_moment(sampler, &moment, &last->sample);
+	/* If another does follow, its first sample is owed these counts. */
+	sampler->given[0] = given;
 	add_callchain(sampler, moment.owner, &last->sample, last->callchain);
 	return 0;
 }
