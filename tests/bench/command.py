@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import shlex
+import signal
 import statistics
 import sys
 import tempfile
@@ -216,6 +217,8 @@ def describe_machine() -> str:
 
 def main() -> int:
     given = parse_arguments()
+    for ending in signal.SIGHUP, signal.SIGTERM:  # so that no paused command is left behind
+        signal.signal(ending, signal.default_int_handler)
     try:
         with tempfile.TemporaryDirectory(prefix="cs-etm-bench-") as directory:
             bench = Bench(given, Timer(Path(directory)))
