@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import random
+import re
 import struct
 
 from support import harness, perf_file
@@ -137,7 +138,10 @@ class Truncations(DamageCase):
                 self.assertIn("cut short", done.stderr)
                 if not done.returncode:
                     found = list(harness.instruction_samples(self.tmp / "out.data"))
-                    decoded[cut] = sum(sample.period for sample in found)
+                    # Not the sum of the periods, which lacks what other CPUs have left over.
+                    said = re.search(r" of ([\d,]+) instruction", done.stderr)[1]
+                    decoded[cut] = int(said.replace(",", ""))
+                    self.assertLessEqual(sum(sample.period for sample in found), decoded[cut])
                     samples += found[-3:]
         self.assertGreater(len(decoded), 160)
         self.assertEqual(list(decoded.values()), sorted(decoded.values()))

@@ -19,14 +19,20 @@ static bool is_damage(const char *line, const struct etm4_config *config)
 	       cause == CS_ETM_LOSS_UNSUPPORTED;
 }
 
+static bool precedes_context(const char *text, const char *word)
+{
+	const char *first = strstr(text, word);
+
+	return first && !memmem(text, first - text, "context ", strlen("context "));
+}
+
 /* How much of @text to compare. Damage may have withdrawn what came after the last range before it. */
 static size_t undamaged_size(const char *text, const struct etm4_config *config)
 {
-	const char *exception = strstr(text, "exception ");
 	size_t size = 0;
 
 	/* A sync point without its context is damage too, and OpenCSD then takes addresses as A32. */
-	if (exception && !memmem(text, exception - text, "context ", strlen("context ")))
+	if (precedes_context(text, "exception ") || precedes_context(text, "range "))
 		return 0;
 	for (const char *line = text, *next; *line; line = next) {
 		next = strchr(line, '\n') + 1;
