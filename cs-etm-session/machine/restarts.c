@@ -7,11 +7,13 @@
 
 /* A sync period is a power of two, 4096 under Linux. The unit keeps to it to within a few packets. */
 #define MIN_SYNC_PERIOD 1024
+#define USUAL_SYNC_PERIOD 4096
 #define SYNC_SLACK 96
 
 struct scanner {
 	struct etm4_config config;
 	uint64_t position, last_sync;
+	uint64_t longest;	/* of the distances from one sync point to the next */
 	struct restart pending; /* the latest sync point, while nothing has run since */
 	bool is_pending, in_sync, ever_in_sync;
 };
@@ -22,11 +24,19 @@ struct scan {
 	uint8_t chunk[CHUNK_SIZE];
 };
 
-static bool is_sync_period(uint64_t distance)
+/* An unusually short period is ruled out if the unit has gone for longer without a sync point. */
+static bool is_sync_period(uint64_t distance, uint64_t longest)
 {
 	uint64_t latest = distance + SYNC_SLACK, period = BIT(63 - __builtin_clzll(latest));
 
-	return period >= MIN_SYNC_PERIOD && latest - period <= 2ull * SYNC_SLACK;
+	return period >= MIN_SYNC_PERIOD && latest - period <= 2ull * SYNC_SLACK &&
+	       (period >= USUAL_SYNC_PERIOD || longest <= period + SYNC_SLACK);
+}
+
+/* 0 if it is not known. */
+static uint64_t since_sync(const struct scanner *scanner)
+{
+	return scanner->in_sync ? scanner->position - scanner->last_sync : 0;
 }
 
 static int settle_pending(struct scanner *scanner, struct restarts *found)
@@ -45,8 +55,8 @@ static int take_sync(struct scanner *scanner, struct restarts *found)
 	if (!scanner->ever_in_sync)
 		found->lost_start |= scanner->position > 0;
 	scanner->pending.position = scanner->position;
-	scanner->pending.sure =
-		scanner->in_sync && !is_sync_period(scanner->position - scanner->last_sync);
+	scanner->pending.distance = since_sync(scanner);
+	scanner->longest = max_u64(scanner->longest, since_sync(scanner));
 	scanner->is_pending = scanner->ever_in_sync || scanner->position;
 	scanner->last_sync = scanner->position;
 	scanner->in_sync = scanner->ever_in_sync = true;
@@ -71,6 +81,16 @@ static int take_packet(struct scanner *scanner, enum etm4_type type, struct rest
 	default:
 		return 0;
 	}
+}
+
+static int finish(struct scanner *scanner, struct restarts *found)
+{
+	int err = settle_pending(scanner, found);
+
+	array_for_each(restart, &found->all)
+		restart->sure =
+			restart->distance && !is_sync_period(restart->distance, scanner->longest);
+	return err;
 }
 
 /* Leaves in @bytes what is not a whole packet yet. */
@@ -163,7 +183,7 @@ int restarts__find(struct restarts by_id[NR_TRACE_IDS], const struct units *unit
 	}
 	for (unsigned int id = 0; !err && id < NR_TRACE_IDS; id++) {
 		by_id[id].lost_start |= lost_start;
-		err = settle_pending(&scan->scanners[id], &by_id[id]);
+		err = finish(&scan->scanners[id], &by_id[id]);
 	}
 	if (scan)
 		deframer__free(&scan->deframer);

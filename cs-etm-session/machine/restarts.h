@@ -11,6 +11,7 @@
 
 struct restart {
 	uint64_t position; /* among the unit's bytes in the fragment */
+	uint64_t distance; /* from the sync point before; 0 if that is not known */
 	bool sure;	   /* it is not where a periodic sync was due */
 };
 

@@ -16,6 +16,12 @@ static int add(share_array *shares, uint64_t position, struct turn_span turns, b
 	return array__push(shares, (struct share){ position, turns, guessed, {} });
 }
 
+/* Where sinks have no names, the first turns may have gone into an earlier buffer. */
+static bool has_open_start(const struct restarts *found)
+{
+	return found->lost_start || found->unit->info.sink == UNNAMED_SINK;
+}
+
 /* Each restart is a step to the next enabling or, unless it is sure, perhaps none. */
 static int share_by_restarts(share_array *shares, const struct restarts *found,
 			     struct turn_span all)
@@ -23,8 +29,7 @@ static int share_by_restarts(share_array *shares, const struct restarts *found,
 	const struct turns *turns = &found->unit->turns;
 	uint32_t recorded = turns__nr_restarts(turns, all);
 	size_t seen = found->all.nr, sure = 0, sure_before = 0;
-	/* Where sinks have no names, the first turns may have gone into an earlier buffer. */
-	bool open_start = found->lost_start || found->unit->info.sink == UNNAMED_SINK;
+	bool open_start = has_open_start(found);
 	int err = 0;
 
 	array_for_each(restart, &found->all)
@@ -98,10 +103,12 @@ static struct turn_span without_latecomer(const struct units *units, const struc
 {
 	const struct turns *turns = &found->unit->turns;
 	const struct cpu_turn *last = turns__get(turns, all.end - 1);
+	/* With no record of when it ended, that is the likeliest cause of a missing restart. */
+	bool may_be_late = units->switches == SWITCHES_TASKS ||
+			   (units->switches == SWITCHES_NONE && !has_open_start(found));
 
-	if (units->switches == SWITCHES_TASKS && found->unit->info.cpu != fragment->cpu &&
-	    last->enables && last->until > fragment->time &&
-	    found->all.nr < turns__nr_restarts(turns, all))
+	if (may_be_late && found->unit->info.cpu != fragment->cpu && last->enables &&
+	    last->until > fragment->time && found->all.nr < turns__nr_restarts(turns, all))
 		all.end--;
 	return all;
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Trace without thread IDs, as in a container: who ran comes from the CPU's records."""
 from support import doors, handmade, harness, perf_file
-from support.handmade import elf, frames, loop, trace
+from support.handmade import atoms, elf, frames, loop, trace
 from tracelab import containers, scenarios
 from tracelab.flow import Mapping
 from tracelab.machines import N1, System
@@ -51,6 +51,43 @@ class UnnamedSinks(handmade.TestCase):
         out.drain()
         out.save(self.tmp / "perf.data")
         self.assert_loop(self.info(self.tmp / "perf.data"), 2 + 3 + 5)
+
+
+class Restarts(handmade.TestCase):
+    """Processes 1 and 2 run the same loop on CPU 0, so only its sync points tell them apart."""
+
+    def begin(self, **system):
+        self.out = Writer(System(cpus=(0, 1), stamp_period=0, context_ids=False, **system), 1)
+        path = str(self.put("loop", elf(loop(2))))
+        self.out.build_ids[path] = b""
+        for pid in 1, 2:
+            self.out.already_running(Who(pid, pid, 0), "loop",
+                                     [Mapping(0x400000, 0x401000, 0x1000, path)])
+
+    def empty_sink(self, who, cpu, *turns):
+        data = b"".join(trace(0x400000, atoms("E" * each)) for each in turns)
+        self.out.trace(who, frames({self.out.system.trace_id(cpu): data}))
+
+    def turns_by_thread(self):
+        self.out.drain()
+        self.out.save(self.tmp / "perf.data")
+        return {thread["tid"]: thread["instructions"] // 2
+                for thread in self.info(self.tmp / "perf.data")["threads"]}
+
+    def test_a_longer_run_of_trace_rules_out_a_short_sync_period(self):
+        self.begin(sinks=2, sink_ids=False)
+        for pid in 1, 2, 1:
+            self.out.start(Who(pid, pid, 0))
+        self.empty_sink(Who(1, 1, 0), 0, 1000, 1500, 10)
+        self.assertEqual(self.turns_by_thread(), {1: 1010, 2: 1500})
+
+    def test_a_turn_that_begins_as_another_cpu_empties_the_sink(self):
+        self.begin()
+        for who in Who(3, 3, 1), Who(1, 1, 0), Who(2, 2, 0):
+            self.out.start(who)
+        self.empty_sink(Who(3, 3, 1), 0, 100)
+        self.empty_sink(Who(2, 2, 0), 0, 30)
+        self.assertEqual(self.turns_by_thread(), {1: 100, 2: 30})
 
 
 class WithoutAClock(handmade.TestCase):
