@@ -4,13 +4,21 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/fuzzed-run.h"
 
+static bool starts_with(const char *line, const char *word)
+{
+	return !strncmp(line, word, strlen(word));
+}
+
+/* -1 if @line is no gap. */
+static long gap_cause(const char *line)
+{
+	return starts_with(line, "gap ") ? strtol(line + strlen("gap "), NULL, 10) : -1;
+}
+
 static bool is_damage(const char *line, const struct etm4_config *config)
 {
-	long cause;
+	long cause = gap_cause(line);
 
-	if (strncmp(line, "gap ", strlen("gap ")) != 0)
-		return false;
-	cause = strtol(line + strlen("gap "), NULL, 10);
 	/* The engines differ on how much of a Q element or of speculation they can follow. */
 	if (cause == CS_ETM_LOSS_UNTRACED_PATH)
 		return config->q_elements || config->max_speculation;
@@ -19,26 +27,24 @@ static bool is_damage(const char *line, const struct etm4_config *config)
 	       cause == CS_ETM_LOSS_UNSUPPORTED;
 }
 
-static bool precedes_context(const char *text, const char *word)
-{
-	const char *first = strstr(text, word);
-
-	return first && !memmem(text, first - text, "context ", strlen("context "));
-}
-
 /* How much of @text to compare. Damage may have withdrawn what came after the last range before it. */
 static size_t undamaged_size(const char *text, const struct etm4_config *config)
 {
+	bool has_context = false;
 	size_t size = 0;
 
-	/* A sync point without its context is damage too, and OpenCSD then takes addresses as A32. */
-	if (precedes_context(text, "exception ") || precedes_context(text, "range "))
-		return 0;
 	for (const char *line = text, *next; *line; line = next) {
 		next = strchr(line, '\n') + 1;
 		if (is_damage(line, config))
 			return size;
-		if (!strncmp(line, "range ", strlen("range ")))
+		if (gap_cause(line) == CS_ETM_LOSS_OVERFLOW)
+			has_context = false;
+		has_context |= starts_with(line, "context ");
+		/* A sync point without its context is damage too, and OpenCSD then takes addresses as A32. */
+		if (!has_context &&
+		    (starts_with(line, "range ") || starts_with(line, "exception ")))
+			return size;
+		if (starts_with(line, "range "))
 			size = next - text;
 	}
 	return SIZE_MAX;
@@ -56,7 +62,7 @@ static void drop_last_contexts(char *text)
 		char *before = memrchr(text, '\n', strlen(text) - 1);
 		char *line = before ? before + 1 : text;
 
-		if (strncmp(line, "context ", strlen("context ")) != 0)
+		if (!starts_with(line, "context "))
 			return;
 		*line = '\0';
 	}
@@ -70,8 +76,7 @@ static void keep_execution(char *text)
 	for (char *line = text, *next; *line; line = next) {
 		next = strchrnul(line, '\n');
 		next += !!*next;
-		if (!strncmp(line, "range ", strlen("range ")) ||
-		    !strncmp(line, "exception ", strlen("exception ")))
+		if (starts_with(line, "range ") || starts_with(line, "exception "))
 			kept = (char *)memmove(kept, line, next - line) + (next - line);
 	}
 	*kept = '\0';
